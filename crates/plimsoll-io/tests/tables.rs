@@ -145,7 +145,7 @@ fn the_hour_that_comes_twice_is_read_as_two() {
     let clocks = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
         .map(|clock| format!("2024-10-27 {clock},1,1\n"));
     let berlin = TableOptions {
-        zone: TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap(),
+        zone: Some(TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap()),
         ..TableOptions::default()
     };
     let rows = read_with(format!("time,memory_mib,rate\n{}", clocks.concat()), &berlin).unwrap();

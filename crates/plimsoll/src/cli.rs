@@ -62,6 +62,9 @@ pub(crate) struct Options {
     /// Order of dates, for a table in which 01/02/2024 could be read both ways
     #[arg(long, global = true, value_name = "ORDER", help_heading = EVERY_COMMAND)]
     dates: Option<Order>,
+    /// Sheet to read, in a workbook with several
+    #[arg(long, global = true, value_name = "NAME", help_heading = EVERY_COMMAND)]
+    sheet: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -152,7 +155,8 @@ impl Options {
                 .build_global()?;
         }
         let tables = TableOptions {
-            zone: self.timezone.unwrap_or(TimeZone::UTC),
+            zone: self.timezone,
+            sheet: self.sheet,
             decimal: self.decimal.map(|mark| match mark {
                 Mark::Point => DecimalMark::Point,
                 Mark::Comma => DecimalMark::Comma,

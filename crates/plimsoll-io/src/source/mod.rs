@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use jiff::tz::TimeZone;
 use plimsoll_core::Warning;
 use plimsoll_core::demand::{
-    Basis, DemandReport, Detail, Grouping, LogFormat, Parts, Purpose, Query, Resampling, Settings,
-    ShardTable, Summary, Window, resample,
+    Basis, DemandReport, Detail, Grouping, LogFormat, Parts, Purpose, Query, Settings, ShardTable, Summary,
+    Window, resample,
 };
 use plimsoll_core::series::Demand;
 use plimsoll_core::units::{Step, canonical_name, show_time};
@@ -68,17 +68,15 @@ impl Source {
         let (format, files) = open(paths, options)?;
         if format == Format::Series {
             let (mut samples, warnings) = series::read(files, options)?;
-            let SourceOptions { step, window, purpose, sum, .. } = *options;
-            if sum {
+            if options.sum {
                 wide::columns_as_parts(&mut samples)?;
             }
-            let mut demand =
-                resample(samples, Resampling { step, window, purpose, sum }).map_err(|error| {
-                    let names: Vec<_> = paths.iter().take(3).map(|path| path.display().to_string()).collect();
-                    let stray = warnings.iter().find(|warning| warning.code == "stray_time");
-                    let cause = stray.map(|stray| format!("; {}", stray.message)).unwrap_or_default();
-                    FileError::new(names.join(", "), format!("{error}{cause}"))
-                })?;
+            let mut demand = resample(samples, options.resampling()).map_err(|error| {
+                let names: Vec<_> = paths.iter().take(3).map(|path| path.display().to_string()).collect();
+                let stray = warnings.iter().find(|warning| warning.code == "stray_time");
+                let cause = stray.map(|stray| format!("; {}", stray.message)).unwrap_or_default();
+                FileError::new(names.join(", "), format!("{error}{cause}"))
+            })?;
             demand.warnings.splice(..0, warnings);
             return Ok(demand.into());
         }
@@ -229,8 +227,13 @@ pub fn summarize(
     } else {
         logs::read(format, files, &log)
     }?;
-    summary.header.timezone =
-        flagged_zone(options).and_then(TimeZone::iana_name).map(str::to_owned).or(summary.header.timezone);
+    summary.header.timezone = options
+        .tables
+        .zone
+        .as_ref()
+        .and_then(TimeZone::iana_name)
+        .map(str::to_owned)
+        .or(summary.header.timezone);
     Ok(summary)
 }
 
@@ -268,10 +271,6 @@ fn open_log(
 
 fn log_options(settings: Settings, options: &SourceOptions) -> LogOptions<'_> {
     LogOptions { settings, tables: &options.tables, columns: &options.maps, aliases: BTreeMap::new() }
-}
-
-fn flagged_zone(options: &SourceOptions) -> Option<&TimeZone> {
-    Some(&options.tables.zone).filter(|&zone| *zone != TimeZone::UTC)
 }
 
 /// The window, whose end is that of a whole step when looking ahead.
@@ -342,7 +341,7 @@ impl Log {
             step,
             purpose: options.purpose,
             parts: by.map_or(LogParts::None, LogParts::By),
-            zone: flagged_zone(options).cloned().or(own_zone),
+            zone: options.tables.zone.clone().or(own_zone),
             warnings: warning.into_iter().collect(),
             summary,
         })

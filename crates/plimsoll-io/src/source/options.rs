@@ -1,6 +1,6 @@
 //! What can be asked of a source, and why it can fail.
 
-use plimsoll_core::demand::{Basis, Grouping, LogFormat, Purpose, Window};
+use plimsoll_core::demand::{Basis, Grouping, LogFormat, Purpose, Resampling, Window};
 use plimsoll_core::units::Step;
 use plimsoll_core::users::ClusterSettings;
 
@@ -58,6 +58,12 @@ pub struct SourceOptions {
 }
 
 impl SourceOptions {
+    /// How a table's readings become series.
+    pub(super) fn resampling(&self) -> Resampling {
+        let Self { step, window, purpose, sum, .. } = *self;
+        Resampling { step, window, purpose, sum }
+    }
+
     /// Refuses options that this format would ignore.
     pub(super) fn check(&self, format: Format) -> Result<(), SourceError> {
         let is_series = format == Format::Series;

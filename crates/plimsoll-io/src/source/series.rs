@@ -97,7 +97,7 @@ impl Layout {
         let of_day = ["%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
             .iter()
             .find_map(|form| Time::strptime(form, row.text(clock)).ok());
-        let zone = &options.tables.zone;
+        let zone = options.tables.zone();
         let moment = of_day.and_then(|time| {
             zone.to_timestamp(
                 zone.to_datetime(Timestamp::from_second(day as i64).ok()?).date().to_datetime(time),

@@ -30,19 +30,23 @@ pub const MOST_COLUMNS: usize = 20_000;
 pub const MOST_LINE_BYTES: usize = 4 << 20;
 
 /// What a table cannot say about itself.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct TableOptions {
-    /// The zone of times that name none.
-    pub zone: TimeZone,
+    /// The zone of times that name none, if the user gave one.
+    pub zone: Option<TimeZone>,
     /// Settles `1,234`, where the table does not.
     pub decimal: Option<DecimalMark>,
     /// Settles `01/02/2024`, where the table does not.
     pub dates: Option<DateOrder>,
+    /// The sheet to read, in a workbook with several.
+    pub sheet: Option<String>,
 }
 
-impl Default for TableOptions {
-    fn default() -> Self {
-        Self { zone: TimeZone::UTC, decimal: None, dates: None }
+impl TableOptions {
+    /// The zone of times that name none.
+    pub fn zone(&self) -> &TimeZone {
+        static UTC: TimeZone = TimeZone::UTC;
+        self.zone.as_ref().unwrap_or(&UTC)
     }
 }
 

@@ -127,7 +127,7 @@ impl<'a> Row<'a> {
 
     /// When clocks go back, an hour comes twice. Its second pass is known by time seeming to run backwards.
     fn local_time(&self, column: usize, local: DateTime) -> f64 {
-        let choices = self.table.options.zone.to_ambiguous_timestamp(local);
+        let choices = self.table.options.zone().to_ambiguous_timestamp(local);
         let [usual, later] =
             [choices.compatible(), choices.later()].map(|choice| choice.map_or(f64::NAN, seconds_of));
         let last = self.table.columns[column].last_time.get();

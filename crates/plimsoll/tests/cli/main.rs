@@ -1,16 +1,22 @@
 //! The program, tested as a user runs it.
 
+mod advice;
+mod changes;
 mod demand;
 mod evaluate;
+mod exports;
+mod files;
 mod forecast;
 mod library;
 mod limits;
 mod model;
 mod plan;
+mod prices;
 mod profile;
 mod prometheus;
 mod promises;
 mod report;
+mod runs;
 mod serve;
 mod setup;
 mod size;

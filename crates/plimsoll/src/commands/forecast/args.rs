@@ -23,7 +23,7 @@ impl ForecastArgs {
         ForecastSettings {
             method: self.method,
             horizon: self.horizon.map(Step::seconds),
-            timezone: demand.zone.clone().unwrap_or_else(|| context.tables.zone.clone()),
+            timezone: demand.zone.clone().unwrap_or_else(|| context.tables.zone().clone()),
             seed: context.seed,
         }
     }

@@ -108,7 +108,7 @@ impl Workload {
         let flags = Flags::try_parse_from(&arguments).map_err(|error| anyhow!(first_paragraph(&error)))?;
         flags.plan.source.check()?;
         let mut context = context.clone();
-        context.tables.zone = flags.timezone.unwrap_or(context.tables.zone);
+        context.tables.zone = flags.timezone.or(context.tables.zone);
         let varied = arguments.iter().filter_map(|argument| argument.strip_prefix("--vary="));
         let fixed_resources = varied.filter(|amounts| !amounts.contains([':', ','])).count();
         let mut hasher = DefaultHasher::new();

@@ -1,0 +1,1 @@
+//! Advice that must keep its risk.

@@ -1,0 +1,1 @@
+//! Demand that has just changed, or has little history.

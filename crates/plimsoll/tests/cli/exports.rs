@@ -1,0 +1,1 @@
+//! Series as their tools export them.
