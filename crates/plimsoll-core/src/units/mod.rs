@@ -3,12 +3,14 @@
 mod name;
 mod number;
 mod quantity;
+mod rate;
 mod resource;
 mod time;
 
 pub use name::canonical_name;
 pub use number::{parse_share, readable, round_values, tidy};
 pub use quantity::{Dimension, Quantity, Unit, show_amount};
+pub use rate::{rate_ending, rate_period};
 pub use resource::Resource;
 pub use time::{Step, has_calendar, parse_duration, parse_time, show_duration, show_time};
 

@@ -26,13 +26,15 @@ pub enum Role {
     Gpus,
     CpuSeconds,
     MemoryUsed,
+    State,
+    Suspended,
     Time,
     Name,
     Resource,
 }
 
 /// Each role's usual names, without any unit at their end. The first is the role's own.
-pub(super) const NAMES: [(Role, &str); 18] = [
+pub(super) const NAMES: [(Role, &str); 20] = [
     (Role::Job, "job job_id jobid id_job job_number id"),
     (Role::User, "user user_name username user_id userid id_user uid owner"),
     (Role::Account, "account project project_id group team"),
@@ -58,6 +60,8 @@ pub(super) const NAMES: [(Role, &str); 18] = [
     (Role::Gpus, "gpus gpu ngpus num_gpus gpu_num num_gpus_alloc gpus_alloc gpus_req req_gpus num_gpus_req"),
     (Role::CpuSeconds, "cpu_seconds total_cpu"),
     (Role::MemoryUsed, "memory_used mem_used used_memory max_rss"),
+    (Role::State, "state job_state status job_status phase"),
+    (Role::Suspended, "suspended suspended_time suspend_time time_suspended suspension"),
     (Role::Time, "time timestamp datetime date_time ds ts date t epoch unix_time time_stamp"),
     (Role::Name, "name series unique_id"),
     (Role::Resource, "resource metric variable"),
@@ -127,6 +131,7 @@ impl Role {
             | Self::Account
             | Self::Partition
             | Self::Gpus
+            | Self::State
             | Self::Name
             | Self::Resource => return false,
             _ => Dimension::Seconds,

@@ -29,6 +29,7 @@ pub struct TableReader {
     ahead: VecDeque<Record>,
     current: Record,
     has_seen_total: bool,
+    pub(super) headers_passed: u32,
 }
 
 impl TableReader {
@@ -60,6 +61,7 @@ impl TableReader {
             ahead: VecDeque::new(),
             current: Record::default(),
             has_seen_total: false,
+            headers_passed: 0,
         };
         let mut cells = 0;
         while reader.ahead.len() < SAMPLE_ROWS && cells < SAMPLE_CELLS && reader.read_ahead()? {
@@ -146,6 +148,12 @@ impl TableReader {
         &self.columns
     }
 
+    /// The first rows, until `next_row` takes them.
+    pub fn sample(&self) -> impl Iterator<Item = Row<'_>> {
+        let is_data = |record: &&Record| !record.texts().eq(self.header.texts());
+        self.ahead.iter().filter(is_data).map(|record| Row { table: self, record })
+    }
+
     /// The position of the column `name`, however either is spelled.
     pub fn find(&self, name: &str) -> Option<usize> {
         let name = Some(canonical_name(name)).filter(|name| !name.is_empty())?;
@@ -217,6 +225,7 @@ impl TableReader {
             if !self.current.texts().eq(self.header.texts()) {
                 return Ok(true);
             }
+            self.headers_passed = self.headers_passed.saturating_add(1);
         }
     }
 }

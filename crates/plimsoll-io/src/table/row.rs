@@ -25,6 +25,11 @@ impl<'a> Row<'a> {
         self.record.line
     }
 
+    /// How many repeats of the header lie above it, as in exports pasted into one file.
+    pub fn headers_passed(&self) -> u32 {
+        self.table.headers_passed
+    }
+
     /// A cell's text, trimmed.
     pub fn text(&self, column: usize) -> &'a str {
         self.record.text(column)
@@ -76,6 +81,17 @@ impl<'a> Row<'a> {
             Reading::Text => "is not a number; correct it",
         };
         Err(self.error(column, problem))
+    }
+
+    /// Reads `digits`, the number that stands among a cell's words, with the column's decimal mark.
+    pub fn number_in(&self, column: usize, digits: &str) -> Result<f64, FileError> {
+        match number::read(digits, self.table.columns[column].mark) {
+            Reading::Number(found) => Ok(found.number),
+            _ => Err(self.error(
+                column,
+                "has an unclear number; correct it, or pass --decimal point or --decimal comma",
+            )),
+        }
     }
 
     /// A number in a numeric column, text in any other, or `None` if it is missing.
