@@ -1,23 +1,20 @@
 //! From samples at any times to evenly spaced series.
 
+mod counter;
+mod steps;
+mod sum;
+mod unfinished;
+
+use self::steps::{lower_median, own_step, resample_one, shared_ticks};
+use self::sum::totals_with_peaks;
 use super::error::DemandError;
 use super::settings::{Purpose, Window};
-use super::totals::totals;
 use crate::Warning;
-use crate::series::{Demand, MOST_STEPS, Series};
-use crate::units::{Step, Unit, readable, show_time};
+use crate::series::{Demand, Kind, MOST_STEPS, Series, StatedKind};
+use crate::units::{Step, Unit, readable};
 
 /// The most steps in all the series of one source.
 const MOST_POINTS: usize = 100_000_000;
-/// A sample holds until the next if that comes within this many usual intervals. Two would
-/// bridge a lost sample, which must stay missing.
-const LONGEST_HOLD: f64 = 1.75;
-/// A sample within this share of a step from its tick is on time.
-const JITTER: f64 = 0.1;
-/// Intervals that people choose, in seconds. Measured ones within the jitter are taken for them.
-const ROUND_INTERVALS: [i64; 20] =
-    [1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400];
-
 /// One reading of a series. It stands for the time from its own until the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
@@ -68,6 +65,24 @@ impl Samples {
         before - self.samples.len()
     }
 
+    /// Decides what the readings are, and turns a counter's into its increases.
+    fn settle_kind(&mut self, settings: &Resampling, interval: f64) -> Kind {
+        let kind = StatedKind::find(&settings.kinds, &self.resource).unwrap_or_else(|| {
+            let values: Vec<f64> =
+                self.samples.iter().map(|sample| sample.value).filter(|value| !value.is_nan()).collect();
+            let named = Kind::of(&self.resource, self.unit);
+            match counter::is_counter(&values, named, &self.resource, false) {
+                true => Kind::Counter,
+                false if settings.counts && named != Kind::Memory => Kind::Count,
+                false => named,
+            }
+        });
+        if kind == Kind::Counter {
+            (self.samples, self.has_peaks) = (counter::increases(&self.samples, interval), false);
+        }
+        kind
+    }
+
     /// Whether the readings are a month, a quarter or a year apart, and so unevenly.
     fn follows_months(&self) -> bool {
         let days = || self.samples.windows(2).map(|pair| ((pair[1].time - pair[0].time) / 86_400.0).round());
@@ -82,52 +97,8 @@ impl Samples {
     }
 }
 
-fn lower_median(mut values: Vec<f64>) -> Option<f64> {
-    let middle = values.len().checked_sub(1)? / 2;
-    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
-}
-
-/// Evenly spaced moments.
-#[derive(Clone, Copy)]
-struct Ticks {
-    origin: f64,
-    length: f64,
-}
-
-impl Ticks {
-    fn position(self, time: f64) -> f64 {
-        (time - self.origin) / self.length
-    }
-
-    /// The ticks that these samples keep to, if they keep to any.
-    fn of(samples: &[Sample], length: f64) -> Option<Self> {
-        let on_time = |ticks: Self, sample: &Sample| {
-            (ticks.position(sample.time) - ticks.position(sample.time).round()).abs() <= JITTER
-        };
-        let first = samples.first()?.time;
-        let offsets = samples
-            .iter()
-            .map(|sample| (sample.time - first + length / 2.0).rem_euclid(length) - length / 2.0);
-        let ticks = Self { origin: (first + lower_median(offsets.collect())?).round(), length };
-        let late = samples.iter().filter(|sample| !on_time(ticks, sample)).count();
-        (late * 20 <= samples.len()).then_some(ticks)
-    }
-}
-
-/// The step of a source: the interval of its median series.
-fn own_step(all: &[Samples]) -> Option<Step> {
-    let interval = lower_median(all.iter().filter_map(Samples::interval).collect())?;
-    let is_exact = all
-        .iter()
-        .all(|series| series.samples.windows(2).all(|pair| (pair[1].time - pair[0].time) % interval == 0.0));
-    let round = ROUND_INTERVALS
-        .into_iter()
-        .find(|&round| !is_exact && (interval / round as f64 - 1.0).abs() <= JITTER);
-    Step::try_from(round.unwrap_or((interval.round() as i64).max(1))).ok()
-}
-
 /// How samples become series.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Resampling {
     /// The step, if not the samples' own.
     pub step: Option<Step>,
@@ -137,6 +108,12 @@ pub struct Resampling {
     pub purpose: Purpose,
     /// Whether to add a total of each resource.
     pub sum: bool,
+    /// The kinds that the user stated. The others are recognised.
+    pub kinds: Vec<StatedKind>,
+    /// Whether those others are counts per step, unless they are counters.
+    pub counts: bool,
+    /// The time of reading, in Unix seconds, which shows a step that is still in progress.
+    pub clock: Option<i64>,
 }
 
 /// Makes each series evenly spaced: a step has the time-weighted mean of the readings that cover
@@ -156,22 +133,27 @@ pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, D
     if let Some(own) = own.filter(|own| *own > step) {
         return Err(DemandError::StepTooShort { own, asked: step });
     }
-    let mut demand = Demand::default();
-    let mut room = MOST_POINTS;
-    let shared = shared_ticks(&all, step);
-    for samples in &all {
-        let keeps_own_times = own == Some(step) && (!settings.sum || shared);
-        let series = resample_one(samples, step, keeps_own_times, settings, room.min(MOST_STEPS))?;
-        room -= series.values.len();
-        demand.series.extend((!series.values.is_empty()).then_some(series));
-    }
+    let interval = own.unwrap_or(step);
+    let kinds: Vec<Kind> =
+        all.iter_mut().map(|series| series.settle_kind(&settings, interval.seconds() as f64)).collect();
+    let mut demand = Demand { series: at_step(&all, &kinds, step, own, &settings)?, ..Demand::default() };
     if demand.series.is_empty() {
         return Err(DemandError::Empty(format!("for a whole step of {step}: use a shorter --step")));
     }
     if settings.sum {
-        demand.series.splice(..0, totals(&demand.series)?);
+        let sums = totals_with_peaks(&demand.series, || {
+            // Too many short steps for one answer leave the parts' peaks, whose sum is an upper bound.
+            at_step(&all, &kinds, own.filter(|own| *own < step)?, own, &settings).ok()
+        })?;
+        demand.series.splice(..0, sums);
     }
     demand.warnings = warnings(&demand.series, repeats);
+    demand.warnings.extend(counter::warning(&demand.series));
+    if settings.purpose == Purpose::LookAhead {
+        let counts = demand.series.iter_mut().filter(|one| one.kind.may_be_count(&one.resource, one.unit));
+        let times: Vec<i64> = counts.filter_map(|one| unfinished::leave_out(one, settings.clock)).collect();
+        demand.warnings.extend(times.first().map(|&time| unfinished::warning(times.len(), time)));
+    }
     demand.warnings.extend(all.iter().any(Samples::follows_months).then(|| {
         let message = format!(
             "the readings follow calendar months, which differ in length, so each step of {step} blends neighbouring readings: \
@@ -182,100 +164,46 @@ pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, D
     Ok(demand)
 }
 
-/// Whether every series keeps to the same ticks.
-fn shared_ticks(all: &[Samples], step: Step) -> bool {
-    let phase = |series: &Samples| {
-        Ticks::of(&series.samples, step.seconds() as f64).map(|ticks| ticks.origin.rem_euclid(ticks.length))
-    };
-    let first = all.first().and_then(phase);
-    first.is_some() && all.iter().all(|series| phase(series) == first)
+impl Demand {
+    /// Decides what series are that were read as even steps. `are_named_counters` says that their query names a counter.
+    pub fn settle_kinds(&mut self, stated: &[StatedKind], are_named_counters: bool) {
+        for series in &mut self.series {
+            series.kind = StatedKind::find(stated, &series.resource).unwrap_or_else(|| {
+                let values: Vec<f64> = series.values.iter().flatten().copied().collect();
+                let named = Kind::of(&series.resource, series.unit);
+                let as_named = if are_named_counters { Kind::Level } else { named };
+                let is_counter = counter::is_counter(&values, as_named, &series.resource, are_named_counters);
+                if is_counter && series.container.is_none() { Kind::Counter } else { named }
+            });
+            if series.kind == Kind::Counter {
+                counter::difference(series);
+            }
+        }
+        self.warnings.extend(counter::warning(&self.series));
+    }
 }
 
-fn resample_one(
-    source: &Samples,
+/// Each series that has a whole step. `own` is the source's own step.
+fn at_step(
+    all: &[Samples],
+    kinds: &[Kind],
     step: Step,
-    keeps_own_times: bool,
-    settings: Resampling,
-    most: usize,
-) -> Result<Series, DemandError> {
-    let length = step.seconds() as f64;
-    let own = Ticks::of(&source.samples, length).filter(|_| keeps_own_times);
-    let ticks = own.unwrap_or(Ticks { origin: 0.0, length });
-    // Samples that keep to ticks are moved onto them, so that jitter does not blur neighbours together.
-    let position = |sample: &Sample| {
-        let position = ticks.position(sample.time);
-        if own.is_some() { position.round() } else { position }
-    };
-    let interval = source.interval().map_or(1.0, |interval| interval / length);
-    let hold = if own.is_some() { interval.round().max(1.0) } else { interval };
-    let now = settings.window.now.map_or(f64::MAX, |now| ticks.position(now as f64));
-    let (Some(first), Some(last)) = (source.samples.first(), source.samples.last()) else {
-        return Ok(Series::new(&source.name, &source.resource, 0, step, Vec::new()));
-    };
-    let (opening, closing) = (position(first).floor(), (position(last) + hold).min(now));
-    let closing = match (settings.purpose, settings.window.now) {
-        (Purpose::Describe, _) => closing.ceil().min(position(last).floor() + hold.ceil()),
-        (Purpose::LookAhead, Some(_)) => now.floor(),
-        (Purpose::LookAhead, None) => (closing + JITTER * hold.min(1.0)).floor(),
-    };
-    let start = (ticks.origin + opening * length) as i64;
-    let count = (closing - opening).max(0.0) as usize;
-    if count > most {
-        let span = format!("{} to {}", show_time(start), show_time((ticks.origin + closing * length) as i64));
-        return Err(DemandError::TooLong {
-            span,
-            steps: count as u64,
-            step,
-            what: format!("{:?} can have", source.name),
-            most,
-        });
-    }
-
-    let mut steps = vec![Accumulator::default(); count];
-    for (index, sample) in source.samples.iter().enumerate() {
-        let from = position(sample) - opening;
-        let next = source.samples.get(index + 1).map(|next| position(next) - opening);
-        let until = match next {
-            Some(next) if own.is_none() && next - from <= LONGEST_HOLD * hold => next,
-            Some(next) => (from + hold).min(next.max(from + 1.0)),
-            None => from + hold,
-        };
-        for (index, step) in steps.iter_mut().enumerate().take(until.ceil() as usize).skip(from as usize) {
-            step.add(sample, until.min(index as f64 + 1.0) - from.max(index as f64));
+    own: Option<Step>,
+    settings: &Resampling,
+) -> Result<Vec<Series>, DemandError> {
+    let (mut made, mut room) = (Vec::new(), MOST_POINTS);
+    let keeps_own_times = own == Some(step) && (!settings.sum || shared_ticks(all, step));
+    for (samples, &kind) in all.iter().zip(kinds) {
+        let mut series = resample_one(samples, kind, step, keeps_own_times, settings, room.min(MOST_STEPS))?;
+        if kind.is_per_step() {
+            let readings = step.seconds() as f64 / own.unwrap_or(step).seconds() as f64;
+            let peaks = series.peaks.iter_mut().flatten();
+            series.values.iter_mut().chain(peaks).flatten().for_each(|value| *value *= readings);
         }
+        room -= series.values.len();
+        made.extend((!series.values.is_empty()).then_some(series));
     }
-    let mut series = Series::new(
-        &source.name,
-        &source.resource,
-        start,
-        step,
-        steps.iter().map(|step| step.mean).collect(),
-    );
-    series.unit = source.unit;
-    if source.has_peaks || interval * LONGEST_HOLD < 1.0 {
-        series.peaks = Some(steps.iter().map(|step| step.peak).collect());
-    }
-    Ok(series)
-}
-
-/// The readings that cover one step.
-#[derive(Clone, Copy, Default)]
-struct Accumulator {
-    weight: f64,
-    mean: Option<f64>,
-    peak: Option<f64>,
-}
-
-impl Accumulator {
-    fn add(&mut self, sample: &Sample, weight: f64) {
-        // Rounding can leave a sliver of a sample in the next step, which would hide a gap.
-        if weight > 1e-9 && !sample.value.is_nan() {
-            self.weight += weight;
-            let share = weight / self.weight;
-            self.mean = Some(self.mean.map_or(sample.value, |mean| mean + share * (sample.value - mean)));
-            self.peak = Some(self.peak.map_or(sample.peak, |peak| peak.max(sample.peak)));
-        }
-    }
+    Ok(made)
 }
 
 fn warnings(all: &[Series], repeats: usize) -> Vec<Warning> {
@@ -283,7 +211,7 @@ fn warnings(all: &[Series], repeats: usize) -> Vec<Warning> {
     if repeats > 0 {
         let subject = if repeats == 1 { "reading repeats" } else { "readings repeat" };
         let message = format!(
-            "{} {subject} the time of another in the same series: each time has their mean",
+            "{} {subject} the time of another in the same series: each time has their mean, and the highest as its peak",
             readable(repeats as f64)
         );
         warnings.push(Warning::new("repeated_times", message));
@@ -318,7 +246,7 @@ mod tests {
     fn even_samples_keep_their_times_and_their_gaps() {
         let series =
             one(&[(137.0, 3.0), (17.0, 1.0), (77.0, 0.0), (257.0, 5.0), (257.0, 7.0)], Resampling::default());
-        assert_eq!((series.start, series.step, series.peaks), (17, Step::MINUTE, None));
+        assert_eq!((series.start, series.step, series.peak(4)), (17, Step::MINUTE, Some(7.0)));
         assert_eq!(series.values, [Some(1.0), Some(0.0), Some(3.0), None, Some(6.0)]);
     }
 
@@ -347,8 +275,8 @@ mod tests {
         let readings: Vec<_> = (0..9).map(|index| (f64::from(index) * 15.0, 1.0)).collect();
         let ahead =
             Resampling { step: Some(Step::MINUTE), purpose: Purpose::LookAhead, ..Resampling::default() };
-        assert_eq!(one(&readings, ahead).end(), 120);
-        assert_eq!(one(&readings, Resampling { purpose: Purpose::Describe, ..ahead }).end(), 180);
+        assert_eq!(one(&readings, ahead.clone()).end(), 120);
+        assert_eq!(one(&readings, Resampling { purpose: Purpose::Describe, ..ahead.clone() }).end(), 180);
         let later = one(&readings, Resampling { window: Window { from: None, now: Some(240) }, ..ahead });
         assert_eq!(later.values, [Some(1.0), Some(1.0), Some(1.0), None]);
     }

@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::Cover;
 use crate::Warning;
 use crate::forecast::{PastError, Skipped};
-use crate::series::Container;
+use crate::series::{Container, Kind};
 use crate::sizing::{Allocation, Size};
-use crate::units::{Step, Unit};
+use crate::units::{Resource, Step, Unit};
 
 /// What a plan provides.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -63,6 +63,11 @@ pub struct PlannedSeries {
     pub resource: String,
     /// The unit of demand and capacity, if known.
     pub unit: Option<Unit>,
+    /// What its values mean.
+    pub kind: Kind,
+    /// The resource of a container that meets this demand, if there is one.
+    #[serde(skip)]
+    pub met_by: Option<Resource>,
     /// The length of a step.
     pub step: Step,
     /// Whether `value` is the step's peak or its mean.
@@ -74,6 +79,8 @@ pub struct PlannedSeries {
     pub runs_out: Option<i64>,
     /// Today's capacity, where the source or the question gives it.
     pub current_capacity: Option<f64>,
+    /// Memory that grows steadily, as a leak does.
+    pub growth: Option<MemoryGrowth>,
     /// How the forecast did on the series' own past.
     pub past_error: Option<PastError>,
     /// The steps.
@@ -81,6 +88,15 @@ pub struct PlannedSeries {
     /// The time and covered demand of each observed step, for drawing.
     #[serde(skip)]
     pub history: Vec<(i64, Option<f64>)>,
+}
+
+/// Steady growth of memory.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct MemoryGrowth {
+    /// The amount a day, in the series' unit.
+    pub per_day: f64,
+    /// When its peaks reach today's capacity at that pace.
+    pub reaches_capacity: Option<i64>,
 }
 
 /// One step of a plan.
@@ -208,7 +224,10 @@ pub struct Replayed {
     pub shortfall: f64,
     /// The largest share of one step's demand that was not met.
     pub worst_shortfall: f64,
-    /// Idle unit-hours, plus short ones weighed as the risk implies: 19 times at 5%.
+    /// How often it would have run out of memory, where that kills.
+    pub kills: Option<usize>,
+    /// Idle unit-hours, plus short ones weighed as the risk implies: 19 times at 5%. A kill counts as
+    /// being short of all the memory for the whole replay.
     pub loss: f64,
     /// The amount per step, for drawing.
     #[serde(skip)]

@@ -3,6 +3,7 @@
 use plimsoll_learn::stats;
 
 use super::load::Load;
+use super::need::{Need, exact_shares};
 use super::outlook::Outlook;
 use super::{PlanSettings, PlanWarning};
 use crate::Warning;
@@ -19,7 +20,9 @@ const LEAST_HORIZONS: usize = 3;
 
 /// One load's future.
 pub(super) struct Foresight {
-    pub(super) outlook: Outlook,
+    /// The forecast of each step.
+    pub(super) forecast: Outlook,
+    pub(super) need: Need,
     pub(super) past_error: Option<PastError>,
     pub(super) warnings: Vec<Warning>,
 }
@@ -31,38 +34,34 @@ fn reach(load: &Load, horizon: i64, settings: &PlanSettings) -> (usize, Forecast
     (leads, ForecastSettings { horizon: Some(leads as i64 * step.seconds()), ..settings.forecast.clone() })
 }
 
-/// The shares that the plan will ask for, which are tabulated so that they need no interpolation.
-fn exact_shares(load: &Load, settings: &PlanSettings) -> [f64; 3] {
-    let (risk, horizon) = (settings.risk, load.series.step.count_in(settings.horizon));
-    [1.0 - risk, 1.0 - risk / load.weight(horizon, risk), 1.0 - risk / 100.0]
-}
-
-fn tabulate(forecast: &Forecast, load: &Load, settings: &PlanSettings) -> Outlook {
-    let exact = exact_shares(load, settings);
-    Outlook::new(forecast.len(), &exact, |lead, share| forecast.quantile(lead + 1, share))
+fn tabulate(forecast: &Forecast, settings: &PlanSettings) -> Outlook {
+    Outlook::new(forecast.len(), &exact_shares(settings), |lead, share| forecast.quantile(lead + 1, share))
 }
 
 /// What comes after the whole history.
 pub(super) fn ahead(load: &Load, settings: &PlanSettings) -> Result<Foresight, ForecastError> {
     let (leads, forecasting) = reach(load, settings.horizon, settings);
     let seen = || load.series.values.iter().flatten().copied();
-    let unforecast = |outlook, warnings| Ok(Foresight { outlook, past_error: None, warnings });
+    let foresight = |forecast: Outlook, past_error, warnings| {
+        Ok(Foresight {
+            need: Need::of(load, load.series.end(), &forecast, settings),
+            forecast,
+            past_error,
+            warnings,
+        })
+    };
     // A container that was killed before its first sample has still shown what is too little.
     if seen().next().is_none() && !load.floors(load.series.end()).is_empty() {
-        return unforecast(Outlook::new(leads, &[], |_, _| 0.0), Vec::new());
+        return foresight(Outlook::new(leads, &[], |_, _| 0.0), None, Vec::new());
     }
     if let Some(reason) = too_patchy(load, leads) {
         let seen = stats::sorted(&seen().collect::<Vec<_>>());
         let quantile = |_, share| stats::quantile_of_sorted(&seen, share);
-        let outlook = Outlook::new(leads, &exact_shares(load, settings), quantile);
-        return unforecast(outlook, vec![PlanWarning::ObservedUsage(reason).into()]);
+        let outlook = Outlook::new(leads, &exact_shares(settings), quantile);
+        return foresight(outlook, None, vec![PlanWarning::ObservedUsage(reason).into()]);
     }
     let forecast = forecast::forecast(&load.series, &forecasting)?;
-    Ok(Foresight {
-        outlook: tabulate(&forecast, load, settings),
-        past_error: forecast.past_error,
-        warnings: forecast.warnings,
-    })
+    foresight(tabulate(&forecast, settings), forecast.past_error, forecast.warnings)
 }
 
 /// Why a container is better sized from what it used while it ran. A forecast would widen without bound
@@ -87,9 +86,16 @@ pub(super) fn in_the_past(
     origins: &[i64],
     seconds: i64,
     settings: &PlanSettings,
-) -> Result<Vec<Outlook>, ForecastError> {
-    let (_, forecasting) = reach(load, seconds, settings);
+) -> Result<Vec<Need>, ForecastError> {
+    let (leads, forecasting) = reach(load, seconds, settings);
+    if load.is_fatal {
+        let unforecast = Outlook::new(leads, &[], |_, _| 0.0);
+        return Ok(origins.iter().map(|&origin| Need::of(load, origin, &unforecast, settings)).collect());
+    }
     let seen: Vec<usize> = origins.iter().map(|&origin| load.seen_by(origin).len()).collect();
     let forecasts = forecast::rolling(&load.series, &forecasting, &seen, origins.len().div_ceil(MOST_REFITS));
-    forecasts.into_iter().map(|forecast| Ok(tabulate(&forecast?, load, settings))).collect()
+    let needs = forecasts.into_iter().zip(origins);
+    needs
+        .map(|(forecast, &origin)| Ok(Need::of(load, origin, &tabulate(&forecast?, settings), settings)))
+        .collect()
 }

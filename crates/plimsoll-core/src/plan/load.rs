@@ -1,13 +1,11 @@
 //! What one series asks of a plan.
 
-use super::{Cover, PlanSettings};
-use crate::series::{Demand, Series};
-use crate::units::{Resource, show_amount, show_time};
+use super::{Cover, MemoryPeak, PlanSettings};
+use crate::series::{Demand, Kind, Series};
+use crate::units::{show_amount, show_time};
 
 /// After a kill, memory is set this far above the limit that was too low. How much was really needed is unknown.
 const AFTER_KILL: f64 = 1.25;
-/// The smallest chance per step that a history of ordinary length can support.
-const SMALLEST_CHANCE: f64 = 0.001;
 
 /// Work counts as having waited if its queue held this share of what ran. Every scheduler delays a little.
 const NOTABLE_WAITING: f64 = 0.01;
@@ -41,8 +39,7 @@ pub(super) struct Floor {
 
 impl Load {
     pub(super) fn new(series: &Series, settings: &PlanSettings) -> Self {
-        let is_memory = Resource::of_name(&series.resource) == Some(Resource::Memory);
-        let is_fatal = is_memory && series.queue.is_none();
+        let is_fatal = series.kind == Kind::Memory && series.queue.is_none();
         let mut series = series.clone();
         let peaks = series.peaks.take().filter(|_| is_fatal || settings.cover == Cover::Peak);
         let cover = if peaks.is_some() { Cover::Peak } else { Cover::Mean };
@@ -56,9 +53,9 @@ impl Load {
         format!("{} {}", self.series.name, self.series.resource)
     }
 
-    /// How many short steps one short step counts as. Where it is fatal, the risk is for the whole horizon.
-    pub(super) fn weight(&self, leads: usize, risk: f64) -> f64 {
-        if self.is_fatal { (leads as f64).min(risk / SMALLEST_CHANCE).max(1.0) } else { 1.0 }
+    /// What the time before `now` says about the highest use to come, where a shortage kills.
+    pub(super) fn memory_peak(&self, now: i64) -> Option<MemoryPeak> {
+        self.is_fatal.then(|| MemoryPeak::fit(self.seen_by(now), self.series.step)).flatten()
     }
 
     /// The steps that had ended by `now`.

@@ -9,8 +9,11 @@ mod answer;
 mod caveats;
 mod error;
 mod foresight;
+mod growth;
 mod intake;
 mod load;
+mod memory;
+mod need;
 mod nodes;
 mod offer;
 mod outlook;
@@ -19,14 +22,18 @@ mod policy;
 mod pool;
 mod replay;
 mod replicas;
+mod request;
 mod rivals;
 mod schedule;
 mod settings;
 
-pub use answer::{Comparison, Form, Plan, PlannedPoint, PlannedSeries, Pool, Replay, Replayed, Rule};
+pub use answer::{
+    Comparison, Form, MemoryGrowth, Plan, PlannedPoint, PlannedSeries, Pool, Replay, Replayed, Rule,
+};
 pub use caveats::PlanWarning;
 pub use error::PlanError;
 pub use load::has_waiting;
+pub use memory::MemoryPeak;
 pub use planner::plan;
 pub use policy::{Policy, Spare};
 pub use replicas::is_throughput_name;

@@ -45,7 +45,7 @@ impl NodeChoice {
 }
 
 fn setting_for<'a>(shape: &'a [Setting], series: &Series) -> Option<&'a Setting> {
-    let resource = Resource::of_name(&series.resource);
+    let resource = series.met_by();
     // A column such as cpu_usage_percent is about CPU, but is not in cores.
     let is_convertible =
         series.unit.is_some() || ["cpu", "memory", "gpu"].contains(&series.resource.as_str());
@@ -82,7 +82,7 @@ fn offer_of_shape(shape: &[Setting], prices: &Prices, loads: &[Load]) -> Result<
 }
 
 fn supply(machine: &MachineType, series: &Series) -> Option<f64> {
-    match Resource::of_name(&series.resource)? {
+    match series.met_by()? {
         Resource::Gpu => Some(machine.gpus),
         resource => Some(machine.amount(resource)? / series.unit?.size),
     }

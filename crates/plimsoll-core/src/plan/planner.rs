@@ -106,7 +106,7 @@ impl Supplier<'_> {
                         .to_owned(),
                 ]
             }
-            Self::Replicas(fleet) => fleet.assumptions(),
+            Self::Replicas(fleet) => fleet.assumptions(loads),
         };
         if loads.iter().any(|load| {
             load.series.queue.is_some() && load.series.unit.is_none() && load.series.resource != "gpu"
@@ -151,7 +151,7 @@ impl Supplier<'_> {
                 ..Offer::default()
             }]),
             Self::Nodes(choice) => choice.offers(loads),
-            Self::Replicas(fleet) => fleet.offers(loads[0].series.step),
+            Self::Replicas(fleet) => fleet.offers(&loads[0].series),
         }
     }
 
@@ -189,7 +189,7 @@ impl Supplier<'_> {
         let unit = series.unit.filter(|_| matches!(self, Self::Capacity(_)));
         let situation = Situation {
             loads,
-            outlooks: foresights.iter().map(|foresight| foresight.outlook.clone()).collect(),
+            needs: foresights.iter().map(|foresight| foresight.need.clone()).collect(),
             now: series.end(),
             horizon: series.step.count_in(settings.horizon),
             settings,

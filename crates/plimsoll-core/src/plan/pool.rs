@@ -1,10 +1,14 @@
 //! One pool's schedule, set out as part of the answer.
 
 use super::foresight::{Foresight, LEVEL};
+use super::need::Origin;
 use super::offer::Offer;
 use super::schedule::{Schedule, Situation};
-use super::{Comparison, PlannedPoint, PlannedSeries, Pool};
-use crate::units::{Unit, tidy};
+use super::{Comparison, MemoryGrowth, PlannedPoint, PlannedSeries, Pool};
+use crate::units::{Step, Unit, tidy};
+
+/// No date is given for capacity that lasts more seconds than this: ten years.
+const MAX_WAIT: f64 = 3650.0 * 86_400.0;
 
 /// What was decided for a pool.
 pub(super) struct Decision<'a> {
@@ -67,14 +71,14 @@ impl Decision<'_> {
     fn scarcest(&self, lead: usize, amount: f64) -> Option<usize> {
         let Self { situation, offer, .. } = *self;
         let chance = |index: usize| {
-            situation.outlooks[index].chance_above(lead, amount * offer.carries[index].typical)
+            situation.needs[index].outlook.chance_above(lead, amount * offer.carries[index].typical)
         };
-        let is_short = situation.chance_short(offer, lead, amount, true) > situation.settings.risk;
+        let is_short = situation.chance_short(offer, lead, amount) > situation.settings.risk;
         (0..situation.loads.len()).max_by(|&a, &b| chance(a).total_cmp(&chance(b))).filter(|_| is_short)
     }
 
     pub(super) fn series(&self, index: usize, foresight: &Foresight) -> PlannedSeries {
-        let (load, outlook, offer) = (&self.situation.loads[index], &foresight.outlook, self.offer);
+        let (load, outlook, offer) = (&self.situation.loads[index], &foresight.forecast, self.offer);
         let (series, carried) = (&load.series, offer.carries[index].typical);
         let time = |lead: usize| series.time(series.values.len() + lead);
         let point = |(lead, &amount): (usize, &f64)| PlannedPoint {
@@ -91,23 +95,44 @@ impl Decision<'_> {
         let stated = self.today.filter(|(_, price)| price.is_none()).map(|(amount, _)| amount);
         let current_capacity = stated.map(|amount| amount * carried).or(series.capacity);
         let (risk, floors) = (self.situation.settings.risk, load.floors(self.situation.now));
-        let is_short_alone = |lead, capacity| {
-            floors.iter().any(|floor| floor.amount > capacity)
-                || load.weight(self.situation.horizon, risk) * outlook.chance_above(lead, capacity) > risk
+        let memory = match &foresight.need.origin {
+            Origin::Memory(peak) => Some(peak),
+            _ => None,
         };
+        let is_short_alone = |lead: usize, capacity: f64| {
+            floors.iter().any(|floor| floor.amount > capacity)
+                || memory.map_or_else(
+                    || foresight.need.outlook.chance_above(lead, capacity) > risk,
+                    |peak| peak.limit(lead + 1, risk) > capacity,
+                )
+        };
+        let is_shared = self.situation.loads.len() > 1;
         let is_short = |&lead: &usize| {
             current_capacity.is_some_and(|capacity| is_short_alone(lead, capacity))
-                || stated.and_then(|amount| self.scarcest(lead, amount)) == Some(index)
+                || ((memory.is_none() || is_shared)
+                    && stated.and_then(|amount| self.scarcest(lead, amount)) == Some(index))
         };
+        let seconds = series.step.seconds() as f64;
+        let growth = memory.and_then(|peak| {
+            let per_second = peak.growth()?.0 / seconds;
+            let left = current_capacity.map(|capacity| (capacity - peak.expected(0)).max(0.0) / per_second);
+            Some(MemoryGrowth {
+                per_day: per_second * Step::DAY.seconds() as f64,
+                reaches_capacity: left.filter(|left| *left < MAX_WAIT).map(|left| series.end() + left as i64),
+            })
+        });
         PlannedSeries {
             name: series.name.clone(),
             resource: series.resource.clone(),
             unit: series.unit,
+            kind: series.kind,
+            met_by: series.met_by(),
             step: series.step,
             cover: load.cover,
             container: series.container.clone(),
             runs_out: (0..self.situation.horizon).find(is_short).map(time),
             current_capacity,
+            growth,
             past_error: foresight.past_error,
             points: self.schedule.amounts.iter().enumerate().map(point).collect(),
             history: series

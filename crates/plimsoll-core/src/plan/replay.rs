@@ -29,14 +29,18 @@ pub(super) fn replay(present: &Situation<'_>, offer: &Offer) -> Result<Replay, S
     let times: Vec<i64> =
         (1..=(plans * interval) as i64).rev().map(|back| present.now - back * step.seconds()).collect();
     let origins: Vec<i64> = times.iter().copied().step_by(interval).collect();
-    let needed: Vec<Option<f64>> = times.iter().map(|&time| needed_at(present, offer, time)).collect();
+    let needed: Vec<Option<f64>> = times.iter().map(|&time| needed_at(present, offer, time, false)).collect();
+    let to_survive: Vec<Option<f64>> =
+        times.iter().map(|&time| needed_at(present, offer, time, true)).collect();
 
     let mut policies = vec![(("plimsoll", "this plan's policy"), ours(present, offer, &origins, interval)?)];
     policies.extend(
         Rival::ALL.map(|rival| (rival.name_and_reason(), theirs(rival, present, offer, &times, interval))),
     );
-    let policies: Vec<Replayed> =
-        policies.into_iter().map(|(name, amounts)| score(name, amounts, &needed, present, offer)).collect();
+    let policies: Vec<Replayed> = policies
+        .into_iter()
+        .map(|(name, amounts)| score(name, amounts, &needed, &to_survive, present, offer))
+        .collect();
     Ok(Replay {
         start: times[0],
         end: present.now,
@@ -47,9 +51,9 @@ pub(super) fn replay(present: &Situation<'_>, offer: &Offer) -> Result<Replay, S
     })
 }
 
-/// The units that would just have carried every load in the step at `time`.
-fn needed_at(present: &Situation<'_>, offer: &Offer, time: i64) -> Option<f64> {
-    let loads = present.loads.iter().enumerate();
+/// The units that would just have carried every load in the step at `time`, or every load that can be killed.
+fn needed_at(present: &Situation<'_>, offer: &Offer, time: i64, only_fatal: bool) -> Option<f64> {
+    let loads = present.loads.iter().enumerate().filter(|(_, load)| load.is_fatal || !only_fatal);
     loads.filter_map(|(position, load)| Some(offer.units_for(position, load.at(time)?))).reduce(f64::max)
 }
 
@@ -71,8 +75,8 @@ fn ours(
         present.adjustments.iter().cloned().partition(|step| matches!(step, Adjustment::Hold(_)));
     let mut amounts = Vec::new();
     for (position, &origin) in origins.iter().enumerate() {
-        let outlooks = by_load.iter().map(|outlooks| outlooks[position].clone()).collect();
-        let then = Situation { outlooks, now: origin, horizon, adjustments: &others, ..*present };
+        let needs = by_load.iter().map(|needs| needs[position].clone()).collect();
+        let then = Situation { needs, now: origin, horizon, adjustments: &others, ..*present };
         let schedule =
             then.schedule(offer).ok_or("the chosen size could not have carried the demand of the time")?;
         amounts.extend(&schedule.amounts[..interval]);
@@ -104,6 +108,7 @@ fn score(
     (policy, reason): (&'static str, &'static str),
     amounts: Vec<f64>,
     needed: &[Option<f64>],
+    to_survive: &[Option<f64>],
     present: &Situation<'_>,
     offer: &Offer,
 ) -> Replayed {
@@ -112,6 +117,10 @@ fn score(
     // would charge a rule that reacts a whole hour for a minute's start-up.
     let delay = (present.settings.policy.startup / step.seconds()) as usize;
     let negated_ready = trailing_maxima(amounts.iter().map(|amount| -amount), delay);
+    let is_killed: Vec<bool> =
+        to_survive.iter().zip(&negated_ready).map(|(needed, negated)| *needed > Some(-negated)).collect();
+    let kills = is_killed.chunk_by(|a, b| a == b).filter(|steps| steps[0]).count();
+    let memory = to_survive.iter().flatten().copied().reduce(f64::max);
     let (mut steps, mut provided, mut idle, mut missing, mut short_steps, mut worst) =
         (0.0_f64, 0.0, 0.0, 0.0, 0.0, 0.0_f64);
     for ((amount, negated_ready), needed) in amounts.iter().zip(negated_ready).zip(needed) {
@@ -133,7 +142,8 @@ fn score(
         idle: if provided > 0.0 { idle / provided } else { 0.0 },
         shortfall: short_steps / steps.max(1.0),
         worst_shortfall: worst,
-        loss: (idle + missing * (1.0 - risk) / risk) * hours,
+        kills: memory.map(|_| kills),
+        loss: (idle + (missing + kills as f64 * memory.unwrap_or(0.0) * steps) * (1.0 - risk) / risk) * hours,
         amounts,
     }
 }

@@ -2,14 +2,15 @@
 
 use rayon::prelude::*;
 
+use super::load::Load;
 use super::offer::{Carry, Offer};
 use super::{DemandUnit, PlanError, PlanWarning, ReplicaChoice};
 use crate::model::{Estimate, Runs};
-use crate::series::Series;
+use crate::series::{Kind, Series};
 use crate::sizing::judge::{Judge, Judged, require_metric};
 use crate::sizing::space::{Candidate, Space};
 use crate::sizing::{Axis, Bound, MOST_CANDIDATES, Question, Setting, Size, SizingError, Target};
-use crate::units::{Dimension, Resource, Step, canonical_name, readable};
+use crate::units::{Dimension, Resource, Unit, canonical_name, rate_period, readable, show_duration};
 use crate::{Value, Warning};
 
 /// A replica keeps up with an offered rate if it serves this share of it. Load generators run a little under their rate.
@@ -30,8 +31,7 @@ pub(super) struct Fleet<'a> {
 
 fn is_rate_name(name: &str) -> bool {
     Resource::of_name(name).is_none()
-        && (name.ends_with("_per_s")
-            || name.split('_').any(|word| ["rate", "rps", "qps", "tps", "offered"].contains(&word)))
+        && (rate_period(name).is_some() || name.split('_').any(|word| ["rate", "offered"].contains(&word)))
 }
 
 /// Whether a column's name says that it is a rate served, and not one offered.
@@ -96,8 +96,9 @@ impl ReplicaChoice<'_> {
 
 /// Why replicas cannot serve `series`, if they cannot.
 pub(super) fn objection(series: &Series) -> Option<String> {
-    let is_amount = series.unit.is_some_and(|unit| unit.dimension != Dimension::Seconds)
-        || Resource::of_name(&series.resource).is_some_and(|resource| resource != Resource::Io);
+    let is_level = matches!(series.kind, Kind::Level | Kind::Memory);
+    let is_amount = (is_level && series.unit.is_some_and(|unit| unit.dimension != Dimension::Seconds))
+        || series.met_by().is_some_and(|resource| resource != Resource::Io);
     is_amount.then(|| format!("{} is an amount of a resource, and a throughput model needs a rate of requests; give such a series, or plan with --node", series.resource))
 }
 
@@ -201,16 +202,34 @@ impl<'a> Fleet<'a> {
         self.question.catalog.is_some() || !self.question.prices.is_default()
     }
 
-    /// One offer per size, in the unit of a series with this step.
-    pub(super) fn offers(&self, step: Step) -> Result<Vec<Offer>, PlanError> {
-        let space = self.space()?;
-        let seconds =
-            if self.choice.demand_unit == DemandUnit::PerStep { step.seconds() as f64 } else { 1.0 };
+    /// The seconds that one of `series`' values is counted over.
+    fn period_of(&self, series: &Series) -> f64 {
+        match self.choice.demand_unit {
+            DemandUnit::PerSecond => 1.0,
+            DemandUnit::PerStep => series.step.seconds() as f64,
+            DemandUnit::Recognised if series.kind.is_per_step() => series.step.seconds() as f64,
+            DemandUnit::Recognised => rate_period(&series.resource).unwrap_or(1.0),
+        }
+    }
+
+    /// How much of `series`' demand one of the model's units of throughput is.
+    fn conversion(&self, series: &Series) -> f64 {
+        let offered = self.rate.as_ref().map(|(input, _)| &self.choice.performance.runs().inputs[*input]);
+        let served = offered.or(self.serves.as_ref()).map_or("", String::as_str);
+        let counted = |name: &str| Unit::of_name(name.split_once("_per_")?.0);
+        let units = counted(served).zip(series.unit.or_else(|| counted(&series.resource)));
+        let size = units.and_then(|(from, to)| from.convert(1.0, to)).unwrap_or(1.0);
+        size * self.period_of(series) / rate_period(served).unwrap_or(1.0)
+    }
+
+    /// One offer per size, in the unit of `series`.
+    pub(super) fn offers(&self, series: &Series) -> Result<Vec<Offer>, PlanError> {
+        let (space, conversion) = (self.space()?, self.conversion(series));
         let offer = |(size, carry): &(Candidate, Carry)| Offer {
             allocation: Some(space.allocation(size)),
             machine_type: size.machine.map(|machine| space.machines[machine].name.clone()),
             price: Some(size.cost),
-            carries: vec![carry.scaled(seconds)],
+            carries: vec![carry.scaled(conversion)],
         };
         Ok(self.sizes.iter().map(offer).collect())
     }
@@ -252,20 +271,31 @@ impl<'a> Fleet<'a> {
         format!("the cheapest of {} sizes{meeting}; one typically carries {carries}{held}", self.sizes.len())
     }
 
-    pub(super) fn assumptions(&self) -> Vec<String> {
-        let unit = match self.choice.demand_unit {
-            DemandUnit::PerSecond => {
-                "Demand is taken as a rate per second; for counts per step, pass --demand-unit per-step."
-            }
-            DemandUnit::PerStep => {
+    pub(super) fn assumptions(&self, loads: &[Load]) -> Vec<String> {
+        let mut assumptions: Vec<String> = Vec::new();
+        for Load { series, .. } in loads {
+            let period = self.period_of(series);
+            let unit = if series.kind.is_per_step() && period > 1.0 {
                 "Demand is taken as a count per step, and divided by the step's seconds to give a rate."
+                    .to_owned()
+            } else if period > 1.0 {
+                format!(
+                    "{} is taken as a count per {}, and converted.",
+                    series.resource,
+                    show_duration(period as i64)
+                )
+            } else {
+                "Demand is taken as a rate per second; for counts per step, pass --demand-unit per-step."
+                    .to_owned()
+            };
+            if !assumptions.contains(&unit) {
+                assumptions.push(unit);
             }
-        };
-        let mut assumptions = vec![
-            unit.to_owned(),
+        }
+        assumptions.extend([
             "Load divides evenly among replicas, and one size holds for the whole horizon.".to_owned(),
             "The risk covers the forecast, the model's doubt and the noise between runs together.".to_owned(),
-        ];
+        ]);
         if !self.is_priced() {
             assumptions.push(format!("No prices were given, so {}.", crate::sizing::Prices::default_rule()));
         }

@@ -3,11 +3,10 @@
 use rayon::prelude::*;
 
 use super::load::Load;
+use super::need::{Need, Origin};
 use super::offer::Offer;
-use super::outlook::Outlook;
 use super::policy::{self, Adjustment};
 use super::{PlanSettings, Rule};
-use crate::units::readable;
 
 /// A plan that needs more nodes or replicas than this is taken to be impossible.
 const MOST_UNITS: f64 = 1e9;
@@ -18,7 +17,7 @@ const DUST: f64 = 1e-12;
 pub(super) struct Situation<'a> {
     pub(super) loads: &'a [Load],
     /// One per load. They reach past the horizon by the start-up time.
-    pub(super) outlooks: Vec<Outlook>,
+    pub(super) needs: Vec<Need>,
     /// The start of the first planned step. Nothing from then on has been seen.
     pub(super) now: i64,
     pub(super) horizon: usize,
@@ -41,26 +40,23 @@ pub(super) struct Schedule {
 
 impl Situation<'_> {
     /// The chance that `amount` is too little at `lead`. Resources' chances are added, which holds however they move together.
-    pub(super) fn chance_short(&self, offer: &Offer, lead: usize, amount: f64, weighted: bool) -> f64 {
-        let of_load = |index: usize| {
-            let outcomes = offer.carries[index].outcomes.iter();
-            let chance: f64 = outcomes
-                .map(|(carried, chance)| chance * self.outlooks[index].chance_above(lead, amount * carried))
-                .sum();
-            if weighted {
-                chance * self.loads[index].weight(self.horizon, self.settings.risk)
-            } else {
-                chance
-            }
-        };
-        (0..self.loads.len()).map(of_load).sum()
+    pub(super) fn chance_short(&self, offer: &Offer, lead: usize, amount: f64) -> f64 {
+        (0..self.loads.len()).map(|index| self.chance_short_of(index, offer, lead, amount)).sum()
+    }
+
+    fn chance_short_of(&self, index: usize, offer: &Offer, lead: usize, amount: f64) -> f64 {
+        // One kill is enough, so an amount of memory that stays must do for the last step, and not on average.
+        let stays = self.settings.policy.constant && self.loads[index].is_fatal;
+        let (outlook, lead) = (&self.needs[index].outlook, if stays { self.horizon - 1 } else { lead });
+        let outcomes = offer.carries[index].outcomes.iter();
+        outcomes.map(|(carried, chance)| chance * outlook.chance_above(lead, amount * carried)).sum()
     }
 
     /// The least amount with which the steps at `leads` keep the risk on average.
     fn least_amount(&self, offer: &Offer, leads: std::ops::Range<usize>) -> Option<f64> {
         let allowed = (self.settings.risk + DUST) * leads.len() as f64;
         let suffices = |amount: f64| {
-            leads.clone().map(|lead| self.chance_short(offer, lead, amount, true)).sum::<f64>() <= allowed
+            leads.clone().map(|lead| self.chance_short(offer, lead, amount)).sum::<f64>() <= allowed
         };
         if suffices(0.0) {
             return Some(0.0);
@@ -82,25 +78,12 @@ impl Situation<'_> {
 
     /// `None` if no number of this offer keeps the risk.
     pub(super) fn schedule(&self, offer: &Offer) -> Option<Schedule> {
-        let (leads, risk) = (self.outlooks[0].leads(), self.settings.risk);
+        let (leads, risk) = (self.needs[0].outlook.leads(), self.settings.risk);
         let per_step: Vec<f64> =
             (0..leads).map(|lead| self.least_amount(offer, lead..lead + 1)).collect::<Option<_>>()?;
-        let percent = readable(100.0 * risk);
-        let reason = match self
-            .loads
-            .iter()
-            .find(|load| load.is_fatal)
-            .map(|load| load.weight(self.horizon, risk))
-        {
-            Some(weight) if weight < self.horizon as f64 => format!(
-                "enough that each step has a {}% chance of running out of memory, the least that a history can show",
-                readable(100.0 * risk / weight)
-            ),
-            Some(_) => {
-                format!("enough that the chance of running out of memory at any step is about {percent}%")
-            }
-            None => format!("enough that each step has a {percent}% chance of falling short"),
-        };
+        let is_memory = |index: &usize| matches!(self.needs[*index].origin, Origin::Memory(_));
+        let deciding = (0..self.loads.len()).find(is_memory).unwrap_or(0);
+        let reason = self.needs[deciding].reason(&self.loads[deciding], self.horizon, risk);
         let mut rules = vec![policy::record("risk", reason, &[], &per_step[..self.horizon])];
         let mut amounts = per_step.clone();
         if self.settings.policy.constant {
@@ -118,10 +101,8 @@ impl Situation<'_> {
             (amounts, busiest) = (after, adjustment.apply(&busiest, offer, step));
         }
         amounts.truncate(self.horizon);
-        let chances = amounts
-            .iter()
-            .enumerate()
-            .map(|(lead, &amount)| self.chance_short(offer, lead, amount, false).min(1.0));
+        let chances =
+            amounts.iter().enumerate().map(|(lead, &amount)| self.chance_short(offer, lead, amount).min(1.0));
         let shortfall = chances.sum::<f64>() / self.horizon as f64;
         let busiest = amounts.iter().copied().fold(busiest[0], f64::max);
         let is_fatal = self.loads.iter().any(|load| load.is_fatal);
@@ -152,9 +133,9 @@ impl Situation<'_> {
         let share =
             if self.settings.policy.constant { 0.5_f64 } else { 1.0 }.min(1.0 - 2.0 * self.settings.risk);
         let totals: Vec<f64> = self
-            .outlooks
+            .needs
             .iter()
-            .map(|outlook| (0..self.horizon).map(|lead| outlook.quantile(lead, share)).sum())
+            .map(|need| (0..self.horizon).map(|lead| need.outlook.quantile(lead, share)).sum())
             .collect();
         let price = |offer: &Offer| offer.price.unwrap_or(1.0);
         let least_cost = |offer: &Offer| {

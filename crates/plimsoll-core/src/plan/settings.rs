@@ -22,7 +22,9 @@ pub enum Cover {
 /// How a series of requests is counted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DemandUnit {
-    /// Each value is a rate.
+    /// As each series' name and kind say, and else per second.
+    Recognised,
+    /// Each value is a rate per second.
     PerSecond,
     /// Each value is the number in its step.
     PerStep,

@@ -1,6 +1,7 @@
 //! What can be asked of a source, and why it can fail.
 
 use plimsoll_core::demand::{Basis, Grouping, LogFormat, Purpose, Resampling, Window};
+use plimsoll_core::series::StatedKind;
 use plimsoll_core::units::Step;
 use plimsoll_core::users::ClusterSettings;
 
@@ -53,6 +54,10 @@ pub struct SourceOptions {
     pub maps: Vec<ColumnMap>,
     /// Whether to add a total to many series.
     pub sum: bool,
+    /// What series are, where that is not to be recognised.
+    pub kinds: Vec<StatedKind>,
+    /// Whether other series are counts per step, unless they are counters.
+    pub counts: bool,
     /// How to read tables.
     pub tables: TableOptions,
 }
@@ -60,8 +65,9 @@ pub struct SourceOptions {
 impl SourceOptions {
     /// How a table's readings become series.
     pub(super) fn resampling(&self) -> Resampling {
-        let Self { step, window, purpose, sum, .. } = *self;
-        Resampling { step, window, purpose, sum }
+        let Self { step, window, purpose, sum, counts, .. } = *self;
+        let clock = Some(jiff::Timestamp::now().as_second());
+        Resampling { step, window, purpose, sum, kinds: self.kinds.clone(), counts, clock }
     }
 
     /// Refuses options that this format would ignore.
@@ -82,6 +88,7 @@ impl SourceOptions {
                 !is_series && (self.sum || !self.columns.is_empty()),
                 "--column and --sum are for series, and this is a log; for a job table's columns use --map",
             ),
+            (!is_series && !self.kinds.is_empty(), "--kind is for series, and this is a log"),
             (
                 !is_series && format != Format::Log(LogFormat::Jobs) && !self.maps.is_empty(),
                 "--map is for job tables and series, and this log has fixed columns",

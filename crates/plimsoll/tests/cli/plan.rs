@@ -7,18 +7,18 @@ use serde_json::{Value, json};
 use crate::size::{synthetic_runs, with_model};
 use crate::support::{Scratch, in_repository, shared_data, warning_codes};
 
-const START: usize = 1_700_006_400;
+pub(crate) const START: usize = 1_700_006_400;
 const DAYS: usize = 14;
 
 /// A table of hourly values under `header`.
-fn hourly(header: &str, days: usize, mut row: impl FnMut(usize) -> String) -> String {
+pub(crate) fn hourly(header: &str, days: usize, mut row: impl FnMut(usize) -> String) -> String {
     let rows: String =
         (0..24 * days).map(|hour| format!("{},{}\n", START + 3600 * hour, row(hour))).collect();
     format!("timestamp,{header}\n{rows}")
 }
 
 /// `high` from 08:00 to 16:00 and `low` otherwise, within 1%.
-fn office_hours(header: &str, low: f64, high: f64) -> String {
+pub(crate) fn office_hours(header: &str, low: f64, high: f64) -> String {
     let mut rng = fastrand::Rng::with_seed(1);
     hourly(header, DAYS, |hour| {
         (if (8..16).contains(&(hour % 24)) { high } else { low } * (0.99 + 0.02 * rng.f64())).to_string()
@@ -26,7 +26,7 @@ fn office_hours(header: &str, low: f64, high: f64) -> String {
 }
 
 /// A daily wave around `level`, with noise of up to 5%.
-fn wave(level: f64, days: usize) -> Vec<f64> {
+pub(crate) fn wave(level: f64, days: usize) -> Vec<f64> {
     let mut rng = fastrand::Rng::with_seed(2);
     (0..24 * days)
         .map(|hour| {
@@ -37,13 +37,13 @@ fn wave(level: f64, days: usize) -> Vec<f64> {
         .collect()
 }
 
-fn with_demand(table: &str) -> Scratch {
+pub(crate) fn with_demand(table: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("demand.csv", table);
     scratch
 }
 
-fn figures(plan: &Value, field: &str) -> Vec<f64> {
+pub(crate) fn figures(plan: &Value, field: &str) -> Vec<f64> {
     plan["series"][0]["points"]
         .as_array()
         .unwrap()
@@ -135,10 +135,11 @@ fn memory_never_goes_below_a_peak_that_was_seen() {
         "{text:?}"
     );
     let manifest = scratch.run("plan demand.csv --emit kubernetes").expect_code(0).stdout;
-    assert!(
-        manifest.ends_with("  requests:\n    cpu: 250m\n    memory: 1101Mi\n  limits:\n    memory: 1101Mi\n"),
-        "{manifest}"
-    );
+    let limit =
+        figures(&scratch.json("plan demand.csv --resource memory_mib --constant"), "capacity")[0].ceil();
+    let wanted =
+        format!("  requests:\n    cpu: 250m\n    memory: {limit}Mi\n  limits:\n    memory: {limit}Mi\n");
+    assert!(limit > 1101.0 && manifest.ends_with(&wanted), "{manifest}");
     scratch.run("plan demand.csv --least 1").expect_error(2, &["--resource"]);
 }
 
@@ -349,7 +350,7 @@ fn numbers(line: &str) -> Vec<f64> {
     line.split(',').map(|cell| cell.parse().unwrap()).collect()
 }
 
-fn median(values: &[f64]) -> f64 {
+pub(crate) fn median(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted[sorted.len() / 2]

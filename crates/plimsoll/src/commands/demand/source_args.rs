@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use plimsoll_core::demand::{Basis, Grouping, LogFormat, Purpose, Window};
-use plimsoll_core::series::Demand;
+use plimsoll_core::series::{Demand, StatedKind};
 use plimsoll_core::units::{Step, parse_time};
 use plimsoll_core::users::{ClusterSettings, MOST_CLUSTERS, Method};
 use plimsoll_io::logs::ColumnMap;
@@ -49,6 +49,12 @@ pub(crate) struct SourceArgs {
     /// Add a total of each resource to many series
     #[arg(long, help_heading = HEADING)]
     sum: bool,
+    /// What a series is, or one resource's: level, memory (a shortage kills), rate, count (per step) or counter
+    /// (repeatable) [default: recognised]
+    #[arg(long, value_name = "[RESOURCE=]KIND", help_heading = HEADING)]
+    kind: Vec<StatedKind>,
+    #[arg(skip)]
+    counts: bool,
     #[command(flatten)]
     pub(crate) reading: ReadingArgs,
     #[command(flatten)]
@@ -155,10 +161,26 @@ impl SourceArgs {
     /// Reads the source once. When looking ahead, it then gives the series on any basis.
     pub(crate) fn read(&self, context: &Context, purpose: Purpose) -> Result<Source> {
         self.check()?;
-        if let Some(demand) =
+        let source = self.read_all(context, purpose)?;
+        let named: Vec<String> = self.kind.iter().filter_map(|stated| stated.resource.clone()).collect();
+        if !named.is_empty() {
+            let demand = source.demand(self.basis).map_err(classified)?;
+            if let Some(name) =
+                named.iter().find(|name| demand.series.iter().all(|one| one.resource != **name))
+            {
+                return Err(Usage(format!("--kind names {name}, which is no resource of this source")).into());
+            }
+        }
+        Ok(source.only(&self.resource))
+    }
+
+    fn read_all(&self, context: &Context, purpose: Purpose) -> Result<Source> {
+        if let Some(mut demand) =
             self.prometheus.read(&self.sources, self.step, self.reading.from, self.reading.now)?
         {
-            return Ok(Source::from(demand).only(&self.resource));
+            let names_counter = demand.warnings.iter().any(|warning| warning.code == "counter_without_rate");
+            demand.settle_kinds(&self.kind, names_counter);
+            return Ok(Source::from(demand));
         }
         let method = self.cluster_method.unwrap_or_default();
         let by = self.by.map(|by| match by {
@@ -178,10 +200,18 @@ impl SourceArgs {
             by,
             columns,
             sum,
+            kinds: self.kind.clone(),
+            counts: self.counts,
             clusters_before: self.clusters_before,
             ..self.reading.options(context)
         };
-        Ok(Source::read(&self.sources, &options).map_err(classified)?.only(&self.resource))
+        Source::read(&self.sources, &options).map_err(classified)
+    }
+
+    /// The same flags for series that are counts per step, where nothing shows them to be another kind.
+    pub(crate) fn of_counts(mut self) -> Self {
+        self.counts = true;
+        self
     }
 
     /// The same flags for a plan of nodes: a log with several partitions is divided by them unless --by says

@@ -32,7 +32,7 @@ const POLICY: &str = "Following demand";
 pub(crate) struct PlanArgs {
     #[command(flatten)]
     forecast: ForecastArgs,
-    /// The share of steps in which demand may exceed capacity
+    /// The share of steps in which demand may exceed capacity; for memory, the chance that it does so in the horizon
     #[arg(long, default_value = "0.05", value_name = "SHARE", value_parser = parse_share)]
     risk: f64,
     /// What to cover in each step, where the source shows both
@@ -79,7 +79,7 @@ pub(crate) struct PlanArgs {
     /// The input that is the load offered to a replica [default: one named like rate or rps]
     #[arg(long, value_name = "INPUT", help_heading = SUPPLY)]
     rate_input: Option<String>,
-    /// Whether the demand is a rate or a count [default: per-second]
+    /// Whether the demand is a rate or a count [default: as its name says, such as _per_min, or else per-second]
     #[arg(long, value_name = "UNIT", help_heading = SUPPLY)]
     demand_unit: Option<DemandUnitName>,
     /// The share of its throughput that a replica may be asked for
@@ -126,6 +126,8 @@ impl PlanArgs {
     /// Reads the source.
     pub(crate) fn read(&self, context: &Context) -> Result<History> {
         let flags = if self.plans_nodes() { self.source.for_nodes()? } else { self.source.clone() };
+        let flags =
+            if matches!(self.demand_unit, Some(DemandUnitName::PerStep)) { flags.of_counts() } else { flags };
         let source = context.working("Reading", || flags.read(context, Purpose::LookAhead))?;
         let mut demand = source.demand(flags.basis)?;
         if self.plans_nodes() && flags.prometheus.sums_pods() {
@@ -175,7 +177,8 @@ impl PlanArgs {
             rate_input: self.rate_input.clone(),
             demand_unit: match self.demand_unit {
                 Some(DemandUnitName::PerStep) => DemandUnit::PerStep,
-                Some(DemandUnitName::PerSecond) | None => DemandUnit::PerSecond,
+                Some(DemandUnitName::PerSecond) => DemandUnit::PerSecond,
+                None => DemandUnit::Recognised,
             },
             max_utilisation: self.max_utilisation,
         })))?;

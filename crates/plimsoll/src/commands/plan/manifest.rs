@@ -94,8 +94,7 @@ fn document(containers: &[&[PlannedSeries]], with_cpu_limit: bool) -> Result<Str
 /// The most that the plan gives one container.
 fn shape_of(series: &[PlannedSeries]) -> Result<Shape> {
     let most = |resource: Resource, unit: Option<Unit>| {
-        let fitting: Vec<_> =
-            series.iter().filter(|series| Resource::of_name(&series.resource) == Some(resource)).collect();
+        let fitting: Vec<_> = series.iter().filter(|series| series.met_by == Some(resource)).collect();
         let amounts: Vec<f64> = fitting
             .iter()
             .filter_map(|series| {

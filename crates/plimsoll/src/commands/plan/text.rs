@@ -117,6 +117,17 @@ fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
         describe_saving(page, plan, pool, today, "today's");
     }
     for series in series {
+        if let Some(growth) = series.growth {
+            let reaches = growth
+                .reaches_capacity
+                .map(|time| format!(", and so reaches today's at {}", show_time(time)));
+            let per_day = show_amount(growth.per_day, series.unit);
+            page.line(format!(
+                "{} grows by {per_day} a day{}.",
+                series.resource,
+                reaches.unwrap_or_default()
+            ));
+        }
         let Some(capacity) = series.current_capacity else { continue };
         let verdict = match series.runs_out {
             None => "lasts through the horizon".to_owned(),
@@ -220,15 +231,22 @@ fn describe_replay(page: &mut Page, replay: &Replay, unit: Option<Unit>) {
             cost,
             percent(policy.idle),
             percent(policy.shortfall),
-            percent(policy.worst_shortfall),
+            policy.kills.map_or_else(|| percent(policy.worst_shortfall), |kills| kills.to_string()),
             loss,
             policy.reason.to_owned(),
         ]
     });
     let size = if replay.policies[0].cost.is_some() { "cost" } else { "mean" };
-    page.table(&["policy", size, "idle", "steps short", "worst gap", "loss", ""], rows);
+    let can_be_killed = replay.policies[0].kills.is_some();
+    let worst = if can_be_killed { "kills" } else { "worst gap" };
+    page.table(&["policy", size, "idle", "steps short", worst, "loss", ""], rows);
+    let weighing = if can_be_killed {
+        "counting kills first and then idle capacity"
+    } else {
+        "weighing idle against missing capacity as the risk implies"
+    };
     page.line(match replay.best {
-        "plimsoll" => "  This plan did best, weighing idle against missing capacity as the risk implies.".to_owned(),
-        other => format!("  The {other} rule did better than this plan, weighing idle against missing capacity as the risk implies."),
+        "plimsoll" => format!("  This plan did best, {weighing}."),
+        other => format!("  The {other} rule did better than this plan, {weighing}."),
     });
 }

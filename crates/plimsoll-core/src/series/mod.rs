@@ -1,10 +1,14 @@
 //! Demand over time, whatever its source.
 
+mod kind;
+
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+pub use self::kind::{Kind, StatedKind};
+pub(crate) use self::kind::{names_events, names_running_total};
 use crate::Warning;
-use crate::units::{Step, Unit};
+use crate::units::{Resource, Step, Unit};
 
 /// The most steps that one series may span: nine years of minutes.
 pub const MOST_STEPS: usize = 5_000_000;
@@ -29,6 +33,8 @@ pub struct Series {
     pub resource: String,
     /// The unit of the values, where the source gives it.
     pub unit: Option<Unit>,
+    /// What the values mean.
+    pub kind: Kind,
     /// The start of the first step, in Unix seconds. The series was not yet present before it.
     pub start: i64,
     /// The length of each step.
@@ -89,6 +95,7 @@ impl Series {
             name: name.to_owned(),
             resource: resource.to_owned(),
             unit: Unit::of_name(resource),
+            kind: Kind::of(resource, Unit::of_name(resource)),
             start,
             step,
             values,
@@ -98,6 +105,12 @@ impl Series {
             container: None,
             oom_kills: Vec::new(),
         }
+    }
+
+    /// The resource of a machine or a container that meets this demand, if there is one.
+    pub fn met_by(&self) -> Option<Resource> {
+        let is_memory = self.kind != Kind::Rate && kind::names_memory(&self.resource);
+        is_memory.then_some(Resource::Memory).or_else(|| Resource::of_name(&self.resource))
     }
 
     /// The start of a step, which may lie past the last one observed.

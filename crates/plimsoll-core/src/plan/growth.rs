@@ -1,0 +1,97 @@
+//! Steady growth at the end of a history, as a leak shows.
+
+use plimsoll_learn::stats;
+
+use crate::units::Step;
+
+/// A history is cut into about this many blocks: for two weeks, a day each.
+const BLOCKS: usize = 14;
+/// From this many days on, blocks are whole days, so that each holds the daily peak.
+const MIN_WHOLE_DAYS: usize = 6;
+/// Growth must show in this many blocks.
+const MIN_BLOCKS: usize = 6;
+/// The share of the peaks' variance that a line must explain. For a single jump it explains at most 0.75.
+const MIN_EXPLAINED: f64 = 0.8;
+/// Growth is followed for this many times as long as it has been seen: for a week after six hours.
+const MAX_EXTRAPOLATION: f64 = 28.0;
+
+/// The highest value in each block of `values`, latest first, with the steps from the block's middle to the end.
+pub(super) fn block_peaks(values: &[Option<f64>], step: Step) -> Vec<(f64, f64)> {
+    let day = step.count_in(Step::DAY.seconds());
+    let length = values.len().div_ceil(BLOCKS).max(1);
+    let length = if values.len() >= MIN_WHOLE_DAYS * day { length.next_multiple_of(day) } else { length };
+    let peak = |(index, block): (usize, &[Option<f64>])| {
+        Some(((index as f64 + 0.5) * length as f64, block.iter().flatten().copied().reduce(f64::max)?))
+    };
+    values.rchunks_exact(length).enumerate().filter_map(peak).collect()
+}
+
+/// A straight line through some peaks, per step.
+struct Line {
+    slope: f64,
+    /// The slope plus two standard errors.
+    upper_slope: f64,
+    explained: f64,
+}
+
+impl Line {
+    fn through(peaks: &[(f64, f64)]) -> Self {
+        let (ages, heights): (Vec<f64>, Vec<f64>) = peaks.iter().copied().unzip();
+        let correlation = -stats::correlation(&ages, &heights);
+        let (scale, explained) = (stats::deviation(&heights) / stats::deviation(&ages), correlation.powi(2));
+        let error = ((1.0 - explained).max(0.0) / (peaks.len() as f64 - 2.0)).sqrt();
+        Self { slope: scale * correlation, upper_slope: scale * (correlation + 2.0 * error), explained }
+    }
+}
+
+/// Growth that has lasted to the end of a history.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Growth {
+    /// Its likeliest amount per step.
+    pub(super) slope: f64,
+    /// The most that it plausibly is.
+    upper_slope: f64,
+    /// The steps for which it has been seen.
+    pub(super) steps: usize,
+}
+
+impl Growth {
+    /// The steepest growth over the whole history, or over a later part of at least `min_seconds`.
+    pub(super) fn of(values: &[Option<f64>], step: Step, min_seconds: i64) -> Option<Self> {
+        let heights = |peaks: &[(f64, f64)]| peaks.iter().map(|peak| peak.1).collect::<Vec<_>>();
+        let over = |steps: usize| {
+            let (before, window) = values.split_at(values.len() - steps);
+            let peaks = block_peaks(window, step);
+            if peaks.len() < MIN_BLOCKS {
+                return None;
+            }
+            // A climb that stays under the usual peaks is a daily cycle, or a cache that fills again.
+            let usual = stats::median(&heights(&block_peaks(before, step)));
+            let is_ordinary = stats::median(&heights(&peaks)) <= usual;
+            // Growth that has levelled off is followed only at its latest pace.
+            let (whole, latest) = (Line::through(&peaks), Line::through(&peaks[..(peaks.len() / 3).max(4)]));
+            let [slope, upper_slope] =
+                [whole.slope, whole.upper_slope].map(|own| own.min(latest.upper_slope));
+            (slope > 0.0 && whole.explained >= MIN_EXPLAINED && !is_ordinary).then_some(Self {
+                slope,
+                upper_slope,
+                steps,
+            })
+        };
+        let shortest = step.count_in(min_seconds).max(MIN_BLOCKS);
+        std::iter::successors(Some(values.len()), |steps| Some(steps * 2 / 3))
+            .take_while(|&steps| steps >= shortest)
+            .filter_map(over)
+            .max_by(|a, b| a.slope.total_cmp(&b.slope))
+    }
+
+    /// What it has added in the last `age` steps.
+    pub(super) fn since(&self, age: usize) -> f64 {
+        self.slope * age.min(self.steps) as f64
+    }
+
+    /// What it may add in the next `steps`.
+    pub(super) fn within(&self, steps: usize) -> f64 {
+        self.upper_slope * (steps as f64).min(MAX_EXTRAPOLATION * self.steps as f64)
+    }
+}

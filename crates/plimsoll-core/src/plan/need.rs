@@ -1,0 +1,81 @@
+//! Which distribution a load's capacity is set against.
+
+use super::load::Load;
+use super::outlook::Outlook;
+use super::request::PastUse;
+use super::{MemoryPeak, PlanSettings};
+use crate::units::{Resource, readable, show_amount, show_duration};
+
+/// The shares that the plan will ask for, which are tabulated so that they need no interpolation.
+pub(super) fn exact_shares(settings: &PlanSettings) -> [f64; 2] {
+    [1.0 - settings.risk, 1.0 - settings.risk / 100.0]
+}
+
+/// The distribution that capacity is set against, and where it comes from.
+#[derive(Clone)]
+pub(super) struct Need {
+    pub(super) outlook: Outlook,
+    pub(super) origin: Origin,
+}
+
+#[derive(Clone)]
+pub(super) enum Origin {
+    /// Each step's forecast.
+    Forecast,
+    /// The quantiles of past use, for one amount that stays.
+    PastUse,
+    /// The highest use within the horizon. Each step has the headroom of the whole horizon, and the growth so far.
+    Memory(MemoryPeak),
+}
+
+impl Need {
+    /// What `load` needs after `now`.
+    pub(super) fn of(load: &Load, now: i64, forecast: &Outlook, settings: &PlanSettings) -> Self {
+        let (step, leads, exact) = (load.series.step, forecast.leads(), exact_shares(settings));
+        if let Some(peak) = load.memory_peak(now) {
+            let horizon = step.count_in(settings.horizon);
+            let headroom = Outlook::new(1, &exact, |_, share| peak.headroom(horizon, 1.0 - share));
+            let limit = |lead, share| peak.expected(lead + 1) * headroom.quantile(0, share);
+            return Self { outlook: Outlook::new(leads, &exact, limit), origin: Origin::Memory(peak) };
+        }
+        let is_request = settings.policy.constant
+            && load.series.met_by() == Some(Resource::Cpu)
+            && load.series.queue.is_none();
+        match is_request.then(|| PastUse::of(load.seen_by(now), step, settings.horizon)).flatten() {
+            Some(past) => {
+                // The forecast's median knows of a new level, and of the daily cycle on top of it.
+                let quantile = |lead, share: f64| {
+                    past.quantile(lead + 1, share).max(forecast.quantile(lead, share.min(0.5)))
+                };
+                Self { outlook: Outlook::new(leads, &exact, quantile), origin: Origin::PastUse }
+            }
+            None => Self { outlook: forecast.clone(), origin: Origin::Forecast },
+        }
+    }
+
+    /// Why the amounts that it leads to keep `risk`.
+    pub(super) fn reason(&self, load: &Load, horizon: usize, risk: f64) -> String {
+        let (percent, series) = (readable(100.0 * risk), &load.series);
+        let span = |steps: usize| show_duration(steps as i64 * series.step.seconds());
+        match &self.origin {
+            Origin::Forecast => format!("enough that each step has a {percent}% chance of falling short"),
+            Origin::PastUse => {
+                format!(
+                    "enough for all but {percent}% of steps, going by past use with recent days counting most"
+                )
+            }
+            Origin::Memory(peak) => {
+                let growth =
+                    peak.growth().map(|(_, steps)| format!(" with the growth of the last {}", span(steps)));
+                format!(
+                    "a {percent}% chance of running out within {}: {} times the peak of {}{}, since that is {} times the usual peak",
+                    span(horizon),
+                    format_args!("{:.2}", peak.headroom(horizon, risk)),
+                    show_amount(peak.expected(horizon), series.unit),
+                    growth.unwrap_or_default(),
+                    format_args!("{:.2}", peak.variation()),
+                )
+            }
+        }
+    }
+}

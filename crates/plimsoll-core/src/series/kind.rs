@@ -1,0 +1,197 @@
+//! What a series' numbers mean, as far as its name and unit say.
+
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::units::{Dimension, ParseError, Resource, Unit, canonical_name, rate_period};
+
+/// What a series' numbers mean.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// An amount in use at a moment, such as cores. Too little slows the work.
+    Level,
+    /// A level of memory or storage. Too little kills the work.
+    Memory,
+    /// An amount per second, minute, hour or day.
+    Rate,
+    /// The number of events in each step.
+    Count,
+    /// A running total. The series holds its increase in each step.
+    Counter,
+}
+
+/// Parts of words, since tools write `kbmemused`, `VmRSS` and `HeapInuse`.
+const MEMORY_STEMS: [&str; 5] = ["mem", "rss", "heap", "workingset", "resident"];
+/// Words that hold such a stem by chance.
+const NOT_MEMORY: [&str; 4] = ["member", "memcache", "cheap", "president"];
+const MEMORY_WORDS: [&str; 9] = ["ram", "vram", "vsz", "pss", "uss", "swap", "kbcommit", "kbactive", "fb"];
+/// Bytes that moved, and are not held.
+const TRAFFIC: [&str; 24] = [
+    "sent",
+    "received",
+    "recv",
+    "rx",
+    "tx",
+    "in",
+    "out",
+    "read",
+    "reads",
+    "write",
+    "writes",
+    "written",
+    "transmit",
+    "transmitted",
+    "receive",
+    "transferred",
+    "traffic",
+    "net",
+    "network",
+    "egress",
+    "ingress",
+    "throughput",
+    "bandwidth",
+    "io",
+];
+/// Things that happen, and so can be counted since a start. Requests are too, except of memory.
+const EVENTS: [&str; 14] = [
+    "queries",
+    "questions",
+    "hits",
+    "errors",
+    "packets",
+    "messages",
+    "events",
+    "calls",
+    "transactions",
+    "commands",
+    "operations",
+    "ops",
+    "faults",
+    "accesses",
+];
+/// Prometheus's conventions, SNMP's, the kernel's, and plain words.
+const RUNNING_TOTALS: [&str; 10] =
+    ["total", "counter", "cumulative", "cum", "sum", "bucket", "since", "usec", "jiffies", "ticks"];
+
+fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+    name.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty())
+}
+
+fn has_word(name: &str, wanted: &[&str]) -> bool {
+    words(name).any(|word| wanted.contains(&word))
+}
+
+/// Whether a canonical name speaks of memory.
+pub(crate) fn names_memory(name: &str) -> bool {
+    let is_memory = |word: &str| {
+        MEMORY_STEMS.iter().any(|stem| word.contains(stem))
+            && !NOT_MEMORY.iter().any(|other| word.contains(other))
+    };
+    let is_named =
+        words(name).any(is_memory) || has_word(name, &MEMORY_WORDS) || name.contains("working_set");
+    is_named && !has_word(name, &EVENTS) && !has_word(name, &["latency", "bandwidth", "clock", "feed"])
+}
+
+/// Whether a canonical name says that its values are a running total.
+pub(crate) fn names_running_total(name: &str) -> bool {
+    let is_dockers =
+        ["net_in", "net_out", "block_in", "block_out"].iter().any(|start| name.starts_with(start));
+    has_word(name, &RUNNING_TOTALS) || name.contains("octets") || is_dockers
+}
+
+/// Whether a canonical name speaks of events or traffic, which may be counted per step or since a start.
+pub(crate) fn names_events(name: &str) -> bool {
+    has_word(name, &EVENTS) || name.contains("request") || has_word(name, &TRAFFIC)
+}
+
+impl Kind {
+    const NAMES: [(&str, Self); 5] = [
+        ("level", Self::Level),
+        ("memory", Self::Memory),
+        ("rate", Self::Rate),
+        ("count", Self::Count),
+        ("counter", Self::Counter),
+    ];
+
+    /// The kind that a canonical name and a unit imply. A counter is known only by its values.
+    pub fn of(name: &str, unit: Option<Unit>) -> Self {
+        let dimension = unit.map(|unit| unit.dimension);
+        let is_bytes = dimension == Some(Dimension::Bytes) || (unit.is_none() && has_word(name, &["bytes"]));
+        // "In use" is no direction of traffic.
+        let has_moved = has_word(name, &TRAFFIC) && !name.contains("in_use");
+        if rate_period(name).is_some() || has_word(name, &["rate"]) {
+            Self::Rate
+        } else if (names_memory(name) && (is_bytes || unit.is_none())) || (is_bytes && !has_moved) {
+            Self::Memory
+        } else {
+            Self::Level
+        }
+    }
+
+    /// Its word in flags and in JSON.
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, kind)| *kind == self).map_or("", |(name, _)| name)
+    }
+
+    /// Whether a value is what happened in its whole step, so that a longer step holds more.
+    pub fn is_per_step(self) -> bool {
+        matches!(self, Self::Count | Self::Counter)
+    }
+
+    /// Whether values of this kind, name and unit may be counts, though nobody said so.
+    pub(crate) fn may_be_count(self, name: &str, unit: Option<Unit>) -> bool {
+        let is_amount = Resource::of_name(name).is_some() || name.contains("percent");
+        let is_bare = unit.is_none_or(|unit| unit.dimension == Dimension::Bytes);
+        self == Self::Count || (self == Self::Level && is_bare && !is_amount)
+    }
+}
+
+/// The user's word on a kind, written `counter` for every series or `bytes_sent=counter` for one resource.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StatedKind {
+    /// The resource that it is about, or `None` for all.
+    pub resource: Option<String>,
+    /// The kind.
+    pub kind: Kind,
+}
+
+impl StatedKind {
+    /// The kind that was stated for `resource`. Its own comes before one for all.
+    pub fn find(stated: &[Self], resource: &str) -> Option<Kind> {
+        let about = |name: Option<&str>| stated.iter().rfind(|one| one.resource.as_deref() == name);
+        about(Some(resource)).or_else(|| about(None)).map(|one| one.kind)
+    }
+}
+
+impl FromStr for StatedKind {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let (resource, word) = text.rsplit_once('=').map_or((None, text), |(name, word)| (Some(name), word));
+        let kind = Kind::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim()));
+        kind.map(|&(_, kind)| Self { resource: resource.map(canonical_name), kind }).ok_or_else(|| {
+            ParseError(format!("{word:?} is none of {}", Kind::NAMES.map(|(name, _)| name).join(", ")))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_units_give_kinds() {
+        let kinds = [
+            (Kind::Memory, "kbmemused vmrss rss_gib heap_used_gib working_set disk_used_gb bytes_in_use"),
+            (Kind::Memory, "percent_memused memory_requests_mib used_bytes_avg memcached_bytes memory"),
+            (Kind::Rate, "requests_per_min disk_read_kb_per_s qps memory_mib_per_s req/min request_rate"),
+            (Kind::Level, "cpu members memcached_connections network_in_bytes sent_bytes memory_latency_ms"),
+            (Kind::Level, "value memory_errors cpu_per_node"),
+        ];
+        for (kind, names) in kinds {
+            names.split(' ').for_each(|name| assert_eq!(Kind::of(name, Unit::of_name(name)), kind, "{name}"));
+        }
+    }
+}
