@@ -45,6 +45,11 @@ impl Limits {
         self.io.iter().any(Option::is_some)
     }
 
+    /// Whether files that are cached outside the workload's group would get round any of them.
+    pub fn is_evaded_by_cache(&self) -> bool {
+        self.memory_bytes.or(self.io[0]).or(self.io[2]).is_some()
+    }
+
     /// Whether nothing is limited.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()

@@ -20,6 +20,7 @@ mod warmup;
 pub use designs::Design;
 pub use health::runs_in_outage;
 pub use limits::{IO_NAMES, Limits};
+pub use proof::Unenforced;
 pub use record::{Record, Role, Usage};
 pub use search::Goal;
 use search::Search;
@@ -29,6 +30,10 @@ pub use summary::{MeasuredSize, Spread};
 pub use warmup::Warmup;
 
 use crate::Warning;
+use crate::sizing::Allocation;
+
+/// The metric that every run has.
+pub const WALL_TIME: &str = "wall_s";
 
 /// A search keeps its last runs for confirming its answer, and spends none of them on drift.
 const RUNS_KEPT_FROM_DRIFT: usize = 5;
@@ -211,6 +216,18 @@ impl Experiment {
         (self.warms_each_size || (is_first && !is_too_dear))
             && !is_last
             && !self.warmup.is_over(visit, self.main_metric())
+    }
+
+    /// Why the runs at `size` show nothing about its limits, if they do not.
+    ///
+    /// `may_be_cached` says that only [`Usage::evicted_mib`] can vouch for a run's having paid for its files.
+    pub fn unenforced(
+        &self,
+        records: &[Record],
+        size: &Allocation,
+        may_be_cached: bool,
+    ) -> Option<Unenforced> {
+        proof::unenforced(self, records, size, may_be_cached)
     }
 
     /// Reasons to doubt the runs. `ceiling` is what binds the workload whatever its own limits.

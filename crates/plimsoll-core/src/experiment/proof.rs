@@ -1,8 +1,9 @@
-//! Warnings that a limit did nothing, or did not hold, from what the runs used.
+//! Whether a limit did nothing, or did not hold, from what the runs used.
 
-use super::{IO_NAMES, Limits, Record, Space};
+use super::{Experiment, IO_NAMES, Limits, Record, Space, WALL_TIME};
 use crate::Warning;
 use crate::model::Status;
+use crate::sizing::Allocation;
 use crate::units::{Unit, readable};
 
 /// A limit has had an effect once use comes to this share of it. A mean rate includes time spent starting.
@@ -17,6 +18,8 @@ const BURST_SECONDS: f64 = 0.5;
 const LEAST_SECONDS_FOR_QUOTA: f64 = 0.5;
 /// Less buffered data than this is a log file, not a workload.
 const NOTABLE_BUFFER_MIB: f64 = 1.0;
+/// Write-back merges pages into requests of at most about this size (the usual `max_sectors_kb`).
+const MAX_WRITE_MIB: f64 = 1.25;
 
 /// One run's limit on something, and its use of it.
 struct Load<'a> {
@@ -25,26 +28,141 @@ struct Load<'a> {
     run: &'a Record,
 }
 
+impl Load<'_> {
+    fn was_throttled(&self) -> bool {
+        self.run
+            .usage
+            .throttled_share
+            .map_or(self.used >= REACHED_RATE * self.limit, |share| share >= THROTTLED)
+    }
+
+    fn was_full(&self) -> bool {
+        self.run.status == Status::Oom || self.used >= REACHED_MEMORY * self.limit
+    }
+
+    /// A few requests in a very short run make a high rate, but pass as a burst.
+    fn was_busy(&self) -> bool {
+        self.used * self.run.seconds >= REACHED_RATE * self.limit * self.run.seconds.max(BURST_SECONDS)
+    }
+
+    /// The most that a rate which holds lets through in this run.
+    fn allowance(&self) -> f64 {
+        EXCEEDED * self.limit * (self.run.seconds + BURST_SECONDS)
+    }
+
+    fn was_exceeded(&self) -> bool {
+        self.used * self.run.seconds > self.allowance()
+    }
+}
+
+/// The loads on each limit.
+struct Loads<'a> {
+    cpu: Vec<Load<'a>>,
+    memory: Vec<Load<'a>>,
+    io: [Vec<Load<'a>>; 4],
+}
+
 type LimitAndUse<'a> = dyn Fn(&Limits, &Record) -> Option<(f64, f64)> + 'a;
+
+impl<'a> Loads<'a> {
+    fn of(space: &Space, records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let counted = records.into_iter().filter(|run| run.counts());
+        let runs: Vec<_> = counted.map(|run| (Limits::of(&space.settings(&run.point)), run)).collect();
+        let loads = |pair: &LimitAndUse| -> Vec<Load<'a>> {
+            runs.iter()
+                .filter_map(|&(limits, run)| {
+                    pair(&limits, run).map(|(limit, used)| Load { limit, used, run })
+                })
+                .collect()
+        };
+        Self {
+            cpu: loads(&|limits, run| limits.cpu.zip(run.usage.cpu)),
+            memory: loads(&|limits, run| in_mib(limits).zip(run.usage.peak_memory_mib)),
+            io: [0, 1, 2, 3].map(|way| {
+                loads(&|limits, run| limits.io[way].map(|rate| rate as f64).zip(run.usage.io[way]))
+            }),
+        }
+    }
+}
+
+fn in_mib(limits: &Limits) -> Option<f64> {
+    limits.memory_bytes.map(|bytes| bytes as f64 / Unit::MIB.size)
+}
+
+/// Why a size that met its targets is no answer: a limit was not in force.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Unenforced {
+    /// No run came near this limit, and the workload's files may have been cached at no charge to it.
+    Cached(&'static str),
+    /// A run used more than the limit.
+    Exceeded {
+        /// The input that is the limit.
+        name: &'static str,
+        /// Its value.
+        limit: f64,
+        /// What the run used.
+        used: f64,
+    },
+    /// A run left more MiB than its limit allows to a write-back that is not limited.
+    Buffered(f64),
+    /// A run of these few seconds had more CPU than its quota would give a long one.
+    Burst(f64),
+}
+
+pub(super) fn unenforced(
+    experiment: &Experiment,
+    records: &[Record],
+    size: &Allocation,
+    may_be_cached: bool,
+) -> Option<Unenforced> {
+    let space = &experiment.space;
+    let is_at_size = |run: &&Record| {
+        space
+            .settings(&run.point)
+            .iter()
+            .all(|each| size.get(&each.name).is_none_or(|value| *value == each.value))
+    };
+    let passed = || records.iter().filter(|run| run.has_succeeded()).filter(is_at_size);
+    let (all, chosen) = (Loads::of(space, records), Loads::of(space, passed()));
+    let [smallest, largest] =
+        [space.smallest(), space.largest()].map(|point| Limits::of(&space.settings(&point)));
+
+    let is_idle =
+        |loads: &[Load], was_reached: fn(&Load) -> bool| !loads.is_empty() && !loads.iter().any(was_reached);
+    let is_disk_idle = !all.io.iter().flatten().any(Load::was_busy);
+    let idle_reads = [0, 2].map(|way| {
+        (IO_NAMES[way], smallest.io[way] != largest.io[way] && is_disk_idle && !all.io[way].is_empty())
+    });
+    let is_memory_idle =
+        smallest.memory_bytes != largest.memory_bytes && is_idle(&all.memory, |load| load.was_full());
+    let is_unproven = may_be_cached && passed().any(|run| run.usage.evicted_mib.is_none());
+    let mut idle = [("memory_mib", is_memory_idle)].into_iter().chain(idle_reads);
+    let cached = idle.find(|&(_, is_idle)| is_idle && is_unproven).map(|(name, _)| Unenforced::Cached(name));
+
+    let mut rates = [("cpu", &chosen.cpu)].into_iter().chain(IO_NAMES.into_iter().zip(&chosen.io));
+    let exceeded = rates.find_map(|(name, loads)| {
+        let &Load { limit, used, .. } = loads.iter().find(|load| load.was_exceeded())?;
+        Some(Unenforced::Exceeded { name, limit, used })
+    });
+    let mut writes = [(1, 1.0 / MAX_WRITE_MIB), (3, Unit::MIB.size)].into_iter();
+    let buffered = writes.find_map(|(way, per_mib)| {
+        let is_over = |load: &Load, mib: f64| mib > NOTABLE_BUFFER_MIB && mib * per_mib > load.allowance();
+        chosen.io[way].iter().find_map(|load| load.run.usage.buffered_mib.filter(|&mib| is_over(load, mib)))
+    });
+    // A command that is as short in production gets the same burst there, so its wall time holds.
+    let is_burst = |load: &&Load| {
+        experiment.main_metric_name() != WALL_TIME
+            && load.run.seconds < LEAST_SECONDS_FOR_QUOTA
+            && load.run.usage.throttled_share >= Some(THROTTLED)
+            && load.used > EXCEEDED * load.limit
+    };
+    let burst = chosen.cpu.iter().find(is_burst).map(|load| Unenforced::Burst(load.run.seconds));
+    cached.or(exceeded).or(buffered.map(Unenforced::Buffered)).or(burst)
+}
 
 /// `ceiling` is what binds the workload whatever its own limits.
 pub(super) fn warnings(space: &Space, records: &[Record], ceiling: &Limits) -> Vec<Warning> {
-    let runs: Vec<_> = records
-        .iter()
-        .filter(|run| run.counts())
-        .map(|run| (Limits::of(&space.settings(&run.point)), run))
-        .collect();
-    let loads = |pair: &LimitAndUse| -> Vec<Load> {
-        runs.iter()
-            .filter_map(|(limits, run)| pair(limits, run).map(|(limit, used)| Load { limit, used, run }))
-            .collect()
-    };
-    let in_mib = |limits: &Limits| limits.memory_bytes.map(|bytes| bytes as f64 / Unit::MIB.size);
-    let cpu = loads(&|limits, run| limits.cpu.zip(run.usage.cpu));
-    let memory = loads(&|limits, run| in_mib(limits).zip(run.usage.peak_memory_mib));
-    let io = [0, 1, 2, 3]
-        .map(|way| loads(&|limits, run| limits.io[way].map(|rate| rate as f64).zip(run.usage.io[way])));
-
+    let Loads { cpu, memory, io } = Loads::of(space, records);
     let mut warnings = Vec::new();
     let largest = Limits::of(&space.settings(&space.largest()));
     for (name, asked, allowed) in
@@ -58,34 +176,24 @@ pub(super) fn warnings(space: &Space, records: &[Record], ceiling: &Limits) -> V
             warnings.push(Warning::new("parent_limit", message));
         }
     }
-    let was_throttled = |load: &Load| {
-        load.run
-            .usage
-            .throttled_share
-            .map_or(load.used >= REACHED_RATE * load.limit, |share| share >= THROTTLED)
+    let advice = "something else holds the workload back; try lower limits, or more load";
+    warnings.extend(idle("cpu", &cpu, |load| load.was_throttled(), advice));
+    let is_evicted = records.iter().filter(|run| run.counts()).all(|run| run.usage.evicted_mib.is_some());
+    let cache = if is_evicted {
+        ""
+    } else {
+        ", or files that were read before the run are cached at no charge to it; name them with --evict"
     };
-    warnings.extend(idle(
-        "cpu",
-        &cpu,
-        was_throttled,
-        "something else holds the workload back; try lower limits, or more load",
-    ));
-    let was_full = |load: &Load| load.run.status == Status::Oom || load.used >= REACHED_MEMORY * load.limit;
-    let cache = "files that were read before the run are cached at no charge to it; name them with --evict";
-    warnings.extend(idle("memory_mib", &memory, was_full, &format!("either it needs less, or {cache}")));
+    warnings.extend(idle("memory_mib", &memory, |load| load.was_full(), &format!("it needs less{cache}")));
     warnings.extend(exceeded("cpu", &cpu));
     warnings.extend(too_short(&cpu));
     for (name, loads) in IO_NAMES.iter().zip(&io) {
         warnings.extend(exceeded(name, loads));
     }
-    // A few requests in a very short run make a high rate, but pass as a burst.
-    let was_busy = |load: &Load| {
-        load.used * load.run.seconds >= REACHED_RATE * load.limit * load.run.seconds.max(BURST_SECONDS)
-    };
-    if !io.iter().flatten().any(was_busy) {
-        let advice = format!("either its data is on another disk than --io-path, or {cache}");
-        warnings
-            .extend(IO_NAMES.iter().zip(&io).find_map(|(name, loads)| idle(name, loads, was_busy, &advice)));
+    if !io.iter().flatten().any(Load::was_busy) {
+        let advice = format!("it needs less, or its data is on another disk than --io-path{cache}");
+        let mut ways = IO_NAMES.iter().zip(&io);
+        warnings.extend(ways.find_map(|(name, loads)| idle(name, loads, |load| load.was_busy(), &advice)));
     }
     let limits_writes = largest.io[1].or(largest.io[3]).is_some();
     if limits_writes && records.iter().any(|run| run.usage.buffered_mib > Some(NOTABLE_BUFFER_MIB)) {
@@ -115,9 +223,7 @@ fn too_short(cpu: &[Load]) -> Option<Warning> {
 }
 
 fn exceeded(name: &str, loads: &[Load]) -> Option<Warning> {
-    let load = loads.iter().find(|load| {
-        load.used * load.run.seconds > EXCEEDED * load.limit * (load.run.seconds + BURST_SECONDS)
-    })?;
+    let load = loads.iter().find(|load| load.was_exceeded())?;
     let message =
         format!("the limit {name}={} did not hold: a run used {}", readable(load.limit), readable(load.used));
     Some(Warning::new("limit_exceeded", message))

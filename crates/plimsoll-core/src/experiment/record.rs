@@ -60,6 +60,8 @@ pub struct Usage {
     pub io: [Option<f64>; 4],
     /// The most data seen waiting for a write-back that no limit slows.
     pub buffered_mib: Option<f64>,
+    /// The size of its files that were found and dropped from the page cache. Without it, they may have cost it nothing.
+    pub evicted_mib: Option<f64>,
 }
 
 /// One run.

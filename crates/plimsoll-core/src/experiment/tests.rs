@@ -296,3 +296,35 @@ fn limits_that_did_nothing_or_did_not_hold_are_named() {
     assert_eq!(warned(Usage { io: [Some(900.0); 4], ..held }, free), "limit_exceeded limit_exceeded");
     assert_eq!(warned(Usage { buffered_mib: Some(80.0), ..held }, free), "buffered_writes");
 }
+
+#[test]
+fn a_size_is_no_answer_if_its_limits_were_not_in_force() {
+    let axes = ["cpu=0.5", "memory_mib=128,256", "write_bps=1000000"];
+    let experiment = experiment(&axes, search(&["ops_per_s>=1"], None));
+    let held = Usage {
+        cpu: Some(0.5),
+        throttled_share: Some(0.9),
+        peak_memory_mib: Some(20.0),
+        io: [Some(0.0); 4],
+        buffered_mib: Some(5.0),
+        evicted_mib: Some(0.0),
+        ..Usage::default()
+    };
+    let judge = |seconds, usage, memory: f64| {
+        let (role, status) = (Role::Search, Status::Ok);
+        let run = Record { point: vec![0; 3], role, status, seconds, metrics: vec![None; 2], usage };
+        experiment.unenforced(&[run], &[("memory_mib".to_owned(), crate::Value::Number(memory))].into(), true)
+    };
+    assert_eq!(judge(10.0, held, 128.0), None);
+    let unwatched = Usage { evicted_mib: None, ..held };
+    assert_eq!(judge(10.0, unwatched, 128.0), Some(Unenforced::Cached("memory_mib")));
+    assert_eq!(judge(10.0, Usage { peak_memory_mib: Some(128.0), ..unwatched }, 128.0), None);
+    let over = Usage { cpu: Some(0.9), buffered_mib: None, ..held };
+    assert_eq!(judge(10.0, over, 128.0), Some(Unenforced::Exceeded { name: "cpu", limit: 0.5, used: 0.9 }));
+    assert_eq!(judge(10.0, over, 256.0), None);
+    assert_eq!(judge(0.12, over, 128.0), Some(Unenforced::Burst(0.12)));
+    assert_eq!(
+        judge(10.0, Usage { buffered_mib: Some(80.0), ..held }, 128.0),
+        Some(Unenforced::Buffered(80.0))
+    );
+}

@@ -1,11 +1,13 @@
 //! What `profile` reports.
 
 use plimsoll_core::Warning;
-use plimsoll_core::experiment::{Experiment, MeasuredSize, Stop};
+use plimsoll_core::experiment::{Experiment, MeasuredSize, Stop, Unenforced};
 use plimsoll_core::sizing::{Allocation, Sizing, SizingError};
+use plimsoll_core::units::readable;
 use serde::{Serialize, Serializer};
 
-use super::{Findings, Job, Session};
+use super::error::fail;
+use super::{Findings, Job, ProfileError, Session};
 
 /// The runs of an experiment and, for a search, its size.
 #[derive(Debug, Clone, Serialize)]
@@ -39,10 +41,40 @@ fn without_warnings<S: Serializer>(sizing: &Option<Sizing>, serializer: S) -> Re
 }
 
 impl Profile {
+    /// Fails if the size that a search found was measured under a limit that was not in force.
+    pub fn require_enforced(&self, session: &Session, findings: &Findings) -> Result<(), ProfileError> {
+        let Session { job, experiment, .. } = *session;
+        let may_be_cached = job.relies_on_finding_files(&experiment.space);
+        let size = self.sizing.as_ref().and_then(|sizing| sizing.allocation.as_ref());
+        let cause = match size.and_then(|size| experiment.unenforced(&findings.records, size, may_be_cached))
+        {
+            None => return Ok(()),
+            Some(Unenforced::Cached(name)) => format!(
+                "no run came near its limit on {name}, and the workload's files may have been cached at no charge to it. \
+                 Measure again into a new --out, as root and with the data on a disk, or name the files with --evict. \
+                 If it reads none, add --keep-cache"
+            ),
+            Some(Unenforced::Exceeded { name, limit, used }) => format!(
+                "the limit {name}={} did not hold, as a run used {}. Check that this system enforces it",
+                readable(limit),
+                readable(used)
+            ),
+            Some(Unenforced::Buffered(mib)) => format!(
+                "a run left {} MiB of writes in the page cache, which cgroup v1 does not limit. Use cgroup v2, or make the workload sync them",
+                readable(mib)
+            ),
+            Some(Unenforced::Burst(seconds)) => format!(
+                "a run of only {} s had more CPU than its limit gives a longer one. Give each run at least a second of work",
+                readable(seconds)
+            ),
+        };
+        fail!("the runs in {} support no size: {cause}", self.out)
+    }
+
     /// Sums up a session. The inputs named in `given` are no part of a size, and `warnings` came before it.
     pub fn new(
         session: &Session,
-        findings: Findings,
+        findings: &Findings,
         given: &[String],
         mut warnings: Vec<Warning>,
     ) -> Result<Self, SizingError> {
@@ -50,7 +82,7 @@ impl Profile {
         let mut sizing =
             experiment.goal().map(|goal| goal.sizing(experiment, &findings.records, given)).transpose()?;
         warnings.extend(sizing.iter_mut().flat_map(|sizing| std::mem::take(&mut sizing.warnings)));
-        warnings.extend(findings.warnings);
+        warnings.extend_from_slice(&findings.warnings);
         Ok(Self {
             sizing,
             out: session.path.display().to_string(),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use plimsoll_core::experiment::{Design, Experiment, Limits, Space};
+use plimsoll_core::experiment::{Design, Experiment, Limits, Space, WALL_TIME};
 use plimsoll_core::sizing::{Axis, Bound, MOST_CANDIDATES};
 use plimsoll_core::{Value, Warning};
 
 use super::error::{Result, misuse};
-use super::job::{IO_LATENCY, WALL_TIME};
+use super::job::IO_LATENCY;
 use super::template::variable_name;
 use super::{Job, Subject, neighbour, runs_file};
 

@@ -1,6 +1,6 @@
-//! The disk behind a path, and its page cache.
+//! The disk behind a path.
 
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -52,29 +52,6 @@ impl Disk {
         let name = folder.file_name()?.to_str()?.replace('!', "/");
         Some(Self { number, node: Path::new("/dev").join(name) })
     }
-}
-
-/// Drops a file, or the files under a folder, from the page cache. Links in a folder are not followed.
-pub(super) fn evict(path: &Path) -> Result<()> {
-    if path.metadata().map_err(cannot("evict", path))?.is_file() {
-        return drop_pages(path).map_err(cannot("evict", path));
-    }
-    for entry in fs::read_dir(path).map_err(cannot("evict", path))?.flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir()) {
-            // A running server may delete a file between the listing and its turn.
-            evict(&entry.path()).or_else(|error| if entry.path().exists() { Err(error) } else { Ok(()) })?;
-        }
-    }
-    Ok(())
-}
-
-fn drop_pages(path: &Path) -> std::io::Result<()> {
-    let file = File::open(path)?;
-    // The kernel drops only pages that are clean.
-    file.sync_data()?;
-    #[cfg(target_os = "linux")]
-    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?;
-    Ok(())
 }
 
 #[cfg(test)]

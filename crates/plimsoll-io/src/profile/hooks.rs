@@ -1,6 +1,6 @@
 //! The user's commands around the runs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{env, mem};
@@ -55,13 +55,18 @@ fn require_success(flag: &str, end: End, process: &Process) -> Result<()> {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Cleanup {
     command: Invocation,
-    folder: PathBuf,
+    folder: String,
     timeout: Duration,
 }
 
 impl Cleanup {
     pub(super) fn new(command: Invocation, timeout: Duration) -> Result<Self> {
         let folder = env::current_dir().map_err(cannot("read", Path::new(".")))?;
+        let Some(folder) = folder.to_str().map(str::to_owned) else {
+            fail!(
+                "--cleanup cannot be saved for a later start, as the name of {folder:?} is not UTF-8: run profile in another folder"
+            );
+        };
         Ok(Self { command, folder, timeout })
     }
 
@@ -69,7 +74,7 @@ impl Cleanup {
     pub(super) fn run(&self, journal: &mut Journal) -> Result<()> {
         let mut command = self.command.clone();
         // Its relative paths mean the folder of the start that recorded it.
-        let enter = ["sh", "-c", r#"cd "$0" && exec "$@""#, &self.folder.to_string_lossy()].map(String::from);
+        let enter = ["sh", "-c", r#"cd "$0" && exec "$@""#, &self.folder].map(String::from);
         command.words.splice(..0, enter);
         let mut process = Process::start(journal, &command, Ending::Terminate)?;
         // One Ctrl-C asks for the clean-up, so only a further one ends it.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use plimsoll_core::experiment::Space;
+use plimsoll_core::experiment::{Limits, Space, WALL_TIME};
 use plimsoll_core::sizing::{Axis, Setting};
 use serde::Serialize;
 
@@ -12,8 +12,6 @@ use super::error::{Result, misuse};
 use super::process::require_program;
 use super::{Capture, Hooks, Neighbour, Subject, Template, Tool, neighbour};
 
-/// The metric that every run has.
-pub(super) const WALL_TIME: &str = "wall_s";
 /// With a neighbour, the measure of contention that a model takes as an input.
 pub(super) const IO_LATENCY: &str = "io_latency_ms";
 
@@ -56,6 +54,9 @@ pub struct Job {
     pub timeout: Duration,
     /// Files to drop from the page cache before each run.
     pub evict: Vec<PathBuf>,
+    /// Whether the workload's other files may stay there.
+    #[serde(skip)]
+    pub keep_cache: bool,
     /// A path on the disk whose I/O is limited.
     pub io_path: Option<PathBuf>,
     /// Contention for that disk.
@@ -126,6 +127,17 @@ impl Job {
         self.templates()
             .map(|(flag, template)| (flag, template.fill(&space.settings(point)).to_string()))
             .collect()
+    }
+
+    /// Whether it is left to Plimsoll to find the files that would evade a limit from the page cache.
+    pub(super) fn finds_files(&self, space: &Space) -> bool {
+        let shares_cache = !matches!(self.subject, Subject::Unlimited | Subject::Domain { .. });
+        shares_cache && !self.keep_cache && Limits::of(&space.settings(&space.largest())).is_evaded_by_cache()
+    }
+
+    /// Whether nothing but that finding vouches for a run: the user has named no files.
+    pub(super) fn relies_on_finding_files(&self, space: &Space) -> bool {
+        self.finds_files(space) && self.evict.is_empty()
     }
 
     /// Whether the command of `flag` runs in the image rather than here.

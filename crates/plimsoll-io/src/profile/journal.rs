@@ -3,7 +3,7 @@
 //! The end of a run, Ctrl-C and recovery from SIGKILL all work through this one list.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -74,7 +74,18 @@ enum Line {
     Done(Entry),
 }
 
-/// The journal of one file of runs. Whoever opens it must hold that file's lock.
+/// Takes the lock on `file`, which is the file of runs `runs` or its journal.
+pub(super) fn lock(file: &File, runs: &Path) -> Result<()> {
+    match file.try_lock() {
+        Ok(()) => Ok(()),
+        Err(TryLockError::WouldBlock) => {
+            fail!("another profile is writing {}: wait for it, or choose another --out", runs.display())
+        }
+        Err(TryLockError::Error(error)) => Err(cannot("lock", runs)(error)),
+    }
+}
+
+/// The journal of one file of runs. It has a lock of its own, which outlasts that file's being saved over.
 pub(super) struct Journal {
     path: PathBuf,
     file: File,
@@ -98,6 +109,7 @@ impl Journal {
             .custom_flags(OFlags::NOFOLLOW.bits().cast_signed())
             .open(&path)
             .map_err(cannot("open", &path))?;
+        lock(&file, runs)?;
         // Names must differ between starts, so this is the one thing that --seed does not decide.
         let token = RandomState::new().hash_one(std::process::id());
         let mut journal =
@@ -233,7 +245,8 @@ mod tests {
         first.record(Undo::Group(folder.path().join("plimsoll-b"))).unwrap();
         first.forget(finished).unwrap();
         first.file.write_all(br#"{"todo":[2,{"gro"#).unwrap();
-        drop(Journal::open(&runs).unwrap());
+        first.file.unlock().unwrap();
+        Journal::open(&runs).unwrap().file.unlock().unwrap();
         let done = Journal::open(&runs).unwrap().close().unwrap();
         assert!(matches!(&done[..], [only] if only.ends_with("plimsoll-b")), "{done:?}");
         assert!(!Journal::path_beside(&runs).exists());
@@ -245,6 +258,7 @@ mod tests {
         let runs = folder.path().join("runs.csv");
         let journal = Journal::open(&runs).unwrap();
         journal.file.set_permissions(fs::Permissions::from_mode(0o666)).unwrap();
+        journal.file.unlock().unwrap();
         assert!(Journal::open(&runs).is_err_and(|error| error.to_string().contains("another user")));
     }
 

@@ -4,6 +4,7 @@
 //! for, appends each to the file of runs, and leaves nothing else behind.
 
 mod answer;
+mod cache;
 mod capture;
 mod checks;
 mod disk;
@@ -15,6 +16,7 @@ mod journal;
 mod mounts;
 mod neighbour;
 mod process;
+mod runner;
 mod runs_file;
 mod session;
 mod template;
@@ -28,5 +30,6 @@ pub use hooks::Hooks;
 pub use job::{Job, Server, this_hardware};
 pub use neighbour::Neighbour;
 pub use process::Excerpt;
-pub use session::{Event, Findings, Session, restore};
+pub use runner::Event;
+pub use session::{Findings, Session, restore};
 pub use template::Template;

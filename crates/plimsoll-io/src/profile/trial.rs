@@ -1,16 +1,16 @@
 //! One size in force: starting its server, running the command, and judging how that went.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use plimsoll_core::experiment::{Experiment, Point, Record, Role};
+use plimsoll_core::experiment::{Experiment, Point, Record, Role, WALL_TIME};
 use plimsoll_core::model::Status;
 use plimsoll_core::sizing::Setting;
-use plimsoll_core::units::{parse_duration, show_duration};
+use plimsoll_core::units::show_duration;
 
-use super::drivers::{Counters, Enclosure};
-use super::error::{ProfileError, Result, fail};
-use super::job::{IO_LATENCY, WALL_TIME};
+use super::cache::{DataFiles, Watch};
+use super::drivers::{Counters, Enclosure, cgroup};
+use super::error::{Result, fail};
+use super::job::IO_LATENCY;
 use super::journal::Journal;
 use super::neighbour::Scratch;
 use super::process::{End, Ending, Excerpt, Output, Process};
@@ -23,9 +23,6 @@ const EARLY_CHECK: Duration = Duration::from_secs(1);
 /// Counters are sampled at this share of the time so far, which is what the last sample can miss.
 const SAMPLING_SHARE: f64 = 0.02;
 const LONGEST_SAMPLING_GAP: Duration = Duration::from_millis(250);
-/// How the notes of timeouts begin. The limit follows, and is read back on resuming.
-const NOT_ENDED: &str = "the command did not end within ";
-const NOT_READY: &str = "the server was not ready within ";
 
 /// A run, and what is written beside it.
 #[derive(Debug, Clone)]
@@ -37,6 +34,8 @@ pub(super) struct Measurement {
     pub(super) excerpt: Excerpt,
     pub(super) errors: Option<f64>,
     pub(super) neighbour_iops: Option<f64>,
+    /// How long its server was waited for, if it started one.
+    pub(super) ready_seconds: Option<f64>,
 }
 
 impl Measurement {
@@ -52,35 +51,24 @@ impl Measurement {
     }
 }
 
-fn overdue(what: &str, limit: Duration) -> String {
-    format!("{what}{}", show_duration(limit.as_secs().cast_signed()))
-}
-
-/// Whether a saved note tells of a timeout that `job` has since raised.
-pub(super) fn had_less_time(job: &Job, note: &str) -> bool {
-    let is_raised = |what: &str, now: Duration| {
-        let then = note.strip_prefix(what).and_then(|rest| parse_duration(rest.split(':').next()?).ok());
-        then.is_some_and(|then| then < now.as_secs().cast_signed())
-    };
-    is_raised(NOT_ENDED, job.timeout)
-        || job.server.as_ref().is_some_and(|server| is_raised(NOT_READY, server.ready_timeout))
-}
-
-pub(super) fn check_interrupt(interrupted: &AtomicBool) -> Result<()> {
-    if interrupted.load(Ordering::Relaxed) { Err(ProfileError::Interrupted) } else { Ok(()) }
+fn within(limit: Duration) -> String {
+    format!("within {}", show_duration(limit.as_secs().cast_signed()))
 }
 
 /// A size that is in force.
 pub(super) struct Trial<'a> {
     pub(super) job: &'a Job,
     pub(super) experiment: &'a Experiment,
-    pub(super) interrupted: &'a AtomicBool,
+    /// Called many times a second. Its error ends the run.
+    pub(super) tick: &'a dyn Fn() -> Result<()>,
     pub(super) scratch: Option<&'a Scratch>,
     pub(super) point: &'a Point,
     pub(super) enclosure: Box<dyn Enclosure>,
     /// The counters from before the workload had these limits.
     pub(super) baseline: Counters,
     pub(super) server: Option<Process>,
+    /// On the files that the workload uses.
+    pub(super) watch: Option<Watch>,
 }
 
 impl Trial<'_> {
@@ -88,8 +76,27 @@ impl Trial<'_> {
         self.experiment.space.settings(self.point)
     }
 
+    fn start_watch(&mut self, files: Option<&DataFiles>) {
+        if self.watch.is_none()
+            && let Some((files, folder)) = files.zip(self.enclosure.group_folder())
+        {
+            self.watch = Some(files.watch(move || cgroup::processes_under(&folder)));
+        }
+    }
+
+    /// A new container's group is found only once it runs.
+    fn sample(&mut self, journal: &mut Journal, files: Option<&DataFiles>) {
+        self.enclosure.sample(journal);
+        self.start_watch(files);
+    }
+
     /// Runs the command once, after starting the server if that is not up yet.
-    pub(super) fn measure(&mut self, journal: &mut Journal) -> Result<Measurement> {
+    pub(super) fn measure(
+        &mut self,
+        journal: &mut Journal,
+        files: Option<&DataFiles>,
+    ) -> Result<Measurement> {
+        self.start_watch(files);
         let job = self.job;
         let record = Record {
             point: self.point.clone(),
@@ -105,27 +112,38 @@ impl Trial<'_> {
             excerpt: Excerpt::default(),
             errors: None,
             neighbour_iops: None,
+            ready_seconds: None,
         };
         let refusal = match job.server.as_ref().filter(|_| self.server.is_none()) {
-            Some(server) => self.start_server(journal, server)?,
+            Some(server) => self.start_server(journal, files, server, &mut run)?,
             None => None,
         };
         if refusal.is_none() && self.enclosure.trouble().is_none() {
-            self.run_command(journal, &mut run)?;
+            self.run_command(journal, files, &mut run)?;
         } else {
             let now = self.enclosure.counters(journal)?;
             run.record.usage = now.usage_since(&self.baseline, 0.0);
             self.blame_workload(&mut run, &now, &Output::default());
             if let (Some(server), Some(process)) = (&job.server, &self.server) {
                 let excerpt = process.output().excerpt().then(refusal.unwrap_or_default());
-                run.blame_showing(Status::Timeout, overdue(NOT_READY, server.ready_timeout), || excerpt);
+                run.blame_showing(
+                    Status::Timeout,
+                    format!("the server was not ready {}", within(server.ready_timeout)),
+                    || excerpt,
+                );
             }
         }
         Ok(run)
     }
 
     /// Starts the server cold. If it does not become ready in time, returns what the check last printed.
-    fn start_server(&mut self, journal: &mut Journal, server: &Server) -> Result<Option<Excerpt>> {
+    fn start_server(
+        &mut self,
+        journal: &mut Journal,
+        files: Option<&DataFiles>,
+        server: &Server,
+        run: &mut Measurement,
+    ) -> Result<Option<Excerpt>> {
         if self.check_ready(journal, server, EARLY_CHECK)?.is_none() {
             fail!(
                 "--ready succeeds before the server has started, so the load would reach another: stop that one, or check for this one"
@@ -139,7 +157,7 @@ impl Trial<'_> {
         while refusal.is_some() && started.elapsed() < server.ready_timeout && !self.has_crashed(&mut process)
         {
             std::thread::sleep(READY_POLL);
-            self.enclosure.sample(journal);
+            self.sample(journal, files);
             let latest =
                 self.check_ready(journal, server, server.ready_timeout.saturating_sub(started.elapsed()))?;
             // The deadline may end the last check before it has said anything.
@@ -147,6 +165,7 @@ impl Trial<'_> {
                 refusal = latest;
             }
         }
+        run.ready_seconds = Some(started.elapsed().min(server.ready_timeout).as_secs_f64());
         self.server = Some(process);
         Ok(refusal)
     }
@@ -163,14 +182,19 @@ impl Trial<'_> {
         server: &Server,
         timeout: Duration,
     ) -> Result<Option<Excerpt>> {
-        check_interrupt(self.interrupted)?;
+        (self.tick)()?;
         let mut check = Process::start(journal, &server.ready.fill(&self.settings()), Ending::Kill)?;
-        let end = check.wait(timeout, || check_interrupt(self.interrupted))?;
+        let end = check.wait(timeout, self.tick)?;
         let output = check.finish(journal)?;
         Ok((!end.is_success()).then(|| output.excerpt()))
     }
 
-    fn run_command(&mut self, journal: &mut Journal, run: &mut Measurement) -> Result<()> {
+    fn run_command(
+        &mut self,
+        journal: &mut Journal,
+        files: Option<&DataFiles>,
+        run: &mut Measurement,
+    ) -> Result<()> {
         let (job, settings) = (self.job, self.settings());
         let contention =
             self.scratch.map(|scratch| scratch.contend(journal, &settings, job.timeout)).transpose()?;
@@ -183,17 +207,17 @@ impl Trial<'_> {
         let (started, mut next_sample) = (Instant::now(), Instant::now());
         let end = process.wait(job.timeout, || {
             if Instant::now() >= next_sample {
-                self.enclosure.sample(journal);
+                self.sample(journal, files);
                 next_sample =
                     Instant::now() + started.elapsed().mul_f64(SAMPLING_SHARE).min(LONGEST_SAMPLING_GAP);
             }
-            check_interrupt(self.interrupted)
+            (self.tick)()
         })?;
         let elapsed = process.elapsed().as_secs_f64();
         let now = self.enclosure.counters(journal)?;
         // A run that ended as Ctrl-C came may have been ended by it, and is not evidence.
         if !end.is_success() {
-            check_interrupt(self.interrupted)?;
+            (self.tick)()?;
         }
         let pressure = contention.map(|contention| contention.stop(journal)).transpose()?;
         let output = process.finish(journal)?;
@@ -209,7 +233,11 @@ impl Trial<'_> {
         self.blame_workload(run, &now, &output);
         match end.code() {
             _ if end == End::TimedOut => {
-                run.blame(Status::Timeout, overdue(NOT_ENDED, job.timeout), &output);
+                run.blame(
+                    Status::Timeout,
+                    format!("the command did not end {}", within(job.timeout)),
+                    &output,
+                );
             }
             Some(code) if job.tool.map_or(code == 0, |tool| tool.has_finished(code)) => {
                 self.read_metrics(run, &output)

@@ -10,18 +10,18 @@ static STEP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^(?:\.?([^.\[\]]+)|\.?\[(?:(\d+)|"([^"]*)"|'([^']*)')\])"#).expect("a valid pattern")
 });
 
-/// The JSON objects and arrays that begin a line of `text`. Tools print other text around them.
-pub(in crate::profile) fn documents(text: &str) -> Vec<Value> {
-    let (mut found, mut rest) = (Vec::new(), text.trim_start());
+/// The JSON objects and arrays that begin a line of `output`. Tools print other text around them.
+pub(in crate::profile) fn documents(output: &[u8]) -> Vec<Value> {
+    let (mut found, mut rest) = (Vec::new(), output.trim_ascii_start());
     while !rest.is_empty() {
-        let mut values = Deserializer::from_str(rest).into_iter();
-        if rest.starts_with(['{', '['])
+        let mut values = Deserializer::from_slice(rest).into_iter();
+        if matches!(rest, [b'{' | b'[', ..])
             && let Some(Ok(value)) = values.next()
         {
             found.push(value);
             rest = &rest[values.byte_offset()..];
         }
-        rest = rest.split_once('\n').map_or("", |(_, later)| later);
+        rest = &rest[memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1)..];
     }
     found
 }
@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn documents_are_found_among_other_text() {
-        let found = documents("[info] starting\n{\n \"a\": {\"b\": 1}\n}\ndone {}\n[2]");
+        let found = documents(b"[info] d\xe9but\n{\n \"a\": {\"b\": 1}\n}\ndone {}\n[2]");
         assert_eq!(found, [serde_json::json!({"a": {"b": 1}}), serde_json::json!([2])]);
     }
 }

@@ -1,16 +1,17 @@
 //! Metrics from what a command prints.
 
+mod fio;
 mod json;
 mod tools;
 
 pub(super) use json::documents;
 use plimsoll_core::units::{Quantity, Unit, canonical_name};
-use regex::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 use serde::Serialize;
 pub use tools::Tool;
 
 use super::error::{Result, misuse};
-use super::process::Output;
+use super::process::{Output, escaped};
 
 /// One metric to take from a command's output, written `NAME=WHERE` or `NAME:UNIT=WHERE`.
 #[derive(Debug, Clone, Serialize)]
@@ -85,13 +86,13 @@ impl Capture {
         })
     }
 
-    fn find(&self, text: &str) -> Option<String> {
+    fn find(&self, output: &[u8]) -> Option<String> {
         match &self.source {
             Source::Pattern(regex) => {
-                let last = regex.captures_iter(text).last()?;
-                Some(last.iter().skip(1).flatten().next().or(last.get(0))?.as_str().to_owned())
+                let last = regex.captures_iter(output).last()?;
+                Some(escaped(last.iter().skip(1).flatten().next().or(last.get(0))?.as_bytes()))
             }
-            Source::JsonPointer(pointer) => documents(text).iter().rev().find_map(|document| {
+            Source::JsonPointer(pointer) => documents(output).iter().rev().find_map(|document| {
                 let value = document.pointer(pointer)?;
                 Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
             }),

@@ -4,11 +4,12 @@
 
 use std::str::FromStr;
 
-use regex::Regex;
+use regex::bytes::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::documents;
+use super::fio::Totals;
 use crate::profile::error::{ProfileError, Result, misuse};
 
 /// A load generator whose output Plimsoll can read.
@@ -25,7 +26,7 @@ struct Preset {
     #[serde(skip)]
     needs: &'static str,
     #[serde(skip)]
-    read: fn(&str) -> Option<Reading>,
+    read: fn(&[u8]) -> Option<Reading>,
 }
 
 impl PartialEq for Preset {
@@ -111,7 +112,7 @@ impl Tool {
         code == 0 || (self.0.name, code) == ("k6", 99)
     }
 
-    pub(in crate::profile) fn read(self, stdout: &str) -> Option<Reading> {
+    pub(in crate::profile) fn read(self, stdout: &[u8]) -> Option<Reading> {
         let (values, errors) = (self.0.read)(stdout)?;
         Some((values.into_iter().map(|value| value.filter(|value| value.is_finite())).collect(), errors))
     }
@@ -129,20 +130,20 @@ impl FromStr for Tool {
 }
 
 /// The groups of the first line that `pattern` matches from its start, indentation aside.
-fn groups<'a>(text: &'a str, pattern: &str) -> Option<Vec<&'a str>> {
+fn groups<'a>(text: &'a [u8], pattern: &str) -> Option<Vec<&'a str>> {
     let found = Regex::new(&format!(r"(?m)^[ \t]*{pattern}")).ok()?.captures(text)?;
-    Some(found.iter().skip(1).flatten().map(|group| group.as_str()).collect())
+    found.iter().skip(1).flatten().map(|group| str::from_utf8(group.as_bytes()).ok()).collect()
 }
 
-fn number(text: &str, pattern: &str) -> Option<f64> {
+fn number(text: &[u8], pattern: &str) -> Option<f64> {
     groups(text, pattern)?.first()?.parse().ok()
 }
 
-fn last_document_with(text: &str, key: &str) -> Option<Value> {
+fn last_document_with(text: &[u8], key: &str) -> Option<Value> {
     documents(text).into_iter().rfind(|document| document.get(key).is_some())
 }
 
-fn wrk(text: &str) -> Option<Reading> {
+fn wrk(text: &[u8]) -> Option<Reading> {
     let latency = |label: &str| {
         let found = groups(text, &format!(r"{label}\s+([\d.]+)(us|ms|s|m|h)\b"))?;
         let sizes = [("us", 1e-3), ("ms", 1.0), ("s", 1e3), ("m", 60e3), ("h", 3600e3)];
@@ -159,7 +160,7 @@ fn wrk(text: &str) -> Option<Reading> {
     Some(([&latencies[..], &[Some(good_rate)]].concat(), Errors::among(refused + broken, answered + broken)))
 }
 
-fn oha(text: &str) -> Option<Reading> {
+fn oha(text: &[u8]) -> Option<Reading> {
     let report = last_document_with(text, "statusCodeDistribution")?;
     let count = |table: &str, is_counted: fn(&str) -> bool| -> f64 {
         let entries = report[table].as_object().into_iter().flatten();
@@ -177,7 +178,7 @@ fn oha(text: &str) -> Option<Reading> {
     Some(([&latencies[..], &[Some(rate)]].concat(), Errors::among(bad, good + bad)))
 }
 
-fn k6(text: &str) -> Option<Reading> {
+fn k6(text: &[u8]) -> Option<Reading> {
     let report = last_document_with(text, "metrics")?;
     // `handleSummary` nests the figures one level deeper than --summary-export does.
     let figure = |metric: &str, name: &str| {
@@ -191,29 +192,21 @@ fn k6(text: &str) -> Option<Reading> {
     Some(([&latencies[..], &[Some(figure("http_reqs", "rate")? * (1.0 - errors.share))]].concat(), errors))
 }
 
-/// Jobs run side by side, so their rates add. The percentile is the worst job's.
-fn fio(text: &str) -> Option<Reading> {
+fn fio(text: &[u8]) -> Option<Reading> {
     let report = last_document_with(text, "jobs")?;
-    let jobs = report["jobs"].as_array()?;
-    let ways: Vec<&Value> = jobs.iter().flat_map(|job| [&job["read"], &job["write"]]).collect();
-    let total =
-        |figure: &dyn Fn(&Value) -> Option<f64>| ways.iter().filter_map(|way| figure(way)).sum::<f64>();
-    let requests = total(&|way| way["total_ios"].as_f64());
-    let nanoseconds = total(&|way| Some(way["total_ios"].as_f64()? * way["lat_ns"]["mean"].as_f64()?));
-    let tail =
-        ways.iter().filter_map(|way| way["clat_ns"]["percentile"]["99.000000"].as_f64()).reduce(f64::max);
+    let (jobs, totals) = (report["jobs"].as_array()?, Totals::of(&report)?);
     let values = vec![
-        Some(nanoseconds / requests / 1e6),
-        tail.map(|nanoseconds| nanoseconds / 1e6),
-        Some(total(&|way| way["bw_bytes"].as_f64()) / f64::from(1 << 20)),
-        Some(total(&|way| way["iops"].as_f64())),
+        Some(totals.latency_ns / totals.requests / 1e6),
+        totals.worst_p99_ns.map(|nanoseconds| nanoseconds / 1e6),
+        Some(totals.bytes / totals.seconds / f64::from(1 << 20)),
+        Some(totals.requests / totals.seconds),
     ];
     let stopped = jobs.iter().filter(|job| job["error"] != 0).count();
     Some((values, Errors::among(stopped as f64, jobs.len() as f64)))
 }
 
 /// Every test counts its events, and for OLTP an event is a transaction that succeeded.
-fn sysbench(text: &str) -> Option<Reading> {
+fn sysbench(text: &[u8]) -> Option<Reading> {
     let events = number(text, r"total number of events:\s+(\d+)")?;
     let seconds = number(text, r"(?:total time|time elapsed):\s+([\d.]+)s")?;
     let retried = number(text, r"ignored errors:\s+(\d+)").unwrap_or(0.0);
@@ -222,7 +215,7 @@ fn sysbench(text: &str) -> Option<Reading> {
     Some(([&latencies[..], &[Some(events / seconds)]].concat(), Errors::among(retried, events + retried)))
 }
 
-fn pgbench(text: &str) -> Option<Reading> {
+fn pgbench(text: &[u8]) -> Option<Reading> {
     // Before version 14 there are two totals. The lines about single scripts begin with a dash.
     let rate = number(text, r"tps = ([\d.]+) \((?:without|excluding|including reconnection)")?;
     let done = number(text, r"number of transactions actually processed: (\d+)")?;
@@ -236,10 +229,10 @@ fn pgbench(text: &str) -> Option<Reading> {
 
 /// Tests run in turn with as many requests each, so the rate is their harmonic mean. Latencies are
 /// the worst test's. On an error from the server, the tool itself stops.
-fn redis_benchmark(text: &str) -> Option<Reading> {
+fn redis_benchmark(text: &[u8]) -> Option<Reading> {
     let mut table = csv::ReaderBuilder::new()
         .flexible(true)
-        .from_reader(&text.as_bytes()[text.find(r#""test","rps""#)?..]);
+        .from_reader(&text[memchr::memmem::find(text, br#""test","rps""#)?..]);
     let header = table.headers().ok()?.clone();
     let rows: Vec<_> = table.records().flatten().collect();
     let column = |name: &str| -> Vec<f64> {

@@ -1,11 +1,14 @@
 //! Resizes a container that is already running, and puts its limits back.
 
+use std::path::PathBuf;
+
 use plimsoll_core::experiment::Limits;
 use serde::{Deserialize, Serialize};
 
 use super::cgroup::Meter;
 use super::docker::{HostConfig, Inspection, docker, require_cores};
 use super::{CPU_PERIOD, Counters, Driver, Enclosure};
+use crate::profile::cache::FileView;
 use crate::profile::error::{Result, fail};
 use crate::profile::journal::{Journal, Undo};
 use crate::profile::process::call;
@@ -95,7 +98,7 @@ pub(super) struct Container {
 impl Container {
     /// Saves the container's limits, or refuses if a change to them could not be undone.
     pub(super) fn new(journal: &mut Journal, name: &str, limits: &Limits) -> Result<Self> {
-        let Inspection { id, state, host_config } = Inspection::of(journal, name)?;
+        let Inspection { id, state, host_config, .. } = Inspection::of(journal, name)?;
         let changes_memory = limits.memory_bytes.is_some();
         if !state.running {
             fail!(
@@ -148,6 +151,10 @@ impl Driver for Container {
         Ok(())
     }
 
+    fn files(&self, journal: &mut Journal) -> Result<Option<FileView>> {
+        Ok(Some(Inspection::of(journal, &self.saved.id)?.files()))
+    }
+
     fn how_to_restore(&self) -> Vec<Invocation> {
         let changes = self.saved.changes_cpu || self.saved.changes_memory;
         changes.then(|| self.saved.update(&self.saved.original())).into_iter().collect()
@@ -178,6 +185,10 @@ impl Enclosure for Resized {
             }
         }
         Ok(counters)
+    }
+
+    fn group_folder(&self) -> Option<PathBuf> {
+        self.meter.as_ref()?.folder()
     }
 
     fn trouble(&self) -> Option<String> {

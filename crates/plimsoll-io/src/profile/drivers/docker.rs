@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cgroup::{Group, Meter};
 use super::{Counters, Driver, Enclosure, limited_disk};
+use crate::profile::cache::FileView;
 use crate::profile::disk::Disk;
 use crate::profile::error::{ProfileError, Result, fail};
 use crate::profile::journal::{Journal, NAME_PREFIX, Undo};
@@ -18,6 +19,9 @@ use crate::profile::template::Invocation;
 const IO_FLAGS: [&str; 4] =
     ["--device-read-iops", "--device-write-iops", "--device-read-bps", "--device-write-bps"];
 
+/// The command of a container that is made only to be inspected.
+const NEVER_STARTED: &str = "never-started";
+
 /// The part of `docker inspect` that matters here.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -25,6 +29,9 @@ pub(super) struct Inspection {
     pub(super) id: String,
     pub(super) state: State,
     pub(super) host_config: HostConfig,
+    /// The parts that say where its files are, whose shape depends on the engine's storage.
+    #[serde(flatten)]
+    rest: serde_json::Value,
 }
 
 #[derive(Debug, Deserialize)]
@@ -62,9 +69,23 @@ impl Inspection {
 
     /// Its control group, unless it has stopped or the engine is on another machine.
     pub(super) fn group(&self) -> Option<Group> {
-        let is_its_own = |folder: &&Path| folder.to_string_lossy().contains(&self.id);
+        let is_its_own = |folder: &&Path| folder.to_str().is_some_and(|folder| folder.contains(&self.id));
         Group::of_process(&self.state.pid.to_string())
             .filter(|group| group.distinct_folders().iter().all(is_its_own))
+    }
+
+    /// Its files. Only the overlay drivers say where an image's layers are.
+    pub(super) fn files(&self) -> FileView {
+        let path = |value: &serde_json::Value| value.as_str().map(PathBuf::from);
+        let layers = ["UpperDir", "LowerDir"].map(|kind| self.rest["GraphDriver"]["Data"][kind].as_str());
+        let mounts = self.rest["Mounts"].as_array().into_iter().flatten();
+        FileView {
+            folder: path(&self.rest["Config"]["WorkingDir"]).unwrap_or_default(),
+            layers: layers.into_iter().flatten().flat_map(std::env::split_paths).collect(),
+            volumes: mounts
+                .filter_map(|mount| path(&mount["Destination"]).zip(path(&mount["Source"])))
+                .collect(),
+        }
     }
 
     /// The time that it ran, without what Docker took to start and stop it.
@@ -132,9 +153,14 @@ impl Driver for Docker {
         Ok(Box::new(Started { plan, name: None, is_located: false, meter: None }))
     }
 
+    fn files(&self, journal: &mut Journal) -> Result<Option<FileView>> {
+        let name = self.template.create(journal, &Invocation::new([NEVER_STARTED]))?;
+        Ok(Some(Inspection::of(journal, &name)?.files()))
+    }
+
     fn rehearse(&self, journal: &mut Journal, limits: &Limits) -> Result<()> {
         let plan = NewContainer { limits: *limits, ..self.template.clone() };
-        let name = plan.create(journal, &Invocation::new(["never-started"]))?;
+        let name = plan.create(journal, &Invocation::new([NEVER_STARTED]))?;
         // Where the kernel lacks a controller, Docker only warns, and drops the limit.
         let set = docker(journal, &["container", "inspect", "--format", "{{json .HostConfig}}", &name])?;
         let set: serde_json::Value = serde_json::from_str(&set).unwrap_or_default();
@@ -228,6 +254,10 @@ impl Enclosure for Started {
         });
         counters.lifetime_seconds = container.lifetime_seconds();
         Ok(counters)
+    }
+
+    fn group_folder(&self) -> Option<PathBuf> {
+        self.meter.as_ref()?.folder()
     }
 }
 

@@ -6,12 +6,13 @@ mod counters;
 pub(super) mod docker;
 pub(super) mod libvirt;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(super) use counters::Counters;
 use plimsoll_core::experiment::Limits;
 use serde::Serialize;
 
+use super::cache::FileView;
 use super::disk::Disk;
 use super::error::{Result, fail};
 use super::journal::Journal;
@@ -100,6 +101,11 @@ pub(super) trait Driver {
         Ok(())
     }
 
+    /// The files that the workload sees, if it shares this machine's page cache.
+    fn files(&self, _: &mut Journal) -> Result<Option<FileView>> {
+        Ok(None)
+    }
+
     /// What binds the workload whatever limit it is given.
     fn ceiling(&self) -> Limits {
         Limits::default()
@@ -124,6 +130,11 @@ pub(super) trait Enclosure {
     /// What the workload has used so far.
     fn counters(&mut self, _: &mut Journal) -> Result<Counters> {
         Ok(Counters::default())
+    }
+
+    /// The folder of the workload's control group, once that is known.
+    fn group_folder(&self) -> Option<PathBuf> {
+        None
     }
 
     /// Why the running workload cannot be measured at this size, if it cannot.

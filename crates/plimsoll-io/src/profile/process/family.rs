@@ -57,9 +57,9 @@ struct Status {
 impl Status {
     fn read(id: i32) -> Option<Self> {
         let line = fs::read(format!("/proc/{id}/stat")).ok()?;
-        let line = String::from_utf8_lossy(&line);
-        // The program's name comes first, and may hold spaces and brackets.
-        let fields: Vec<&str> = line.rsplit_once(')')?.1.split_whitespace().collect();
+        // The program's name comes first, and may hold any bytes.
+        let rest = line.rsplit(|&byte| byte == b')').next()?;
+        let fields: Vec<&str> = str::from_utf8(rest).ok()?.split_whitespace().collect();
         Some(Self {
             id,
             is_alive: !matches!(*fields.first()?, "Z" | "X"),

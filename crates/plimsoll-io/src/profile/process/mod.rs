@@ -16,7 +16,7 @@ use std::{env, thread};
 pub(super) use family::{Ending, Family, kill_all, signal};
 use output::Drain;
 pub use output::Excerpt;
-pub(super) use output::Output;
+pub(super) use output::{Output, escaped};
 
 use super::error::{Result, cannot, fail};
 use super::journal::{Entry, Journal, Undo};
@@ -158,7 +158,7 @@ impl Process {
     }
 
     pub(super) fn output(&self) -> Output {
-        Output { stdout: self.streams[0].text(), stderr: self.streams[1].text() }
+        Output { stdout: self.streams[0].bytes(), stderr: self.streams[1].bytes() }
     }
 }
 
@@ -175,7 +175,7 @@ pub(super) fn call(journal: &mut Journal, mut command: Invocation) -> Result<Str
     if !end.is_success() {
         fail!("{}", output.excerpt().after(&format!("`{command}` {end}")));
     }
-    Ok(output.stdout)
+    String::from_utf8(output.stdout).or_else(|error| fail!("the answer of `{command}` is not text: {error}"))
 }
 
 /// Fails unless `program` can be started, so that a typing mistake is not recorded as a failed run.

@@ -18,25 +18,34 @@ const EXCERPT_LINES: usize = 8;
 const INLINE_LINES: usize = 3;
 const EXCERPT_WIDTH: usize = 240;
 
-/// The text of a command's two streams.
+/// What a command wrote to its two streams, which need not be text.
 #[derive(Debug, Clone, Default)]
 pub(in crate::profile) struct Output {
-    pub(in crate::profile) stdout: String,
-    pub(in crate::profile) stderr: String,
+    pub(in crate::profile) stdout: Vec<u8>,
+    pub(in crate::profile) stderr: Vec<u8>,
 }
 
 impl Output {
     /// The last lines of both streams.
     pub(in crate::profile) fn excerpt(&self) -> Excerpt {
-        let shown = |line: &str| line.replace(char::is_control, " ").chars().take(EXCERPT_WIDTH).collect();
+        let shown = |line| escaped(line).replace(char::is_control, " ").chars().take(EXCERPT_WIDTH).collect();
         let mut excerpt: Vec<String> = Vec::new();
         for stream in [&self.stderr, &self.stdout] {
-            let lines = stream.rsplit(['\n', '\r']).filter(|line| !line.trim().is_empty());
+            let lines =
+                stream.rsplit(|byte| b"\n\r".contains(byte)).filter(|line| !line.trim_ascii().is_empty());
             excerpt.extend(lines.take(EXCERPT_LINES).map(shown));
         }
         excerpt.reverse();
         Excerpt(excerpt)
     }
+}
+
+/// Bytes for a message. Those that are not UTF-8 are written as in `\xe9`.
+pub(in crate::profile) fn escaped(bytes: &[u8]) -> String {
+    bytes
+        .utf8_chunks()
+        .flat_map(|chunk| [chunk.valid().to_owned(), chunk.invalid().escape_ascii().to_string()])
+        .collect()
 }
 
 /// The last lines that a command printed, safe for a terminal.
@@ -116,10 +125,10 @@ impl Drain {
         Ok(())
     }
 
-    pub(super) fn text(&self) -> String {
+    pub(super) fn bytes(&self) -> Vec<u8> {
         let _ = self.closed.recv_timeout(CLOSING);
         let mut kept = self.tail.0.lock().unwrap_or_else(PoisonError::into_inner);
-        String::from_utf8_lossy(kept.make_contiguous()).into_owned()
+        kept.make_contiguous().to_vec()
     }
 }
 

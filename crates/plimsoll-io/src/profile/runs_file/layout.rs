@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use plimsoll_core::Value;
-use plimsoll_core::experiment::{Experiment, IO_NAMES, Record, Usage};
+use plimsoll_core::experiment::{Experiment, IO_NAMES, Record, Usage, WALL_TIME};
 use plimsoll_core::model::Status;
 use serde::de::DeserializeOwned;
 
 use crate::output::spreadsheet_safe;
-use crate::profile::job::{IO_LATENCY, WALL_TIME};
+use crate::profile::job::IO_LATENCY;
 use crate::profile::trial::Measurement;
 use crate::profile::{Job, Subject, neighbour};
 
 /// Begins the experiment's fingerprint, and changes when the columns' meanings do.
 const FORMAT_VERSION: &str = "v1";
 pub(super) const FINGERPRINT: &str = "run_experiment";
+pub(super) const READY_TIME: &str = "run_ready_s";
+/// Columns that a file of this version may lack. They are added with its next run.
+pub(super) const OPTIONAL: [&str; 2] = [READY_TIME, "run_evicted_mib"];
 
 /// The text of each column.
 pub(super) type Cells = BTreeMap<String, String>;
@@ -28,6 +31,7 @@ fn usage_columns(usage: &mut Usage) -> Vec<(String, &mut Option<f64>)> {
         ("peak_memory_mib", &mut usage.peak_memory_mib),
         ("oom_kills", &mut usage.oom_kills),
         ("buffered_mib", &mut usage.buffered_mib),
+        ("evicted_mib", &mut usage.evicted_mib),
     ];
     single
         .into_iter()
@@ -48,6 +52,7 @@ pub(in crate::profile) fn columns(job: &Job, experiment: &Experiment) -> Vec<Str
     if job.subject != Subject::Unlimited {
         columns.extend(usage_columns(&mut Usage::default()).into_iter().map(|(name, _)| name));
     }
+    columns.extend(job.server.as_ref().map(|_| READY_TIME.into()));
     columns.extend(job.tool.map(|_| "run_errors".into()));
     columns.extend(neighbours);
     columns.extend(has_neighbour.then(|| "neighbour_iops".into()));
@@ -123,10 +128,13 @@ impl<'a> Layout<'a> {
                 .into_iter()
                 .map(|setting| (setting.name, cell(&setting.value))),
         );
-        let (mut errors, mut neighbour_iops) = (measurement.errors, measurement.neighbour_iops);
+        let Measurement { mut errors, mut neighbour_iops, mut ready_seconds, .. } = *measurement;
         let mut diagnostics = usage_columns(&mut record.usage);
-        diagnostics
-            .extend([("run_errors".into(), &mut errors), ("neighbour_iops".into(), &mut neighbour_iops)]);
+        diagnostics.extend([
+            ("run_errors".into(), &mut errors),
+            ("neighbour_iops".into(), &mut neighbour_iops),
+            (READY_TIME.into(), &mut ready_seconds),
+        ]);
         diagnostics
             .iter_mut()
             .for_each(|(_, figure)| **figure = figure.map(|figure| (figure * 1e3).round() / 1e3));

@@ -8,28 +8,31 @@ mod locked;
 mod table;
 
 use jiff::Timestamp;
-use layout::Layout;
 pub(super) use layout::columns;
+use layout::{Cells, Layout, READY_TIME};
 pub(super) use locked::Locked;
-use plimsoll_core::experiment::{Experiment, Record, Step, runs_in_outage};
+use plimsoll_core::experiment::{Experiment, Record, Step, WALL_TIME, runs_in_outage};
 use plimsoll_core::model::Status;
+use plimsoll_core::units::parse_duration;
 use table::{Parsed, Table};
 
 use super::Job;
 use super::error::{Result, cannot, fail};
-use super::trial::{Measurement, had_less_time};
+use super::trial::Measurement;
 
 const NUMBER: &str = "run_number";
 
 /// One experiment's runs, on disk and in memory.
 pub(super) struct RunsFile<'a> {
-    locked: &'a mut Locked,
+    locked: &'a Locked,
     layout: Layout<'a>,
     table: Table,
     /// How much of the file stands. What follows is cut off before the next run is written.
     sound_bytes: u64,
     /// How many of the table's rows that holds.
     saved_rows: usize,
+    /// Whether the table has columns that the file lacks.
+    is_wider: bool,
     /// The numbers of runs that are void in the table, but not yet in the file.
     discarded: Vec<String>,
     /// One for each row of the table.
@@ -40,7 +43,7 @@ pub(super) struct RunsFile<'a> {
 
 impl<'a> RunsFile<'a> {
     /// Reads the earlier runs, or refuses a file that holds something else. It changes nothing yet.
-    pub(super) fn read(locked: &'a mut Locked, job: &Job, experiment: &'a Experiment) -> Result<Self> {
+    pub(super) fn read(locked: &'a Locked, job: &Job, experiment: &'a Experiment) -> Result<Self> {
         let layout = Layout::new(job, experiment);
         let (table, records, notes) = (Table::new(&layout), Vec::new(), Vec::new());
         let mut runs = Self {
@@ -49,6 +52,7 @@ impl<'a> RunsFile<'a> {
             table,
             sound_bytes: 0,
             saved_rows: 0,
+            is_wider: false,
             discarded: Vec::new(),
             records,
             notes,
@@ -60,14 +64,14 @@ impl<'a> RunsFile<'a> {
 
     fn load(&mut self) -> Result<()> {
         let bytes = self.locked.read()?;
-        let Parsed { table, records, sound_bytes, torn } =
+        let Parsed { table, records, sound_bytes, torn, is_wider } =
             Table::parse(&self.layout, &self.locked.path, &bytes)?;
         let shown = self.locked.path.display();
         self.notes.extend(torn.map(|line| {
             format!("the last line of {shown} has no end, so it may be cut short, and is dropped: {line}")
         }));
         (self.saved_rows, self.sound_bytes) = (records.len(), sound_bytes);
-        (self.table, self.records) = (table, records);
+        (self.table, self.records, self.is_wider) = (table, records, is_wider);
         Ok(())
     }
 
@@ -75,7 +79,7 @@ impl<'a> RunsFile<'a> {
     fn discard_outdated(&mut self, job: &Job, experiment: &Experiment) {
         let shown = self.locked.path.display().to_string();
         self.discard_outage();
-        let hurried: Vec<bool> = self.table.column("run_note").map(|note| had_less_time(job, note)).collect();
+        let hurried: Vec<bool> = self.table.cells().map(|row| had_less_time(job, &row)).collect();
         let count = self.discard(|index| hurried[index]);
         if count > 0 {
             self.notes.push(format!(
@@ -100,7 +104,7 @@ impl<'a> RunsFile<'a> {
     }
 
     /// Makes runs void, and counts them. The file says so when it is next saved.
-    fn discard(&mut self, is_void: impl Fn(usize) -> bool) -> usize {
+    pub(super) fn discard(&mut self, is_void: impl Fn(usize) -> bool) -> usize {
         let numbers: Vec<String> = self.table.column(NUMBER).map(str::to_owned).collect();
         let void: Vec<usize> = (0..numbers.len()).filter(|&index| is_void(index)).collect();
         for &index in void.iter().rev() {
@@ -113,12 +117,24 @@ impl<'a> RunsFile<'a> {
 
     /// Adds a run, and returns once it is on the disk.
     pub(super) fn append(&mut self, measurement: &Measurement, started: Timestamp) -> Result<()> {
+        self.push(measurement, started);
+        self.save()
+    }
+
+    /// As [`Self::append`], for a run that says nothing about its size.
+    pub(super) fn append_void(&mut self, measurement: &Measurement, started: Timestamp) -> Result<()> {
+        self.push(measurement, started);
+        let last = self.records.len() - 1;
+        self.discard(|index| index == last);
+        self.save()
+    }
+
+    fn push(&mut self, measurement: &Measurement, started: Timestamp) {
         let numbers = self.table.column_with_void(NUMBER);
         let last: u64 = numbers.filter_map(|number| number.parse().ok()).max().unwrap_or(0);
         let (cells, record) = self.layout.row(measurement, last.saturating_add(1), started);
         self.table.push(&cells);
         self.records.push(record);
-        self.save()
     }
 
     /// Makes the file hold what the table does.
@@ -126,9 +142,10 @@ impl<'a> RunsFile<'a> {
         if self.locked.has_changed() {
             self.follow()?;
         }
-        let written = if !self.discarded.is_empty() {
+        let written = if !self.discarded.is_empty() || (self.is_wider && self.saved_rows < self.records.len())
+        {
             let text = self.table.text();
-            self.sound_bytes = text.len() as u64;
+            (self.sound_bytes, self.is_wider) = (text.len() as u64, false);
             self.locked.replace(&text)
         } else if self.saved_rows < self.records.len() {
             let kept = self.sound_bytes;
@@ -168,4 +185,16 @@ impl<'a> RunsFile<'a> {
         ));
         Ok(())
     }
+}
+
+/// Whether a run timed out sooner than `job` would now let it.
+fn had_less_time(job: &Job, row: &Cells) -> bool {
+    let seconds = |column: &str| row.get(column)?.parse::<f64>().ok();
+    // A file that has no column for the server's time has it at the end of the note's first part.
+    let noted = || parse_duration(row["run_note"].split(':').next()?.rsplit(' ').next()?).ok();
+    let (waited, limit) = match (seconds(WALL_TIME), &job.server) {
+        (None, Some(server)) => (seconds(READY_TIME).or_else(|| Some(noted()? as f64)), server.ready_timeout),
+        (waited, _) => (waited, job.timeout),
+    };
+    row["status"] == Status::Timeout.to_string() && waited.is_some_and(|waited| waited < limit.as_secs_f64())
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use plimsoll_core::experiment::Record;
 
-use super::layout::{Cells, FINGERPRINT, Layout};
+use super::layout::{Cells, FINGERPRINT, Layout, OPTIONAL};
 use crate::measurements::VOID_ROLE;
 use crate::profile::error::{Result, fail};
+use crate::profile::process::escaped;
 
 const ROLE: &str = "run_role";
 
@@ -28,6 +29,8 @@ pub(super) struct Parsed {
     pub(super) sound_bytes: u64,
     /// A last line that has no end.
     pub(super) torn: Option<String>,
+    /// Whether the table has columns that the file lacks.
+    pub(super) is_wider: bool,
 }
 
 impl Table {
@@ -38,7 +41,13 @@ impl Table {
     /// Reads `bytes`, or refuses them if they hold anything but runs of `layout`.
     pub(super) fn parse(layout: &Layout, path: &Path, bytes: &[u8]) -> Result<Parsed> {
         let shown = path.display();
-        let mut parsed = Parsed { table: Self::new(layout), records: Vec::new(), sound_bytes: 0, torn: None };
+        let mut parsed = Parsed {
+            table: Self::new(layout),
+            records: Vec::new(),
+            sound_bytes: 0,
+            torn: None,
+            is_wider: false,
+        };
         if line(&layout.columns).starts_with(bytes) {
             return Ok(parsed);
         }
@@ -67,6 +76,7 @@ impl Table {
         let [rows, void] = [&lines, &void]
             .map(|lines| lines.iter().map(|line| line.iter().map(str::to_owned).collect()).collect());
         parsed.table = Self { header, rows, void };
+        parsed.is_wider = parsed.table.add_optional_columns(layout);
         parsed.table.require_experiment(layout, path)?;
         for (line, row) in lines.iter().zip(parsed.table.cells()) {
             let is_ours = row[FINGERPRINT] == layout.fingerprint;
@@ -87,8 +97,21 @@ impl Table {
         }
         parsed.sound_bytes = whole.len() as u64;
         let has_text = torn.iter().any(|byte| !b", \r".contains(byte));
-        parsed.torn = has_text.then(|| String::from_utf8_lossy(torn).into_owned());
+        parsed.torn = has_text.then(|| escaped(torn));
         Ok(parsed)
+    }
+
+    /// Tells whether any was missing. They go before `hardware`, since the main metric must stay last.
+    fn add_optional_columns(&mut self, layout: &Layout) -> bool {
+        let width = self.header.len();
+        let place = self.header.iter().position(|name| name == "hardware").unwrap_or(width);
+        for name in layout.columns.iter().rev().filter(|name| OPTIONAL.contains(&name.as_str())) {
+            if !self.header.contains(name) {
+                self.header.insert(place, name.clone());
+                self.rows.iter_mut().chain(&mut self.void).for_each(|row| row.insert(place, String::new()));
+            }
+        }
+        self.header.len() > width
     }
 
     fn require_experiment(&self, layout: &Layout, path: &Path) -> Result<()> {

@@ -70,9 +70,12 @@ pub(crate) struct ProfileArgs {
     /// A path on the disk whose I/O is limited [default: this folder, or Docker's]
     #[arg(long, value_name = "PATH", conflicts_with = "running", help_heading = LIMITS)]
     io_path: Option<PathBuf>,
-    /// Drop this file or folder from the page cache before each run; repeatable
+    /// Drop this file or folder from the page cache before each run, besides those that the workload is seen to use; repeatable
     #[arg(long, value_name = "PATH", help_heading = LIMITS)]
     evict: Vec<PathBuf>,
+    /// Leave the workload's other files in the page cache, where they cost it no memory or I/O
+    #[arg(long, help_heading = LIMITS)]
+    keep_cache: bool,
     /// Contend for the disk with fio, on a scratch file in this folder
     #[arg(long, value_name = "FOLDER", help_heading = LIMITS)]
     neighbour: Option<PathBuf>,
@@ -182,6 +185,7 @@ impl ProfileArgs {
             max_errors: self.max_errors,
             timeout: self.timeout,
             evict: self.evict.clone(),
+            keep_cache: self.keep_cache,
             io_path: self.io_path.clone(),
             neighbour: self.neighbour.clone().map(|folder| Neighbour { folder, bytes: self.neighbour_size }),
             hardware: self.hardware.clone().unwrap_or_else(this_hardware),

@@ -52,7 +52,9 @@ impl Command {
 
 fn profile(args: &ProfileArgs, context: &Context) -> Result<Outcome> {
     if args.restore {
-        return context.show(&Restored { restored: restore(runs_file(context)?)?, warnings: Vec::new() });
+        let path = runs_file(context)?;
+        let (_, ctrl_c) = catch_interrupts()?;
+        return context.show(&Restored { restored: restore(path, &ctrl_c)?, warnings: Vec::new() });
     }
     let job = args.job()?;
     let experiment = args.experiment(&job, context.seed)?;
@@ -63,16 +65,16 @@ fn profile(args: &ProfileArgs, context: &Context) -> Result<Outcome> {
     let path = runs_file(context)?;
     // A slip is cheapest to mend before the first run. The answer repeats these.
     warn(&warnings);
-    let interrupted =
-        catch([SIGINT, SIGQUIT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)))?;
-    let ctrl_c = catch([SIGINT, SIGQUIT])?;
+    let (interrupted, ctrl_c) = catch_interrupts()?;
     let session =
         Session { job: &job, experiment: &experiment, path, interrupted: &interrupted, ctrl_c: &ctrl_c };
     let mut progress = Progress::new(&experiment);
     let findings = session.run(&mut |event| progress.show(event));
     drop(progress);
     let given: Vec<String> = args.question.given.iter().map(|given| given.name.clone()).collect();
-    let profile = Profile::new(&session, findings?, &given, warnings)?;
+    let findings = findings?;
+    let profile = Profile::new(&session, &findings, &given, warnings)?;
+    profile.require_enforced(&session, &findings)?;
     context.show(&profile)?;
     let has_no_size = profile.sizing.is_some_and(|sizing| sizing.allocation.is_none());
     Ok(if has_no_size { Outcome::NoSizeIsEnough } else { Outcome::Answered })
@@ -83,6 +85,12 @@ fn runs_file(context: &Context) -> Result<&Path, Usage> {
         .out
         .as_deref()
         .ok_or_else(|| Usage("name the file of runs with --out, such as --out runs.csv".into()))
+}
+
+/// A flag for every signal that asks for a stop, and one for those that come from the keyboard.
+fn catch_interrupts() -> io::Result<(Arc<AtomicBool>, Arc<AtomicBool>)> {
+    let any = catch([SIGINT, SIGQUIT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)))?;
+    Ok((any, catch([SIGINT, SIGQUIT])?))
 }
 
 /// A flag that `signals` set in place of killing, so that the session can clean up.

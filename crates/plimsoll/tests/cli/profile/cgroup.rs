@@ -36,7 +36,7 @@ fn the_hosts_kernel_enforces_each_limit() {
 
 #[test]
 #[ignore = "needs root and BusyBox"]
-fn a_cache_warmed_elsewhere_is_reported_and_evicting_cures_it() {
+fn a_cache_warmed_elsewhere_is_evicted_unless_it_is_to_be_kept() {
     let _turn = alone();
     let read = |flags| {
         let scratch = with_file();
@@ -45,9 +45,11 @@ fn a_cache_warmed_elsewhere_is_reported_and_evicting_cures_it() {
         ));
         (warning_codes(&answer).join(" "), rows(&scratch).remove(0))
     };
-    assert_eq!(read("").0, "limit_did_nothing limit_did_nothing");
-    let (_, cold) = read("--evict file");
-    assert!(cold.number("wall_s") > 0.7 && cold.number("run_peak_memory_mib") > 7.0, "{cold:?}");
+    assert_eq!(read("--keep-cache").0, "limit_did_nothing limit_did_nothing");
+    for flags in ["", "--evict file", "--keep-cache --evict file"] {
+        let (_, cold) = read(flags);
+        assert!(cold.number("wall_s") > 0.7 && cold.number("run_peak_memory_mib") > 7.0, "{cold:?}");
+    }
 }
 
 #[test]

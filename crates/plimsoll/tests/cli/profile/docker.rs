@@ -4,13 +4,13 @@ use super::workloads::{ALL, MAKE_FILE, Workload};
 use super::*;
 
 /// An image, which is removed with its containers when this is dropped.
-struct Image {
-    name: String,
+pub(super) struct Image {
+    pub(super) name: String,
     _removal: Finally,
 }
 
 impl Image {
-    fn new(scratch: &Scratch) -> Self {
+    pub(super) fn new(scratch: &Scratch) -> Self {
         let name = format!("busybox-for-test-{}", std::process::id());
         shell(&format!(
             "cd '{}'; {MAKE_FILE}; install -D /bin/busybox root/bin/busybox; tar -C root -c . | docker import - {name}",
@@ -29,7 +29,7 @@ impl Image {
     }
 
     /// The flags that run it with the scratch folder as its own.
-    fn flags(&self, scratch: &Scratch) -> String {
+    pub(super) fn flags(&self, scratch: &Scratch) -> String {
         let folder = scratch.path("");
         format!(
             "--image {} --docker-arg --network=none --docker-arg '--volume={}:/data' --docker-arg --workdir=/data --io-path .",

@@ -43,3 +43,19 @@ fn a_file_that_a_spreadsheet_saved_resumes() {
     let rows = rows(&scratch);
     assert_eq!((column(&rows, "mine"), rows[3].text("status")), (vec!["mine", "mine", "", ""], "ok"));
 }
+
+#[test]
+fn a_file_that_is_saved_over_is_locked_again_while_the_run_goes_on() {
+    let scratch = Scratch::new();
+    scratch.write("job", "[ -s runs.csv ] || exit 0; sed -i s/x/x/ runs.csv; touch saved; until [ -e go ]; do sleep 0.02; done");
+    let line = format!("{ONCE} --vary n=1,2 -- sh job {{n}}");
+    let mut first = start(&scratch, &line);
+    let release = Finally(format!("touch '{}'", scratch.path("go").display()));
+    wait_until(|| scratch.path("saved").exists());
+    scratch.run(&line).expect_error(1, &["another profile"]);
+    scratch.run("profile --restore --out runs.csv").expect_error(1, &["another profile"]);
+    wait_until(|| std::fs::File::open(scratch.path("runs.csv")).unwrap().try_lock().is_err());
+    drop(release);
+    assert!(first.wait().unwrap().success());
+    assert_eq!(column(&rows(&scratch), "status"), ["ok", "ok"]);
+}

@@ -36,6 +36,7 @@ fn a_longer_timeout_retries_what_timed_out() {
     scratch.json(&line("1s"));
     assert_eq!(scratch.json(&line("1s"))["resumed"], 2);
     assert_eq!(column(&rows_by(&scratch, "pause"), "status"), ["ok", "timeout"]);
+    scratch.write("runs.csv", scratch.read("runs.csv").replace("did not end within 1s", "was too slow"));
     scratch.run(&line("1m")).expect_error(0, &["timeout is now longer"]);
     assert_eq!(column(&rows(&scratch), "status"), ["timeout", "ok", "ok"]);
     assert_eq!(column(&rows(&scratch), "run_role")[0], "void");

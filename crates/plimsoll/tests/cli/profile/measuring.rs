@@ -190,3 +190,15 @@ fn slips_are_refused_before_any_run() {
         ["unknown_placeholder", "unused_input"]
     );
 }
+
+#[test]
+fn output_that_is_not_text_is_searched_and_shown_as_it_is() {
+    let scratch = Scratch::new();
+    scratch.write("output", b"caf\xe9\nrate: 42 \xff\n");
+    scratch.json(&format!(
+        r"{ONCE} --vary code=0,1 --capture 'rate=rate: (\d+)' -- sh -c 'cat output; exit {{code}}'"
+    ));
+    let rows = rows_by(&scratch, "code");
+    assert_eq!(rows[0].number("rate"), 42.0);
+    assert_eq!(rows[1].text("run_note"), r"the command exited with 1: caf\xe9 | rate: 42 \xff");
+}

@@ -1,5 +1,6 @@
 //! `profile`. The ignored tests need root and what `.ci/profile.sh` sets up.
 
+mod cache;
 mod cgroup;
 mod docker;
 mod editing;

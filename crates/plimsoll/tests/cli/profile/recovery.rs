@@ -31,7 +31,7 @@ fn a_second_writer_is_refused_and_an_interrupt_leaves_nothing() {
         scratch.run("profile --restore --out runs.csv").expect_error(1, &["another profile"]);
         shell(&format!("kill -{signal} {}", first.id()));
         assert_eq!(first.wait().unwrap().code(), Some(1));
-        assert!(scratch.path("cleaned").exists());
+        assert_eq!(shell(&format!("ls -A '{}'", scratch.path("").display())), "begun\ncleaned\njob");
         assert_nothing_left(&scratch);
     }
 }
@@ -49,6 +49,26 @@ fn a_further_interrupt_ends_a_clean_up_that_hangs() {
     wait_until(|| profile.try_wait().unwrap().is_some());
     assert_eq!(profile.wait().unwrap().code(), Some(1));
     assert_nothing_left(&scratch);
+}
+
+#[test]
+fn interrupting_a_restore_leaves_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("job", "touch $1; sleep 300");
+    let mut profile =
+        start(&scratch, &format!("{ONCE} --vary n=1 --cleanup 'sh job cleaning' -- sh job begun"));
+    wait_until(|| scratch.path("begun").exists());
+    profile.kill().unwrap();
+    profile.wait().unwrap();
+    let mut restore = start(&scratch, "profile --restore --out runs.csv");
+    wait_until(|| scratch.path("cleaning").exists());
+    wait_until(|| {
+        shell(&format!("kill -INT {}", restore.id()));
+        restore.try_wait().unwrap().is_some()
+    });
+    assert_eq!(restore.wait().unwrap().code(), Some(1));
+    assert_nothing_left(&scratch);
+    assert!(!scratch.path("runs.csv").exists());
 }
 
 #[test]

@@ -72,3 +72,26 @@ fn redis_is_throttled_and_its_load_is_not() {
     assert!(small.number("run_throttled_share") > 0.5 && small.number("run_cpu_used") < 0.03, "{small:?}");
     assert_nothing_left(&scratch);
 }
+
+#[test]
+fn a_longer_wait_for_the_server_retries_it_also_in_a_file_with_no_column_for_that() {
+    for has_column in [true, false] {
+        let scratch = Scratch::new();
+        scratch.write("server", SERVER);
+        let line = |limit| format!("{ONCE} --vary delay=0,2.5 --ready-timeout {limit} {FLAGS}");
+        scratch.json(&line("2s"));
+        let mut saved = scratch.read("runs.csv");
+        if has_column {
+            saved = saved.replace("within 2s", "in time");
+        } else {
+            saved = saved.replace("run_ready_s", "remark");
+        }
+        scratch.write("runs.csv", &saved);
+        scratch.json(&line("2s"));
+        assert_eq!(scratch.read("runs.csv"), saved);
+        scratch.run(&line("1m")).expect_error(0, &["timeout is now longer"]);
+        let rows = rows(&scratch);
+        assert_eq!(column(&rows, "run_role"), ["void", "sample", "sample"]);
+        assert!(rows[2].number("run_ready_s") >= 2.5 && scratch.read("runs.csv").contains(",rate\n"));
+    }
+}

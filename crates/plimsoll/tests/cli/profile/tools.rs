@@ -64,3 +64,65 @@ fn a_missing_figure_names_the_flag_that_prints_it() {
         .run(&format!("{ONCE} --vary n=1 --tool fio -- echo IOPS=5"))
         .expect_error(1, &["--output-format=json"]);
 }
+
+/// The rate that is read from a synthetic report of fio, whose jobs each made 6,000 requests.
+///
+/// A job is its group, its seconds, and more fields.
+fn fio_rate(elapsed: u32, jobs: &[(u32, u32, &str)]) -> f64 {
+    let job = |(index, (group, seconds, more)): (usize, &(u32, u32, &str))| {
+        let figures = format!(r#"{{"total_ios": 6000, "io_bytes": 24576000, "runtime": {seconds}000}}"#);
+        format!(
+            r#"{{"jobname": "j{index}", "groupid": {group}, "error": 0, "elapsed": {elapsed}, {more} "read": {figures}}}"#
+        )
+    };
+    let scratch = Scratch::new();
+    let jobs: Vec<String> = jobs.iter().enumerate().map(job).collect();
+    scratch.write("report", format!(r#"{{"jobs": [{}]}}"#, jobs.join(",")));
+    scratch.json(&format!("{ONCE} --vary n=1 --tool fio -- cat report"));
+    let row = &rows(&scratch)[0];
+    assert!((row.number("mib_per_s") * 256.0 - row.number("ops_per_s")).abs() < 0.01, "{row:?}");
+    row.number("ops_per_s")
+}
+
+#[test]
+fn fio_jobs_add_up_only_while_they_run_together() {
+    let (together, in_turn) = (1200.0, 600.0);
+    let ramp = r#""job options": {"ramp_time": "1m"},"#;
+    assert_eq!(fio_rate(11, &[(0, 10, ""), (0, 10, "")]), together);
+    // A stonewall, and a new group that did not wait.
+    assert_eq!(fio_rate(21, &[(0, 10, ""), (1, 10, "")]), in_turn);
+    assert_eq!(fio_rate(11, &[(0, 10, ""), (1, 10, "")]), together);
+    assert_eq!(fio_rate(141, &[(0, 10, ramp), (1, 10, ramp)]), in_turn);
+    assert_eq!(fio_rate(71, &[(0, 10, ramp), (1, 10, ramp)]), together);
+    assert_eq!(fio_rate(121, &[(0, 5, ""), (1, 60, ""), (2, 60, "")]), 150.0);
+    // Within one group.
+    assert_eq!(fio_rate(21, &[(0, 10, ""), (0, 10, r#""job options": {"wait_for": "j0"},"#)]), in_turn);
+    assert_eq!(fio_rate(41, &[(0, 10, ""), (0, 10, r#""job options": {"startdelay": "30"},"#)]), in_turn);
+    assert_eq!(fio_rate(21, &[(0, 2, ""), (0, 20, "")]), in_turn);
+    assert_eq!(
+        fio_rate(21, &[(0, 10, r#""job_runtime": 20000, "job options": {"wait_for": "j0"},"#)]),
+        300.0
+    );
+    // Newer versions say when each job began.
+    let starts = [r#""job_start": 1700000000000,"#, r#""job_start": 1700000005000,"#];
+    assert_eq!(fio_rate(99, &[(0, 10, starts[0]), (1, 10, starts[1])]), 800.0);
+}
+
+#[test]
+#[ignore = "needs fio"]
+fn the_rate_of_real_fio_is_that_of_the_jobs_that_run_at_once() {
+    let _turn = alone();
+    for (jobs, at_once) in [
+        ("--name=a --name=b --stonewall", 1.0),
+        ("--name=a --name=b --new_group", 2.0),
+        ("--name=a --name=b --wait_for=a", 1.0),
+        ("--group_reporting --numjobs=2 --name=a --name=b --stonewall", 2.0),
+        ("--name=a --rw=trim --name=b --unified_rw_reporting=both --name=c --unified_rw_reporting=1", 3.0),
+    ] {
+        let scratch = Scratch::new();
+        let each = "--output-format=json --ioengine=null --size=1m --time_based --runtime=3 --rate_iops=100";
+        scratch.json(&format!("{ONCE} --vary n=1 --tool fio -- fio {each} {jobs}"));
+        let rate = rows(&scratch)[0].number("ops_per_s");
+        assert!((rate / at_once - 100.0).abs() < 10.0, "{jobs}: {rate}");
+    }
+}

@@ -68,9 +68,7 @@ impl Group {
             let mut lines = membership.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
             let (_, path) = lines.find(|(names, _)| has(names, controller))?;
             (mounts.iter())
-                .filter(|mount| {
-                    mount.kind == kind && (controller.is_empty() || has(&mount.options, controller))
-                })
+                .filter(|mount| mount.kind == kind && (controller.is_empty() || mount.has_option(controller)))
                 .find_map(|mount| Some(mount.point.join(Path::new(path).strip_prefix(&mount.root).ok()?)))
         };
         let folders = CONTROLLERS.map(|controller| folder("cgroup", controller));
@@ -199,7 +197,7 @@ mod tests {
     use super::*;
 
     fn locate(membership: &str, mounts: &[&str]) -> Group {
-        let mounts: Vec<Mount> = mounts.iter().filter_map(|line| Mount::parse(line)).collect();
+        let mounts: Vec<Mount> = mounts.iter().filter_map(|line| Mount::parse(line.as_bytes())).collect();
         Group::locate(membership, &mounts).unwrap()
     }
 

@@ -1,5 +1,7 @@
 //! Reads what a control group has used.
 
+use std::path::PathBuf;
+
 use super::group::{Controller, Group, Version};
 use crate::profile::disk::Disk;
 use crate::profile::drivers::Counters;
@@ -16,6 +18,10 @@ pub(in crate::profile) struct Meter {
 impl Meter {
     pub(in crate::profile) fn new(group: Group, disk: Option<Disk>, is_new: bool) -> Self {
         Self { group, disk, is_new, counters: Counters::default() }
+    }
+
+    pub(in crate::profile) fn folder(&self) -> Option<PathBuf> {
+        self.group.distinct_folders().first().map(PathBuf::from)
     }
 
     pub(in crate::profile) fn sample(&mut self) {

@@ -17,6 +17,7 @@ use plimsoll_core::experiment::Limits;
 use rustix::fs::Access;
 
 use super::{Counters, Driver, Enclosure, limited_disk};
+use crate::profile::cache::FileView;
 use crate::profile::disk::Disk;
 use crate::profile::error::{Result, cannot, fail};
 use crate::profile::journal::{Journal, NAME_PREFIX, Undo};
@@ -80,6 +81,10 @@ impl Driver for Cgroups {
         self.enclose(journal, limits).map(drop)
     }
 
+    fn files(&self, _: &mut Journal) -> Result<Option<FileView>> {
+        Ok(Some(FileView::of_host()))
+    }
+
     fn ceiling(&self) -> Limits {
         let inherited = self.parent.inherited_limits();
         let Ok(cores) = available_parallelism().map(|cores| cores.get() as f64) else { return inherited };
@@ -112,6 +117,10 @@ impl Enclosure for NewGroup {
         Ok(self.meter.counters)
     }
 
+    fn group_folder(&self) -> Option<PathBuf> {
+        self.meter.folder()
+    }
+
     fn relax(&mut self) -> Result<()> {
         self.group.relax(&self.limits, self.disk.as_ref())
     }
@@ -122,23 +131,33 @@ fn processes_in(folder: &Path) -> Vec<i32> {
     text.lines().filter_map(|line| line.parse().ok()).collect()
 }
 
+/// A workload may have made groups of its own inside ours.
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .map(|entry| entry.path())
+        .collect()
+}
+
+/// The processes of a group, and of the groups inside it.
+pub(in crate::profile) fn processes_under(folder: &Path) -> Vec<i32> {
+    let mut processes = processes_in(folder);
+    processes.extend(children(folder).iter().flat_map(|child| processes_under(child)));
+    processes
+}
+
 /// Kills what is in a group that Plimsoll made, and removes it.
 pub(in crate::profile) fn remove(folder: &Path) -> Result<()> {
-    if !folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(NAME_PREFIX)) {
+    if !folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(NAME_PREFIX.as_bytes())) {
         fail!("{} is not a group that Plimsoll made, so it stays", folder.display());
     }
     remove_tree(folder)
 }
 
-/// A workload may have made groups of its own inside ours.
 fn remove_tree(folder: &Path) -> Result<()> {
     kill_all(|| processes_in(folder))?;
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let children: Vec<PathBuf> = entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .map(|entry| entry.path())
-        .collect();
-    children.iter().try_for_each(|child| remove_tree(child))?;
+    children(folder).iter().try_for_each(|child| remove_tree(child))?;
     for _ in 0..REMOVAL_TRIES {
         if !folder.exists() || fs::remove_dir(folder).is_ok() {
             return Ok(());
