@@ -47,6 +47,24 @@ pub(super) enum Caveat {
     NewFailures { count: usize, place: String },
 }
 
+/// The metric that a warning from a fit is about, if it is about one.
+///
+/// A saved model holds only each warning's code and text, where the first of `metrics` to be named is its subject.
+pub(super) fn subject<'a>(warning: &Warning, metrics: &'a [String]) -> Option<&'a String> {
+    let codes = [
+        "few_configurations",
+        "poor_fit",
+        "wild_run",
+        "not_converged",
+        "sampled",
+        "metric_not_run",
+        "missing_metric",
+    ];
+    let mut words = warning.message.split([' ', ',', ';']);
+    let first = words.find_map(|word| metrics.iter().find(|metric| *metric == word));
+    first.filter(|_| codes.contains(&warning.code.as_str()))
+}
+
 impl From<Caveat> for Warning {
     fn from(caveat: Caveat) -> Self {
         let code = match caveat {

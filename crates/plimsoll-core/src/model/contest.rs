@@ -1,4 +1,9 @@
 //! Trying the methods on offer, and keeping a blend or the best.
+//!
+//! Each fold is judged by a choice that the other folds made: of searched settings, of the method or the blend's
+//! weights, and of the scale. A choice that had seen it would flatter the model, most of all on a small table.
+
+use std::ops::Range;
 
 use plimsoll_learn::LearnError;
 use plimsoll_learn::gp::Belief;
@@ -7,8 +12,8 @@ use rayon::prelude::*;
 use super::blend::{self, Opinion, Record};
 use super::recipe::{Menu, Recipe};
 use super::sample::Sample;
-use super::trial::{Trial, Validation};
-use super::{Candidate, Errors, Method, ModelError, Scale};
+use super::trial::{NO_FOLD, Trial, Validation};
+use super::{Candidate, FitSettings, Method, ModelError, Scale};
 
 /// The methods that were tried on one sample.
 pub(super) struct Contest<'a> {
@@ -18,7 +23,17 @@ pub(super) struct Contest<'a> {
     pub chosen: Vec<(usize, Recipe)>,
     /// The answer's belief about each tested configuration, without having seen it.
     pub held_out: Vec<Belief>,
-    pub error: Errors,
+    /// The mean error of the choice that saw every fold, which only serves to compare contests.
+    pub score: f64,
+    /// For each fold, the same for the choice that did not see it, on the other folds.
+    scores_without: Vec<f64>,
+}
+
+/// A share for each method, and what they then believe together about each tested configuration.
+struct Choice {
+    weights: Vec<f64>,
+    beliefs: Vec<Belief>,
+    score: f64,
 }
 
 impl<'a> Contest<'a> {
@@ -40,11 +55,13 @@ impl<'a> Contest<'a> {
             return Err(ModelError::of(&offers[0].0, metric)(cause.clone()));
         }
 
-        let (weights, held_out) = if settings.method == Method::Auto {
-            blended(&trials, &validation, settings.seed)
-        } else {
-            best(&trials, &validation)
-        };
+        let (mut held_out, mut scores_without) = (Vec::new(), Vec::new());
+        for fold in validation.folds() {
+            let choice = Choice::without(&fold, &trials, &validation, settings);
+            held_out.extend_from_slice(&choice.beliefs[fold]);
+            scores_without.push(choice.score);
+        }
+        let Choice { weights, score, .. } = Choice::without(&NO_FOLD, &trials, &validation, settings);
         let mut chosen = Vec::new();
         for ((position, trial), weight) in
             positions.into_iter().zip(trials).zip(weights).filter(|of| of.1 > 0.0)
@@ -52,7 +69,19 @@ impl<'a> Contest<'a> {
             candidates[position].weight = weight;
             chosen.push((position, trial.recipe.clone()));
         }
-        Ok(Self { error: validation.percent_errors(&held_out), validation, candidates, chosen, held_out })
+        Ok(Self { validation, candidates, chosen, held_out, score, scores_without })
+    }
+
+    /// The predicted and the measured value of each held-out run, from the contest that the other folds prefer.
+    pub(super) fn unseen_pairs(contests: &[Self]) -> Vec<(f64, f64)> {
+        let of_fold = |fold: usize| {
+            let scored =
+                contests.iter().filter_map(|contest| Some((contest, contest.scores_without.get(fold)?)));
+            let (winner, _) = scored.min_by(|a, b| a.1.total_cmp(b.1))?;
+            let rows = winner.validation.folds().nth(fold)?;
+            Some(winner.validation.pairs(&winner.held_out, |row| rows.contains(&row)))
+        };
+        (0..).map_while(of_fold).flatten().collect()
     }
 
     /// What was chosen and why.
@@ -86,41 +115,43 @@ fn candidate(name: &str, result: &Result<Trial, LearnError>, validation: &Valida
         Ok(_) => None,
         Err(cause) => Some(format!("stepped aside: {cause}")),
     };
-    let error = result.as_ref().ok().map(|trial| validation.percent_errors(&trial.held_out));
+    let error =
+        result.as_ref().ok().map(|trial| validation.percent_errors(&trial.held_out(validation), &NO_FOLD));
     Candidate { method: name.to_owned(), scale: validation.sample.scale, weight: 0.0, error, note }
 }
 
-/// All the weight on the trial with the least error, and its held-out beliefs.
-fn best(trials: &[&Trial], validation: &Validation) -> (Vec<f64>, Vec<Belief>) {
-    let errors = trials.iter().map(|trial| validation.percent_errors(&trial.held_out).mean);
-    let best = errors.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |pair| pair.0);
-    ((0..trials.len()).map(|trial| f64::from(trial == best)).collect(), trials[best].held_out.clone())
-}
-
-/// The weights of a blend, and its held-out beliefs.
-///
-/// Each fold is judged with weights from the other folds. Weights that had seen it would flatter the blend, most of
-/// all on a small table, and its intervals would be too narrow.
-fn blended(trials: &[&Trial], validation: &Validation, seed: u64) -> (Vec<f64>, Vec<Belief>) {
-    let weights_without = |hidden: std::ops::Range<usize>| {
-        let record = |trial: &&Trial| {
-            let errors =
-                validation.errors(&trial.held_out).enumerate().filter(|(row, _)| !hidden.contains(row));
-            let errors = errors.map(|(_, (error, weight))| error * weight).collect();
-            Record { errors, gives_variances: trial.recipe.gives_variances() }
+impl Choice {
+    /// A blend for `auto`, and otherwise the best method, as the configurations outside `hidden` would have it.
+    fn without(
+        hidden: &Range<usize>,
+        trials: &[&Trial],
+        validation: &Validation,
+        settings: &FitSettings,
+    ) -> Self {
+        let each = || {
+            trials
+                .iter()
+                .map(|trial| (trial.recipe.gives_variances(), trial.chosen_without(hidden, validation)))
         };
-        blend::weights(&trials.iter().map(record).collect::<Vec<_>>(), seed)
-    };
-    let mut held_out = Vec::new();
-    for size in validation.fold_sizes() {
-        let fold = held_out.len()..held_out.len() + size;
-        let opinion = |(trial, weight): (&&Trial, f64)| Opinion {
+        let score = |beliefs: &[Belief]| validation.percent_errors(beliefs, hidden).mean;
+        let weights: Vec<f64> = if settings.method == Method::Auto {
+            let record = |(gives_variances, beliefs): (bool, &[Belief])| Record {
+                errors: validation.errors(beliefs, hidden).map(|(error, weight)| error * weight).collect(),
+                gives_variances,
+            };
+            blend::weights(&each().map(record).collect::<Vec<_>>(), settings.seed)
+        } else {
+            let scores = each().map(|(_, beliefs)| score(beliefs));
+            let best = scores.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |pair| pair.0);
+            (0..trials.len()).map(|trial| f64::from(trial == best)).collect()
+        };
+        let opinion = |((gives_variances, beliefs), &weight): ((bool, &[Belief]), &f64)| Opinion {
             weight,
-            gives_variances: trial.recipe.gives_variances(),
-            beliefs: trial.held_out[fold.clone()].to_vec(),
+            gives_variances,
+            beliefs: beliefs.to_vec(),
         };
-        let weighted = trials.iter().zip(weights_without(fold.clone())).filter(|of| of.1 > 0.0);
-        held_out.extend(blend::combine(&weighted.map(opinion).collect::<Vec<_>>()));
+        let beliefs =
+            blend::combine(&each().zip(&weights).filter(|of| *of.1 > 0.0).map(opinion).collect::<Vec<_>>());
+        Self { score: score(&beliefs), weights, beliefs }
     }
-    (weights_without(0..0), held_out)
 }

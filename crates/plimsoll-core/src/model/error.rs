@@ -31,6 +31,16 @@ pub enum ModelError {
         /// What there is.
         known: Vec<String>,
     },
+    /// A point has less than nothing of something.
+    #[error("{input} is {amount} in point {row}, and cannot be negative; correct it")]
+    NegativeAmount {
+        /// The input.
+        input: String,
+        /// Its value.
+        amount: f64,
+        /// The point's position, counted from 1.
+        row: usize,
+    },
     /// The flags cannot be obeyed, whatever the data.
     #[error("{0}")]
     Setting(String),

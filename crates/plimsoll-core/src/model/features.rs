@@ -83,7 +83,7 @@ impl Feature {
     }
 }
 
-/// The columns that learners see: the inputs that vary, and then the totals.
+/// The columns that learners see: the inputs that vary, resources first, and then the totals.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Features {
     pub plain: Vec<Feature>,
@@ -97,7 +97,13 @@ impl Features {
             let values: Vec<&Value> = points.iter().map(|point| &point[input]).collect();
             Some(Feature { name: name.clone(), input, encoding: Encoding::of(&values, logs)? })
         };
-        Self { plain: names.iter().enumerate().filter_map(feature).collect(), totals: Vec::new() }
+        let mut plain: Vec<Feature> = names.iter().enumerate().filter_map(feature).collect();
+        // Folds and random starts follow the order of the columns, so that must not be the table's.
+        plain.sort_by_cached_key(|feature| {
+            let resource = Resource::of_name(&feature.name);
+            (resource != Some(Resource::Nodes), resource.is_none(), resource, feature.name.clone())
+        });
+        Self { plain, totals: Vec::new() }
     }
 
     /// Adds the cluster's totals. A job that fits in the total memory, or does not, cares little how that is divided.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::caveat::Caveat;
+use super::caveat::{Caveat, subject};
 use super::features::LARGEST;
 use super::range::extrapolations;
 use super::recipe::Menu;
@@ -108,9 +108,16 @@ impl Model {
         self.surfaces.iter().any(|surface| !surface.corrections.is_empty())
     }
 
-    /// The caveats of the fit, which apply to every answer from this model.
+    /// The caveats of the fit.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+
+    /// Those of its caveats that concern the runs as a whole, or a metric that was asked about.
+    pub fn warnings_about(&self, is_asked: impl Fn(&str) -> bool) -> Vec<Warning> {
+        let matters =
+            |warning: &&Warning| subject(warning, &self.runs.metrics).is_none_or(|metric| is_asked(metric));
+        self.warnings.iter().filter(matters).cloned().collect()
     }
 
     pub(super) fn surface(&self, metric: &str) -> Result<&Surface, ModelError> {

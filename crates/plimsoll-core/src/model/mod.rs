@@ -39,5 +39,5 @@ pub use fitted::{LEAST_RUNS, Model};
 pub use prediction::{MetricPredictions, Prediction, Predictions};
 pub use range::{InputRange, Measured};
 pub use report::{Candidate, Errors, FitReport, MetricReport, Submodel};
-pub use runs::{Run, Runs, Status};
+pub use runs::{HARDWARE, Run, Runs, Status};
 pub use settings::{FitSettings, Method, Submodelling, Transform};

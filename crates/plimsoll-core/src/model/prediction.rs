@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Model, ModelError};
+use super::{Measured, Model, ModelError};
+use crate::units::{Resource, Unit};
 use crate::{Value, Warning};
 
 /// What a model expects at some points.
@@ -62,13 +63,35 @@ impl Model {
         points: Vec<Vec<Value>>,
         level: f64,
     ) -> Result<Predictions, ModelError> {
+        self.require_possible(&points)?;
         let metrics = if metrics.is_empty() { &self.runs.metrics } else { metrics };
         let mut each = metrics.iter().map(|metric| self.predict_metric(metric, &points, level));
         let first =
             each.next().unwrap_or_else(|| Err(ModelError::Data("the model has no metric".to_owned())))?;
         let other_metrics = each.collect::<Result<_, _>>()?;
-        let warnings = [self.warnings.clone(), self.extrapolation(&points)].concat();
+        let warnings = [
+            self.warnings_about(|name| metrics.iter().any(|metric| metric == name)),
+            self.extrapolation(&points),
+        ]
+        .concat();
         Ok(Predictions { first, other_metrics, level, inputs: self.runs.inputs.clone(), points, warnings })
+    }
+
+    /// Refuses a negative amount of a resource, or of anything with a unit, unless the runs had such amounts too.
+    fn require_possible(&self, points: &[Vec<Value>]) -> Result<(), ModelError> {
+        for (input, range) in self.runs.ranges().into_iter().enumerate() {
+            let is_amount = Resource::of_name(&range.name).is_some() || Unit::of_name(&range.name).is_some();
+            if !is_amount || !matches!(range.measured, Measured::Numbers { low, .. } if low >= 0.0) {
+                continue;
+            }
+            let negative = |(point, row): (&Vec<Value>, usize)| {
+                Some((row, point.get(input)?.number().filter(|amount| *amount < 0.0)?))
+            };
+            if let Some((row, amount)) = points.iter().zip(1..).find_map(negative) {
+                return Err(ModelError::NegativeAmount { input: range.name, amount, row });
+            }
+        }
+        Ok(())
     }
 
     fn predict_metric(

@@ -1,11 +1,15 @@
 //! Measurements of a workload.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::ModelError;
 use crate::Value;
+
+/// The input that tells kinds of hardware apart, in runs from several.
+pub const HARDWARE: &str = "hardware";
 
 /// A measurement table, with its columns sorted into inputs and metrics.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +72,25 @@ impl Runs {
         }
         self.hardware = later.hardware.clone().or(self.hardware.take());
         Ok(())
+    }
+
+    /// The input that tells the hardware `wanted` from other kinds, and what it calls that kind.
+    ///
+    /// Any category may name it in full. Among the kinds of [`HARDWARE`], a part of just one name will do.
+    pub fn input_of_hardware(&self, wanted: &str) -> Option<(usize, String)> {
+        let wanted = wanted.trim().to_lowercase();
+        let named = self.inputs.iter().position(|name| name == HARDWARE);
+        let among = |input: usize| {
+            let values = self.rows.iter().map(|run| &run.inputs[input]);
+            let kinds: BTreeSet<String> =
+                values.filter(|value| value.number().is_none()).map(Value::to_string).collect();
+            let partly: Vec<&String> =
+                kinds.iter().filter(|kind| kind.to_lowercase().contains(&wanted)).collect();
+            let exact = partly.iter().find(|kind| kind.to_lowercase() == wanted);
+            let only = partly.first().filter(|_| partly.len() == 1 && named == Some(input));
+            exact.or(only).filter(|_| kinds.len() > 1).map(|kind| (input, (*kind).clone()))
+        };
+        named.into_iter().chain(0..self.inputs.len()).find_map(among)
     }
 
     /// The least that a prediction of `metric` may be: a rate or a time that was never negative will not become so.

@@ -14,7 +14,7 @@ use super::screen::{self, WildRun};
 use super::spread::{LEVEL, Spread};
 use super::surface::{Member, Surface};
 use super::trial::Validation;
-use super::{Candidate, Estimate, Method, MetricReport, ModelError, Scale, Submodel, Transform};
+use super::{Candidate, Errors, Estimate, Method, MetricReport, ModelError, Scale, Submodel, Transform};
 
 /// Below this many configurations, and above this median error in percent, the model comes with a warning.
 const FEW_CONFIGURATIONS: usize = 10;
@@ -34,12 +34,15 @@ impl<'a> Task<'a> {
         let results: Vec<_> =
             samples.par_iter().map(|sample| Contest::run(self.metric, sample, self.menu)).collect();
         let mut contests = results.into_iter().collect::<Result<Vec<_>, _>>()?;
-        contests.sort_by(|a, b| a.error.mean.total_cmp(&b.error.mean));
+        let mut pairs = Contest::unseen_pairs(&contests);
+        // Setting a run aside is a choice too, and must not hide that run's error.
+        pairs.extend(wild.iter().filter(|of| of.alone).map(|of| (of.expected, of.run.value)));
+        contests.sort_by(|a, b| a.score.total_cmp(&b.score));
         let mut winner = contests.remove(0);
         let losers = contests.into_iter().flat_map(|contest| contest.candidates);
         winner.candidates.extend(losers.map(|candidate| Candidate { weight: 0.0, ..candidate }));
 
-        let surface = self.finish(&winner, &wild)?;
+        let surface = self.finish(&winner, &wild, Errors::of(&pairs))?;
         let mut caveats = self.fit_caveats(&winner, &surface);
         caveats.extend(self.wild_caveats(&wild));
         Ok((surface, caveats))
@@ -91,7 +94,7 @@ impl<'a> Task<'a> {
     }
 
     /// Fits the chosen methods to every configuration.
-    fn finish(&self, contest: &Contest, wild: &[WildRun]) -> Result<Surface, ModelError> {
+    fn finish(&self, contest: &Contest, wild: &[WildRun], error: Errors) -> Result<Surface, ModelError> {
         let (settings, sample) = (self.menu.settings, contest.validation.sample);
         let member = |(position, recipe): &(usize, Recipe)| {
             let Candidate { method, weight, .. } = &contest.candidates[*position];
@@ -116,8 +119,8 @@ impl<'a> Task<'a> {
             scale: sample.scale,
             runs: sample.configurations.iter().map(|of| of.runs.len()).sum(),
             configurations: sample.configurations.len(),
-            folds: contest.validation.fold_sizes().len(),
-            error: contest.error,
+            folds: contest.validation.folds().count(),
+            error,
             coverage: coverage(&contest.validation, &estimates),
             candidates: contest.candidates.clone(),
             submodels,

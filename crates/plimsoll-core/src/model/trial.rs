@@ -1,5 +1,7 @@
 //! Cross-validating one method, with all repeats of a configuration in one fold.
 
+use std::ops::Range;
+
 use plimsoll_learn::LearnError;
 use plimsoll_learn::gp::Belief;
 use plimsoll_learn::search::{GridSearch, Tunable};
@@ -15,6 +17,9 @@ use super::{Errors, FitSettings, Method};
 const MOST_FOR_BLEND: usize = 1500;
 const MOST_BY_NAME: usize = 20_000;
 
+/// Hides no configuration from a choice.
+pub(super) const NO_FOLD: Range<usize> = 0..0;
+
 /// The folds that every method is tried on.
 pub(super) struct Validation<'a> {
     pub sample: &'a Sample<'a>,
@@ -28,8 +33,20 @@ pub(super) struct Validation<'a> {
 pub(super) struct Trial {
     /// The method, with any search settled.
     pub recipe: Recipe,
-    /// For each tested configuration, the belief of a fit that did not see it.
-    pub held_out: Vec<Belief>,
+    /// For each setting that was searched, and each tested configuration, the belief of a fit that did not see it.
+    variants: Vec<Vec<Belief>>,
+}
+
+impl Trial {
+    /// The beliefs of the setting that does best outside the `hidden` configurations.
+    pub(super) fn chosen_without(&self, hidden: &Range<usize>, validation: &Validation) -> &[Belief] {
+        &self.variants[validation.best(&self.variants, hidden)]
+    }
+
+    /// Each fold's beliefs, from the setting that the other folds choose.
+    pub(super) fn held_out(&self, validation: &Validation) -> Vec<Belief> {
+        validation.folds().flat_map(|fold| self.chosen_without(&fold, validation)[fold].to_vec()).collect()
+    }
 }
 
 impl<'a> Validation<'a> {
@@ -48,8 +65,12 @@ impl<'a> Validation<'a> {
         })
     }
 
-    pub(super) fn fold_sizes(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.folds.iter().map(|fold| fold.test.len())
+    /// Each fold's positions among the tested configurations.
+    pub(super) fn folds(&self) -> impl Iterator<Item = Range<usize>> {
+        self.folds.iter().scan(0, |end, fold| {
+            let start = std::mem::replace(end, *end + fold.test.len());
+            Some(start..*end)
+        })
     }
 
     /// Each held-out run's value, with what was said of its configuration.
@@ -58,22 +79,40 @@ impl<'a> Validation<'a> {
         tested.zip(said).flat_map(|(actual, said)| actual.runs.iter().map(move |run| (said, run.value)))
     }
 
-    /// The errors on the held-out runs, as they are reported.
-    pub(super) fn percent_errors(&self, held_out: &[Belief]) -> Errors {
-        let pair = |(belief, actual): (&Belief, f64)| (self.sample.scale.undo(belief.mean), actual);
-        Errors::of(&self.runs_with(held_out).map(pair).collect::<Vec<_>>())
+    /// The predicted and the measured value of each run, in the tested configurations whose position `counts`.
+    pub(super) fn pairs(&self, held_out: &[Belief], counts: impl Fn(usize) -> bool) -> Vec<(f64, f64)> {
+        let counted = self.tested.iter().zip(held_out).enumerate().filter(|(row, _)| counts(*row));
+        let pairs = counted.flat_map(|(_, (&index, belief))| {
+            let predicted = self.sample.scale.undo(belief.mean);
+            self.sample.configurations[index].runs.iter().map(move |run| (predicted, run.value))
+        });
+        pairs.collect()
     }
 
-    /// Each tested configuration's error on the sample's scale, with its weight.
-    pub(super) fn errors(&self, held_out: &[Belief]) -> impl Iterator<Item = (f64, f64)> {
+    /// The errors on the held-out runs outside `hidden`, as they are reported.
+    pub(super) fn percent_errors(&self, held_out: &[Belief], hidden: &Range<usize>) -> Errors {
+        Errors::of(&self.pairs(held_out, |row| !hidden.contains(&row)))
+    }
+
+    /// The error on the sample's scale of each tested configuration outside `hidden`, with its weight.
+    pub(super) fn errors(
+        &self,
+        held_out: &[Belief],
+        hidden: &Range<usize>,
+    ) -> impl Iterator<Item = (f64, f64)> {
         let tested = self.tested.iter().map(|&index| &self.sample.configurations[index]);
-        tested.zip(held_out).map(|(actual, belief)| (actual.centre - belief.mean, actual.weight))
+        let shown = tested.zip(held_out).enumerate().filter(move |(row, _)| !hidden.contains(row));
+        shown.map(|(_, (actual, belief))| (actual.centre - belief.mean, actual.weight))
     }
 
     /// The mean absolute error on the sample's scale.
-    pub(super) fn loss(&self, held_out: &[Belief]) -> f64 {
-        let loss = weighted_mean(self.errors(held_out).map(|(error, weight)| (error.abs(), weight)));
-        if loss.is_nan() { f64::INFINITY } else { loss }
+    fn loss(&self, held_out: &[Belief], hidden: &Range<usize>) -> f64 {
+        weighted_mean(self.errors(held_out, hidden).map(|(error, weight)| (error.abs(), weight)))
+    }
+
+    fn best(&self, variants: &[Vec<Belief>], hidden: &Range<usize>) -> usize {
+        let losses = variants.iter().map(|beliefs| self.loss(beliefs, hidden));
+        losses.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |pair| pair.0)
     }
 
     /// Tries a method. A search shares these folds, so its winner's errors cost nothing more.
@@ -82,8 +121,10 @@ impl<'a> Validation<'a> {
         let by_fold: Vec<Vec<Vec<Belief>>> = by_fold.into_iter().collect::<Result<_, _>>()?;
         let held_out =
             |variant: usize| by_fold.iter().flat_map(|fold| &fold[variant]).copied().collect::<Vec<_>>();
-        let losses = (0..by_fold[0].len()).map(|variant| (variant, self.loss(&held_out(variant))));
-        let (best, _) = (losses.filter(|pair| pair.1.is_finite()).min_by(|a, b| a.1.total_cmp(&b.1)))
+        let all = (0..by_fold[0].len()).map(|variant| (variant, held_out(variant)));
+        let (finite, variants): (Vec<usize>, Vec<Vec<Belief>>) =
+            all.filter(|(_, beliefs)| self.loss(beliefs, &NO_FOLD).is_finite()).unzip();
+        let best = *(finite.get(self.best(&variants, &NO_FOLD)))
             .ok_or(LearnError::Numerical("its predictions are not finite"))?;
         let recipe = match recipe {
             Recipe::Svr(search) => {
@@ -91,7 +132,7 @@ impl<'a> Validation<'a> {
             }
             other => other.clone(),
         };
-        Ok(Trial { recipe, held_out: held_out(best) })
+        Ok(Trial { recipe, variants })
     }
 
     /// One fold's predictions, for each setting that the recipe searches.

@@ -21,11 +21,13 @@ pub struct MachineType {
 }
 
 impl MachineType {
-    /// A type as listed. Shared-core types are known by name, and given the cores that they can sustain.
-    pub fn new(name: &str, listed_cores: f64, memory_mib: f64, gpus: f64, price: f64) -> Self {
-        let sustained = sustained_cores(&name.to_lowercase(), listed_cores);
+    /// A type as listed, by its name and then any others that the list has for it.
+    ///
+    /// Shared-core types are known by name, and given the cores that they can sustain.
+    pub fn new(names: &[&str], listed_cores: f64, memory_mib: f64, gpus: f64, price: f64) -> Self {
+        let sustained = names.iter().find_map(|name| sustained_cores(&name.to_lowercase(), listed_cores));
         Self {
-            name: name.to_owned(),
+            name: names.first().copied().unwrap_or_default().to_owned(),
             cores: sustained.map_or(listed_cores, |cores| cores.min(listed_cores)),
             memory_mib,
             gpus,
@@ -45,30 +47,63 @@ impl MachineType {
     }
 }
 
-/// From Google's "shared-core VMs" tables and Amazon's baseline utilisation per vCPU of T instances.
+/// The cores that a shared-core type can sustain, whether it is called `t3.large`, `db.t3.large` or `T3 Large`.
 fn sustained_cores(name: &str, listed: f64) -> Option<f64> {
-    let per_core = match name.split_once('.') {
-        Some(("t2", "xlarge")) => 0.225,
-        Some(("t2", "2xlarge")) => 0.17,
-        Some(("t2" | "t3" | "t3a" | "t4g", size)) => match size {
-            "nano" => 0.05,
-            "micro" => 0.1,
-            "small" | "medium" => 0.2,
-            "large" => 0.3,
-            _ => 0.4,
-        },
-        _ => {
-            let google = [
-                ("f1-micro", 0.2),
-                ("g1-small", 0.5),
-                ("e2-micro", 0.25),
-                ("e2-small", 0.5),
-                ("e2-medium", 1.0),
-            ];
-            return google.iter().find(|(known, _)| *known == name).map(|pair| pair.1);
-        }
-    };
-    Some(per_core * listed)
+    let words: Vec<&str> =
+        name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    (0..words.len()).find_map(|start| {
+        let (family, rest) = (words[start], &words[start + 1..]);
+        let share = amazon_share(family, rest).or_else(|| azure_share(family, rest));
+        share.map(|share| share * listed).or_else(|| google_cores(family, rest))
+    })
+}
+
+/// Amazon's baseline utilisation per vCPU of T instances.
+fn amazon_share(family: &str, rest: &[&str]) -> Option<f64> {
+    if !["t1", "t2", "t3", "t3a", "t4g"].contains(&family) {
+        return None;
+    }
+    let has = |word: &str| rest.contains(&word);
+    let (is_double, is_extra) = (has("2xlarge") || has("double"), has("xlarge") || has("extra"));
+    if is_double || is_extra {
+        return Some(if family != "t2" {
+            0.4
+        } else if is_double {
+            0.17
+        } else {
+            0.225
+        });
+    }
+    let sizes = [("nano", 0.05), ("micro", 0.1), ("small", 0.2), ("medium", 0.2), ("large", 0.3)];
+    sizes.into_iter().find(|(size, _)| has(size)).map(|pair| pair.1)
+}
+
+/// Azure's base CPU performance of the B series, as in `Standard_B2ms` and `Standard_B4als_v2`.
+fn azure_share(size: &str, rest: &[&str]) -> Option<f64> {
+    let is_v2 = size.ends_with("v2") || rest.first() == Some(&"v2");
+    let size = size.trim_end_matches("v2").strip_prefix('b')?;
+    let (cores, letters) = size.split_at(size.find(|letter: char| !letter.is_ascii_digit())?);
+    Some(match (is_v2, cores.parse::<u32>().ok()?, letters.trim_start_matches(['a', 'p'])) {
+        (true, _, "ts") | (false, 1, "ms") | (false, 2, "s") => 0.2,
+        (true, _, "ls") | (false, 2, "ms") => 0.3,
+        (true, _, "s") => 0.4,
+        (false, 1, "ls") => 0.05,
+        (false, 1, "s") => 0.1,
+        (false, 4, "ms") => 0.225,
+        (false, _, "ms") => 0.17,
+        _ => return None,
+    })
+}
+
+/// From Google's tables of shared-core VMs.
+fn google_cores(family: &str, rest: &[&str]) -> Option<f64> {
+    match (family, *rest.first()?) {
+        ("f1", "micro") => Some(0.2),
+        ("e2", "micro") => Some(0.25),
+        ("g1" | "e2", "small") => Some(0.5),
+        ("e2", "medium") => Some(1.0),
+        _ => None,
+    }
 }
 
 /// An allocation in the terms that schedulers use.

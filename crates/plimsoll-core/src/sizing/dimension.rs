@@ -4,7 +4,7 @@ use plimsoll_learn::stats;
 
 use super::{Axis, Question, SizingError};
 use crate::Value;
-use crate::model::{Runs, Status};
+use crate::model::{HARDWARE, Runs, Status};
 use crate::units::{Resource, Unit, readable, tidy};
 
 /// One input of the model, as the question sees it.
@@ -68,11 +68,20 @@ pub(super) fn dimensions(question: &Question, runs: &Runs) -> Result<Vec<Dimensi
             )));
         }
     }
+    if let Some((input, kind)) = question.hardware.as_ref().and_then(|wanted| runs.input_of_hardware(wanted))
+    {
+        let measured = Dimension::measured(runs, input, &runs.inputs[input], 1.0);
+        let values = vec![measured.admit(&Value::Text(kind))?];
+        named[input].get_or_insert(Dimension { values, origin: Origin::Given, ..measured });
+    }
     let by_default = |input: usize| {
         let dimension = Dimension::measured(runs, input, &runs.inputs[input], 1.0);
         match dimension.resource {
             Some(_) => Ok(dimension),
             None if dimension.values.len() == 1 => Ok(Dimension { origin: Origin::Constant, ..dimension }),
+            None if dimension.name == HARDWARE => {
+                Err(SizingError::SeveralKindsOfHardware(dimension.show_values()))
+            }
             None => Err(SizingError::Unsettled { measured: dimension.show_values(), name: dimension.name }),
         }
     };

@@ -28,6 +28,11 @@ pub enum SizingError {
         /// Its measured values or range.
         measured: String,
     },
+    /// The runs come from several kinds of hardware, and the question names none of them.
+    #[error(
+        "the runs come from several kinds of hardware ({0}); name one with size's --hardware NAME, or with --given hardware=NAME"
+    )]
+    SeveralKindsOfHardware(String),
     /// The flags contradict each other or the runs.
     #[error("{0}")]
     Flags(String),

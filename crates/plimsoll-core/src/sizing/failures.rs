@@ -1,5 +1,7 @@
 //! What failed runs prove about sizes that were not tried.
 
+use std::collections::HashSet;
+
 use crate::Value;
 use crate::model::{Run, Runs, Status};
 use crate::units::Resource;
@@ -15,6 +17,8 @@ pub(super) struct Failures<'a> {
 
 struct Failure<'a> {
     run: &'a Run,
+    /// Whether it ran out of memory, or failed with less than any run that did this work.
+    lacked_memory: bool,
     /// For want of memory: the run with the least more memory that did this work. Nothing between the two is known to be enough.
     next_success: Option<&'a Run>,
 }
@@ -27,25 +31,31 @@ impl<'a> Failures<'a> {
             failed: Vec::new(),
         };
         let successes = || runs.rows.iter().filter(|run| run.status == Status::Ok);
+        let mut seen = HashSet::new();
         for run in runs.rows.iter().filter(|run| run.status != Status::Ok) {
-            if failures
-                .failed
-                .iter()
-                .any(|known| known.run.status == run.status && known.run.inputs == run.inputs)
+            if !seen
+                .insert((run.status.to_string(), run.inputs.iter().map(Value::to_string).collect::<Vec<_>>()))
             {
                 continue;
             }
-            let mut alike =
-                successes().filter(|success| failures.is_as_much_work(&success.inputs, &run.inputs));
-            if run.status == Status::Oom {
-                let larger =
-                    alike.filter(|success| failures.memory(&success.inputs) > failures.memory(&run.inputs));
-                let next_success =
-                    larger.min_by(|a, b| failures.memory(&a.inputs).total_cmp(&failures.memory(&b.inputs)));
-                failures.failed.push(Failure { run, next_success });
-            } else if !alike.any(|success| failures.is_no_larger(&success.inputs, &run.inputs, |_| true)) {
-                // Had a size as small worked, the failure would not be the size's fault.
-                failures.failed.push(Failure { run, next_success: None });
+            let alike =
+                || successes().filter(|success| failures.is_as_much_work(&success.inputs, &run.inputs));
+            let has_more = |success: &&Run| failures.memory(&success.inputs) > failures.memory(&run.inputs);
+            let next_success = alike()
+                .filter(has_more)
+                .min_by(|a, b| failures.memory(&a.inputs).total_cmp(&failures.memory(&b.inputs)));
+            let is_below_all = next_success.is_some() && alike().all(|success| has_more(&success));
+            let lacked_memory = run.status == Status::Oom || run.status == Status::Failed && is_below_all;
+            // Had a smaller size worked, or this one as often as not, the failure would not be the size's fault.
+            let repeats = || runs.rows.iter().filter(|other| other.inputs == run.inputs);
+            let mostly_fails =
+                2 * repeats().filter(|other| other.status != Status::Ok).count() > repeats().count();
+            let excuses = |success: &Run| {
+                failures.is_no_larger(&success.inputs, &run.inputs, |_| true)
+                    && !(mostly_fails && success.inputs == run.inputs)
+            };
+            if lacked_memory || !alike().any(excuses) {
+                failures.failed.push(Failure { run, lacked_memory, next_success });
             }
         }
         failures
@@ -58,7 +68,7 @@ impl<'a> Failures<'a> {
             let failed = &failure.run.inputs;
             if !self.is_as_much_work(point, failed) {
                 false
-            } else if failure.run.status == Status::Oom && has_memory {
+            } else if failure.lacked_memory && has_memory {
                 // More CPU does not help, but more nodes may: each then holds less.
                 let is_unproven = failure
                     .next_success

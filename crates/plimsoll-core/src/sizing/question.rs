@@ -71,6 +71,11 @@ impl Default for Question {
 }
 
 impl Question {
+    /// Whether some target is on `metric`.
+    pub fn asks_about(&self, metric: &str) -> bool {
+        self.targets.iter().any(|target| target.metric == metric)
+    }
+
     /// Finds the size.
     pub fn answer(&self, performance: &dyn Performance) -> Result<Sizing, SizingError> {
         self.solve(performance, None)

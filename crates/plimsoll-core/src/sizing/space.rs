@@ -95,6 +95,19 @@ impl<'a> Space<'a> {
             .sum()
     }
 
+    /// Each of a candidate's values as its step among those allowed, in the order of the inputs' names.
+    pub(super) fn steps_by_name(&self, candidate: &Candidate) -> Vec<(&str, Option<usize>)> {
+        let mut steps = Vec::new();
+        for (dimension, value) in self.dimensions.iter().zip(&candidate.values) {
+            steps.push((
+                dimension.name.as_str(),
+                dimension.values.iter().position(|allowed| allowed == value),
+            ));
+        }
+        steps.sort_unstable();
+        steps
+    }
+
     /// Every allowed size, counting upwards with the last dimension fastest.
     pub(crate) fn candidates(&self) -> Result<Vec<Candidate>, SizingError> {
         let choices =
@@ -253,7 +266,9 @@ impl<'a> Space<'a> {
         if let Some(machine) = machine.filter(|machine| machine.is_shared_core) {
             caveats.push(SizingWarning::SharedCore { name: machine.name.clone(), cores: machine.cores });
         }
-        if let Some(wanted) = self.question.hardware.as_ref().or(machine.map(|machine| &machine.name)) {
+        if let Some(wanted) = self.question.hardware.as_ref().or(machine.map(|machine| &machine.name))
+            && self.runs.input_of_hardware(wanted).is_none()
+        {
             let measured =
                 self.runs.hardware.clone().unwrap_or_else(|| "hardware that they do not record".into());
             if !measured.to_lowercase().contains(&wanted.to_lowercase()) {

@@ -44,13 +44,15 @@ impl Strategy {
     }
 }
 
-/// Among equal costs, takes the least of what is free, and then the surest.
+/// Among equal costs, takes the least of what is free, and then the surest. The order of the inputs breaks no tie.
 fn cheapest<'a>(space: &Space<'_>, all: &'a [Judged], confidence: f64) -> Option<&'a Judged> {
     all.iter().filter(|judged| judged.confidence >= confidence).min_by(|a, b| {
         let by_cost = a.candidate.cost.total_cmp(&b.candidate.cost);
         by_cost
             .then_with(|| space.free_steps(&a.candidate).cmp(&space.free_steps(&b.candidate)))
             .then(b.confidence.total_cmp(&a.confidence))
+            .then(a.candidate.machine.cmp(&b.candidate.machine))
+            .then_with(|| space.steps_by_name(&a.candidate).cmp(&space.steps_by_name(&b.candidate)))
     })
 }
 
@@ -64,10 +66,10 @@ fn bisect<'a>(space: &Space<'_>, all: &'a [Judged], targets: &[Target]) -> Optio
     };
     // Candidates count upwards, so the last has the most of everything.
     let mut best = all.last().filter(|largest| passes(largest))?;
+    let mut inputs: Vec<usize> = (0..space.dimensions.len()).collect();
+    inputs.sort_by_key(|&input| &space.dimensions[input].name);
     for wanted in [Resource::Cpu, Resource::Memory] {
-        for input in
-            (0..space.dimensions.len()).filter(|&input| space.dimensions[input].resource == Some(wanted))
-        {
+        for &input in inputs.iter().filter(|&&input| space.dimensions[input].resource == Some(wanted)) {
             let line: Vec<&Judged> = all
                 .iter()
                 .filter(|judged| judged.candidate.differs_only_in(&best.candidate, &[input]))

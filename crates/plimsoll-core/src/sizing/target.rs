@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use crate::model::Estimate;
-use crate::units::{ParseError, Quantity, Unit, canonical_name};
+use crate::units::{Dimension, ParseError, Quantity, Unit, canonical_name};
 
 /// Which side of its value a target allows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -59,8 +59,16 @@ impl FromStr for Target {
         };
         let (name, rest) = text.split_once(['<', '>']).ok_or_else(malformed)?;
         let bound = if text[name.len()..].starts_with('>') { Bound::AtLeast } else { Bound::AtMost };
-        let metric = canonical_name(name);
         let quantity: Quantity = rest.strip_prefix('=').unwrap_or(rest).parse().map_err(|_| malformed())?;
+        let mut metric = canonical_name(name);
+        // A column with its unit in the cells is named for that unit, so `elapsed<=30min` is about `elapsed_s`.
+        if !metric.is_empty() && Unit::of_name(&metric).is_none() && !metric.contains("_per_") {
+            metric += match quantity.dimension() {
+                Some(Dimension::Seconds) => "_s",
+                Some(Dimension::Bytes) => "_mib",
+                Some(Dimension::Cores) | None => "",
+            };
+        }
         match quantity.amount(Unit::of_name(&metric)) {
             Some(value) if !metric.is_empty() && !name.contains('=') => Ok(Self { metric, bound, value }),
             Some(_) => Err(malformed()),

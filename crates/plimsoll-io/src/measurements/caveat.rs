@@ -2,6 +2,8 @@
 
 use plimsoll_core::Warning;
 
+pub(super) const MIXED_HARDWARE: &str = "mixed_hardware";
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Caveat {
     #[error(
@@ -13,6 +15,12 @@ pub(super) enum Caveat {
     Labels(Vec<String>),
     #[error("left out {0} warm-up runs")]
     WarmUp(usize),
+    #[error("left out {0} runs that had not ended or were skipped")]
+    Unfinished(usize),
+    #[error(
+        "took {count} runs with no result as failed, the first on line {line}; add a status column if they were not"
+    )]
+    NoResult { count: usize, line: u64 },
     #[error(
         "{count} successful runs have no {metric}, the first on line {line}, and teach the model nothing about it"
     )]
@@ -20,10 +28,10 @@ pub(super) enum Caveat {
     #[error("took the status {status:?} on line {line} as a failed run; write ok for one that succeeded")]
     UnknownStatus { status: String, line: u64 },
     #[error(
-        "the runs come from {0} kinds of hardware, which the model does not tell apart; \
-         add hardware to --inputs, or fit each kind alone"
+        "the runs come from several kinds of hardware, so hardware is an input; \
+         to model one kind alone, name it with --hardware"
     )]
-    MixedHardware(usize),
+    MixedHardware,
     #[error(
         "{input} has both {first:?} and {second:?}, which count as two categories; spell them alike if they are one"
     )]
@@ -36,9 +44,10 @@ impl From<Caveat> for Warning {
             Caveat::AnotherResult(_) => "another_result",
             Caveat::Labels(_) => "label_columns",
             Caveat::WarmUp(_) => "warm_up_runs",
-            Caveat::MissingMetric { .. } => "missing_metric",
+            Caveat::Unfinished(_) => "unfinished_runs",
+            Caveat::MissingMetric { .. } | Caveat::NoResult { .. } => "missing_metric",
             Caveat::UnknownStatus { .. } => "unknown_status",
-            Caveat::MixedHardware(_) => "mixed_hardware",
+            Caveat::MixedHardware => MIXED_HARDWARE,
             Caveat::SimilarCategories { .. } => "similar_categories",
         };
         Self::new(code, caveat)

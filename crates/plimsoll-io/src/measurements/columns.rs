@@ -1,7 +1,9 @@
-//! Telling inputs from metrics by the header.
+//! Giving each column of a table of runs its role: input, metric, outcome, label or statistic.
 
 use super::Named;
 use super::caveat::Caveat;
+use super::names::{Sound, Statistic, is_parameter, sound};
+use super::outcome::Outcomes;
 use crate::FileError;
 use crate::table::{Column, TableReader};
 
@@ -29,13 +31,17 @@ const COUNTER_ENDINGS: [&str; 5] = ["_id", "_idx", "_index", "_number", "_no"];
 /// Every possible input is held in memory until the table has shown which are results.
 const MOST_GUESSED_INPUTS: usize = 200;
 
-/// The positions of the inputs and the metrics.
+/// What hyperfine, JMH and Google Benchmark call their main result.
+const MAIN_RESULTS: [&str; 3] = ["mean", "score", "real_time"];
+
+/// The positions of the inputs, the metrics and the outcomes.
 pub(super) struct Roles {
     pub inputs: Vec<usize>,
     pub metrics: Vec<usize>,
     /// Whether some of the inputs may yet turn out to be results.
     pub inputs_are_guessed: bool,
-    pub caveat: Option<Caveat>,
+    pub outcomes: Outcomes,
+    pub caveats: Vec<Caveat>,
 }
 
 fn is_label(column: &Column) -> bool {
@@ -56,18 +62,31 @@ fn positions(reader: &TableReader, names: &[String]) -> Result<Vec<usize>, FileE
     Ok(positions)
 }
 
+/// The columns that say how runs ended, leaving aside those that are `taken` as something else.
+pub(super) fn outcomes(reader: &TableReader, taken: &[usize]) -> Result<Outcomes, FileError> {
+    let status = reader.find("status");
+    // What `profile` writes beside the status are diagnostics, which it has already judged.
+    let is_profile = reader.find(PROFILE_MARK).is_some();
+    let is_open = |position: &usize| Some(*position) == status || !(is_profile || taken.contains(position));
+    Outcomes::find(reader, (0..reader.columns().len()).filter(is_open))
+}
+
 impl Roles {
     pub(super) fn new(reader: &TableReader, named: &Named) -> Result<Self, FileError> {
         let columns = reader.columns();
         let inputs = positions(reader, &named.inputs)?;
+        let mut metrics = positions(reader, &named.metrics)?;
+        let outcomes = outcomes(reader, &[&inputs[..], &metrics].concat())?;
         let is_free = |position: &usize| {
             let Column { name, .. } = &columns[*position];
-            !name.is_empty() && !RESERVED.contains(&name.as_str()) && !inputs.contains(position)
+            !name.is_empty()
+                && !RESERVED.contains(&name.as_str())
+                && !inputs.contains(position)
+                && !outcomes.has(*position)
         };
         let mut free: Vec<usize> = (0..columns.len()).filter(is_free).collect();
-        let mut metrics = positions(reader, &named.metrics)?;
         if metrics.is_empty() {
-            metrics.push(last_metric(reader, &free)?);
+            metrics.push(default_metric(reader, &free)?);
         }
         if let Some(&both) = metrics.iter().find(|metric| inputs.contains(metric)) {
             let name = &columns[both].name;
@@ -76,17 +95,24 @@ impl Roles {
             );
         }
         if !inputs.is_empty() {
-            return Ok(Self { inputs, metrics, inputs_are_guessed: false, caveat: None });
+            return Ok(Self { inputs, metrics, inputs_are_guessed: false, outcomes, caveats: Vec::new() });
         }
 
         free.retain(|position| !metrics.contains(position));
         if let (Some(_), Some(status)) = (reader.find(PROFILE_MARK), reader.find("status")) {
             free.retain(|&position| position < status);
-            return Ok(Self { inputs: free, metrics, inputs_are_guessed: false, caveat: None });
+            return Ok(Self {
+                inputs: free,
+                metrics,
+                inputs_are_guessed: false,
+                outcomes,
+                caveats: Vec::new(),
+            });
         }
         // A table with no rows keeps its columns, and is refused later for what it is.
         let has_rows = columns.iter().any(|column| !column.is_empty);
         free.retain(|&position| !(has_rows && columns[position].is_empty));
+        let mut caveats = remove_statistics(columns, &metrics, &mut free);
         let (labels, inputs): (Vec<usize>, Vec<usize>) = free.iter().partition(|&&at| is_label(&columns[at]));
         if !(1..=MOST_GUESSED_INPUTS).contains(&inputs.len()) {
             let count = inputs.len();
@@ -95,25 +121,61 @@ impl Roles {
             );
         }
         let labels: Vec<String> = labels.into_iter().map(|position| columns[position].name.clone()).collect();
-        Ok(Self {
-            inputs,
-            metrics,
-            inputs_are_guessed: true,
-            caveat: (!labels.is_empty()).then_some(Caveat::Labels(labels)),
-        })
+        caveats.extend((!labels.is_empty()).then_some(Caveat::Labels(labels)));
+        Ok(Self { inputs, metrics, inputs_are_guessed: true, outcomes, caveats })
     }
 }
 
-/// The last column, leaving aside those that label the runs.
-fn last_metric(reader: &TableReader, free: &[usize]) -> Result<usize, FileError> {
+fn statistic(column: &Column, metrics: &[&str]) -> Option<Statistic> {
+    Statistic::of(&column.label, metrics)
+        .filter(|found| column.is_numeric || *found == Statistic::Scatter && column.name == "outliers")
+}
+
+/// Takes the columns that sum up results out of `free`. In a benchmark's summary they are expected, and need no caveat.
+fn remove_statistics(columns: &[Column], metrics: &[usize], free: &mut Vec<usize>) -> Vec<Caveat> {
+    let names: Vec<&str> = metrics.iter().map(|&metric| columns[metric].name.as_str()).collect();
+    let of = |position: usize| statistic(&columns[position], &names);
+    let has = |kind| free.iter().chain(metrics).any(|&position| of(position) == Some(kind));
+    let is_summary = has(Statistic::Scatter) || columns.iter().any(|column| is_parameter(&column.name));
+    let has_level = has(Statistic::Level);
+    let mut caveats = Vec::new();
+    free.retain(|&position| {
+        let name = &columns[position].name;
+        let is_statistic = match of(position) {
+            Some(Statistic::Companion) => {
+                is_summary || has_level || names.iter().any(|metric| name.contains(metric))
+            }
+            other => other.is_some(),
+        };
+        caveats.extend((is_statistic && !is_summary).then(|| Caveat::AnotherResult(name.clone())));
+        !is_statistic
+    });
+    caveats
+}
+
+/// The last column that is no label. Where that is plainly no result, the one whose name says that it is.
+fn default_metric(reader: &TableReader, free: &[usize]) -> Result<usize, FileError> {
     let columns = reader.columns();
-    let last = free.iter().copied().rfind(|&position| !is_label(&columns[position]));
+    let open = || free.iter().copied().filter(|&position| !is_label(&columns[position]));
+    let last = open().next_back();
     let last =
         last.ok_or_else(|| reader.error("has no column for a metric; it needs inputs and a result"))?;
+    let names: Vec<&str> = open().map(|position| columns[position].name.as_str()).collect();
+    let is_scatter = |position: usize| statistic(&columns[position], &names) == Some(Statistic::Scatter);
+    let is_summary = open().any(is_scatter);
+    let may_be_metric = |&position: &usize| {
+        let column = &columns[position];
+        let is_companion = is_summary && statistic(column, &names) == Some(Statistic::Companion);
+        column.is_numeric && sound(&column.name) != Sound::Setting && !is_scatter(position) && !is_companion
+    };
+    let is_result = |&position: &usize| sound(&columns[position].name) == Sound::Result;
+    let main = || open().filter(may_be_metric).find(|&at| MAIN_RESULTS.contains(&columns[at].name.as_str()));
     let Column { name, is_numeric, is_empty, .. } = &columns[last];
-    if *is_numeric || *is_empty {
-        return Ok(last);
-    }
-    Err(reader
-        .error(format!("the last column, {name}, does not hold numbers; name the result with --metric")))
+    let found = Some(last)
+        .filter(may_be_metric)
+        .or_else(main)
+        .or_else(|| open().filter(may_be_metric).rfind(is_result));
+    found.or((*is_numeric || *is_empty).then_some(last)).ok_or_else(|| {
+        reader.error(format!("the last column, {name}, does not hold numbers; name the result with --metric"))
+    })
 }

@@ -1,11 +1,11 @@
 //! Tables whose inputs are those of runs that have been read before.
 
 use plimsoll_core::Value;
-use plimsoll_core::model::{InputRange, Measured, Runs};
+use plimsoll_core::model::{HARDWARE, InputRange, Measured, Runs};
 use plimsoll_core::units::Unit;
 
-use super::Table;
 use super::rows::{Cell, Layout, MOST_VALUES};
+use super::{Table, columns, hardware};
 use crate::table::{Column, TableOptions, TableReader};
 use crate::{FileError, Input};
 
@@ -27,7 +27,8 @@ fn input_cells(reader: &TableReader, known: &Runs) -> Result<Vec<(String, Cell)>
         let (found, only) = match &measured {
             Measured::Numbers { low, .. } => (numbers(reader, &name), Some(Value::Number(*low))),
             Measured::Categories { categories } => {
-                (reader.find(&name).map(Cell::Text), categories.first().cloned().map(Value::Text))
+                let column = if name == HARDWARE { hardware::column(reader) } else { reader.find(&name) };
+                (column.map(Cell::Text), categories.first().cloned().map(Value::Text))
             }
         };
         match found.or(only.filter(|_| measured.is_constant()).map(Cell::Constant)) {
@@ -66,5 +67,8 @@ pub fn read_more_runs(input: Input, known: &Runs, options: &TableOptions) -> Res
         metrics.push((name.clone(), Cell::Number(reader.require(&name)?, 1.0)));
     }
     let layout = Layout { inputs: input_cells(&reader, known)?, metrics };
-    layout.read(&mut reader)?.into_table(&reader)
+    let taken: Vec<usize> =
+        layout.inputs.iter().chain(&layout.metrics).filter_map(|pair| pair.1.column()).collect();
+    let outcomes = columns::outcomes(&reader, &taken)?;
+    layout.read(&mut reader, &outcomes)?.into_table(&reader)
 }

@@ -2,12 +2,16 @@
 
 mod caveat;
 mod columns;
+mod hardware;
 mod known;
+mod names;
+mod outcome;
 mod results;
 mod rows;
 mod saved;
 #[cfg(test)]
 mod tests;
+pub(crate) mod words;
 
 use plimsoll_core::Warning;
 use plimsoll_core::model::Runs;
@@ -47,10 +51,10 @@ pub struct Table {
 pub fn read_runs(input: Input, named: &Named, options: &TableOptions) -> Result<Table, FileError> {
     let mut reader = TableReader::new(input, options)?;
     let roles = Roles::new(&reader, named)?;
-    let layout = Layout::new(&reader, &roles);
-    let mut rows = layout.read(&mut reader)?;
-    rows.caveats.extend(roles.caveat);
+    let mut rows = Layout::new(&reader, &roles).read(&mut reader, &roles.outcomes)?;
+    rows.caveats.extend(roles.caveats);
     if roles.inputs_are_guessed {
+        results::remove_titles(&mut rows.runs, &mut rows.gaps).map_err(|problem| reader.error(problem))?;
         rows.caveats.extend(results::remove_other_results(&mut rows.runs, &mut rows.gaps));
     }
     rows.into_table(&reader)

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 
 use plimsoll_core::Value;
 use plimsoll_core::model::{Run, Runs, Status};
-use plimsoll_core::units::{Dimension, Resource, Unit};
 
 use super::caveat::Caveat;
+use super::names::{Sound, sound};
+use super::words::is_among;
 use crate::FileError;
 
 /// Fewer rows cannot show whether values repeat.
@@ -18,68 +19,53 @@ const NEARLY_ALL: f64 = 0.8;
 const MANY: f64 = 0.4;
 /// The other inputs repeat if their distinct combinations are at most this share of the rows.
 const REPEATING: f64 = 0.75;
-const RESULT_WORDS: [&str; 15] = [
-    "latency",
-    "throughput",
-    "runtime",
-    "elapsed",
-    "used",
-    "usage",
-    "peak",
-    "util",
-    "utilisation",
-    "utilization",
-    "errors",
-    "rss",
-    "throttled",
-    "avg",
-    "mean",
-];
-const SETTING_WORDS: [&str; 10] = [
-    "offered",
-    "size",
-    "input",
-    "batch",
-    "threads",
-    "clients",
-    "connections",
-    "concurrency",
-    "limit",
-    "timeout",
-];
-
-#[derive(PartialEq)]
-enum Sound {
-    Setting,
-    Result,
-    Neither,
-}
-
-/// What a name suggests.
-fn sound(name: &str) -> Sound {
-    let has = |wanted: &[&str]| name.split('_').any(|word| wanted.contains(&word));
-    let is_time = Unit::of_name(name).is_some_and(|unit| unit.dimension == Dimension::Seconds);
-    if name.starts_with("io_latency") || has(&SETTING_WORDS) {
-        Sound::Setting
-    } else if is_time || has(&RESULT_WORDS) {
-        Sound::Result
-    } else if has(&["pct", "percent"]) {
-        // A share of a CPU is as often a cap as a reading.
-        Sound::Neither
-    } else if Resource::of_name(name).is_some() {
-        Sound::Setting
-    } else if name.ends_with("_per_s") {
-        Sound::Result
-    } else {
-        Sound::Neither
-    }
-}
+/// Text under these names may only spell out the other inputs.
+const COMMANDS: &str = "command cmd cmdline command_line args";
+const TITLES: &str = "name benchmark label title test case config configuration scenario";
 
 /// How many different combinations of these inputs the rows have.
 fn distinct(rows: &[&Run], inputs: &[usize]) -> f64 {
     let key =
         |run: &&Run| inputs.iter().map(|&input| Value::to_string(&run.inputs[input])).collect::<Vec<_>>();
     rows.iter().map(key).collect::<HashSet<_>>().len() as f64
+}
+
+fn remove_input(runs: &mut Runs, gaps: &mut Vec<Option<FileError>>, input: usize) -> String {
+    gaps.remove(input);
+    for run in &mut runs.rows {
+        run.inputs.remove(input);
+    }
+    runs.inputs.remove(input)
+}
+
+/// Removes each command line or title that the other inputs decide, as in a benchmark's export.
+pub(super) fn remove_titles(runs: &mut Runs, gaps: &mut Vec<Option<FileError>>) -> Result<(), String> {
+    let is_title = |name: &String| is_among(name, COMMANDS) || is_among(name, TITLES);
+    for input in (0..runs.inputs.len()).rev() {
+        let name = &runs.inputs[input];
+        if !is_title(name) || runs.rows.iter().any(|run| run.inputs[input].number().is_some()) {
+            continue;
+        }
+        let rows: Vec<&Run> = runs.rows.iter().collect();
+        let others: Vec<usize> = (0..runs.inputs.len())
+            .filter(|&other| !is_title(&runs.inputs[other]) && sound(&runs.inputs[other]) != Sound::Result)
+            .collect();
+        let (titles, configurations) = (distinct(&rows, &[input]), distinct(&rows, &others));
+        let is_decided = distinct(&rows, &[&others[..], &[input]].concat()) == configurations;
+        let is_command = is_among(name, COMMANDS);
+        if titles < 2.0 || configurations < 2.0 {
+            continue;
+        }
+        if is_decided && (is_command || titles == configurations) {
+            remove_input(runs, gaps, input);
+        } else if is_command && titles > configurations {
+            return Err(format!(
+                "has different values of {name} at the same inputs, so it may hold several benchmarks; \
+                 keep the rows of one or, if they are repeats, name the inputs with --inputs"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Removes each input that has a new value on nearly every row, although the others repeat.
@@ -117,11 +103,7 @@ pub(super) fn remove_other_results(runs: &mut Runs, gaps: &mut Vec<Option<FileEr
 
     let mut caveats = Vec::new();
     for &input in suspects.iter().rev() {
-        caveats.insert(0, Caveat::AnotherResult(runs.inputs.remove(input)));
-        gaps.remove(input);
-        for run in &mut runs.rows {
-            run.inputs.remove(input);
-        }
+        caveats.insert(0, Caveat::AnotherResult(remove_input(runs, gaps, input)));
     }
     caveats
 }

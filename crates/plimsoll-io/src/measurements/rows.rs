@@ -1,15 +1,15 @@
 //! Reading the rows of a measurement table, once its columns have their roles.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use plimsoll_core::model::{InputRange, Measured, Run, Runs, Status};
+use plimsoll_core::model::{HARDWARE, InputRange, Measured, Run, Runs, Status};
 use plimsoll_core::units::{canonical_name, tidy};
 use plimsoll_core::{Value, Warning};
 
-use super::Table;
-use super::VOID_ROLE;
 use super::caveat::Caveat;
 use super::columns::Roles;
+use super::outcome::{Outcome, Outcomes, explain_kills, flag};
+use super::{Table, VOID_ROLE, hardware};
 use crate::FileError;
 use crate::table::{Row, TableReader};
 
@@ -39,10 +39,16 @@ impl Cell {
         })
     }
 
+    pub(super) fn column(&self) -> Option<usize> {
+        if let Self::Number(column, _) | Self::Text(column) = self { Some(*column) } else { None }
+    }
+
     /// The error for a row on which this has no value.
     pub(super) fn missing(&self, row: &Row) -> FileError {
-        let column = if let Self::Number(column, _) | Self::Text(column) = self { *column } else { 0 };
-        row.error(column, "is missing, and every input needs a value; fill it in or remove the row")
+        row.error(
+            self.column().unwrap_or(0),
+            "is missing, and every input needs a value; fill it in or remove the row",
+        )
     }
 }
 
@@ -57,10 +63,14 @@ pub(super) struct Layout {
 pub(super) struct Rows {
     pub runs: Runs,
     pub caveats: Vec<Caveat>,
-    /// For each input, the first successful run that lacks it. That is an error only if the input is kept.
+    /// For each input, the first run that lacks it or garbles it. That is an error only if the input is kept.
     pub gaps: Vec<Option<FileError>>,
-    /// Each kind of hardware. The runs record the latest.
-    hardware: BTreeSet<String>,
+    /// Each run's hardware, if the table has a column for that.
+    hardware: Vec<String>,
+    /// The positions of the runs that were killed.
+    killed: Vec<usize>,
+    /// The names of the columns that are not outcomes.
+    other_columns: Vec<String>,
 }
 
 impl Layout {
@@ -76,44 +86,54 @@ impl Layout {
         }
     }
 
-    pub(super) fn read(&self, reader: &mut TableReader) -> Result<Rows, FileError> {
+    pub(super) fn read(&self, reader: &mut TableReader, outcomes: &Outcomes) -> Result<Rows, FileError> {
         let names = |cells: &[(String, Cell)]| cells.iter().map(|pair| pair.0.clone()).collect();
         let runs = Runs { inputs: names(&self.inputs), metrics: names(&self.metrics), ..Runs::default() };
-        let (status, hardware, role) =
-            (reader.find("status"), reader.find("hardware"), reader.find("run_role"));
+        let (hardware, role) = (hardware::column(reader), reader.find("run_role"));
         let warmup = reader.find("warmup").filter(|_| !runs.inputs.iter().any(|name| name == "warmup"));
         let most_rows = MOST_VALUES / (self.inputs.len() + self.metrics.len());
-        let mut rows = Rows { runs, gaps: vec![None; self.inputs.len()], ..Rows::default() };
-        let (mut warm_ups, mut unknown_status) = (0, None);
-        let mut missing = vec![(0, 0); self.metrics.len()];
+        let others = reader.columns().iter().enumerate().filter(|(position, _)| !outcomes.has(*position));
+        let other_columns = others.map(|(_, column)| column.name.clone()).collect();
+        let mut rows = Rows { runs, other_columns, gaps: vec![None; self.inputs.len()], ..Rows::default() };
+        let (mut warm_ups, mut unfinished, mut unknown_status) = (0, 0, None);
+        let (mut missing, mut no_result) = (vec![Tally::default(); self.metrics.len()], Tally::default());
 
         while let Some(row) = reader.next_row()? {
             let text = |column: Option<usize>| column.map_or("", |column| row.text(column));
-            if ["1", "true", "yes"].iter().any(|yes| text(warmup).eq_ignore_ascii_case(yes)) {
+            if flag(text(warmup)) == Some(true) {
                 warm_ups += 1;
                 continue;
             }
             if ["warmup", VOID_ROLE].contains(&text(role)) {
                 continue;
             }
-            let status = read_status(text(status)).unwrap_or_else(|| {
-                unknown_status.get_or_insert(Caveat::UnknownStatus {
-                    status: text(status).to_owned(),
-                    line: row.line(),
-                });
-                Status::Failed
-            });
-            let run = self.run(&row, status, &mut rows.gaps)?;
-            for ((count, line), _) in
-                missing.iter_mut().zip(&run.metrics).filter(|of| status == Status::Ok && of.1.is_none())
+            let mut outcome = outcomes.read(&row).max(self.outcome_in_metrics(&row));
+            match outcome {
+                Outcome::Unfinished => {
+                    unfinished += 1;
+                    continue;
+                }
+                Outcome::Unknown(column) => {
+                    let status = row.text(column).to_owned();
+                    unknown_status.get_or_insert(Caveat::UnknownStatus { status, line: row.line() });
+                }
+                Outcome::Killed => rows.killed.push(rows.runs.rows.len()),
+                Outcome::Ok
+                    if !outcomes.states_success() && self.metric_columns().all(|at| row.is_missing(at)) =>
+                {
+                    no_result.add(&row);
+                    outcome = Outcome::Failed;
+                }
+                _ => {}
+            }
+            let run = self.run(&row, outcome.status(), &mut rows.gaps)?;
+            for (tally, _) in
+                missing.iter_mut().zip(&run.metrics).filter(|of| outcome == Outcome::Ok && of.1.is_none())
             {
-                (*count, *line) = (*count + 1, if *count == 0 { row.line() } else { *line });
+                tally.add(&row);
             }
             rows.runs.rows.push(run);
-            if !text(hardware).is_empty() && rows.runs.hardware.as_deref() != Some(text(hardware)) {
-                rows.runs.hardware = Some(text(hardware).to_owned());
-                rows.hardware.insert(text(hardware).to_owned());
-            }
+            rows.hardware.extend(hardware.map(|column| row.text(column).to_owned()));
             if rows.runs.rows.len() > most_rows {
                 return Err(reader.error(format!(
                     "has over {most_rows} rows, the limit for this many columns; use a sample"
@@ -121,20 +141,41 @@ impl Layout {
             }
         }
 
-        rows.caveats
-            .extend(unknown_status.into_iter().chain((warm_ups > 0).then_some(Caveat::WarmUp(warm_ups))));
-        for ((metric, _), (count, line)) in self.metrics.iter().zip(missing).filter(|of| of.1.0 > 0) {
+        let Tally { count, line } = no_result;
+        let counted = [
+            (warm_ups, Caveat::WarmUp(warm_ups)),
+            (unfinished, Caveat::Unfinished(unfinished)),
+            (count, Caveat::NoResult { count, line }),
+        ];
+        rows.caveats.extend(unknown_status);
+        rows.caveats.extend(counted.into_iter().filter(|pair| pair.0 > 0).map(|pair| pair.1));
+        for ((metric, _), Tally { count, line }) in
+            self.metrics.iter().zip(missing).filter(|of| of.1.count > 0)
+        {
             rows.caveats.push(Caveat::MissingMetric { metric: metric.clone(), count, line });
         }
         Ok(rows)
     }
 
+    fn metric_columns(&self) -> impl Iterator<Item = usize> {
+        self.metrics.iter().filter_map(|pair| pair.1.column())
+    }
+
+    /// What a word such as `OOM` says, where it stands in the place of a result.
+    fn outcome_in_metrics(&self, row: &Row) -> Outcome {
+        let words = self.metric_columns().filter(|&column| row.number(column).is_err());
+        words.filter_map(|column| Outcome::of_words(row.text(column))).max().unwrap_or(Outcome::Ok)
+    }
+
     fn run(&self, row: &Row, status: Status, gaps: &mut [Option<FileError>]) -> Result<Run, FileError> {
         let mut run = Run { inputs: Vec::with_capacity(self.inputs.len()), metrics: Vec::new(), status };
         for ((_, cell), gap) in self.inputs.iter().zip(gaps) {
-            let value = cell.read(row)?;
-            if value.is_none() && status == Status::Ok && gap.is_none() {
-                *gap = Some(cell.missing(row));
+            let value = cell.read(row).unwrap_or_else(|error| {
+                gap.get_or_insert(error);
+                None
+            });
+            if value.is_none() && status == Status::Ok {
+                gap.get_or_insert_with(|| cell.missing(row));
             }
             run.inputs.push(value.unwrap_or(Value::Text(String::new())));
         }
@@ -147,14 +188,20 @@ impl Layout {
     }
 }
 
-fn read_status(text: &str) -> Option<Status> {
-    Some(match text.to_ascii_lowercase().as_str() {
-        "" | "ok" | "success" | "succeeded" | "completed" => Status::Ok,
-        "oom" | "oomkilled" | "oom_killed" | "out_of_memory" => Status::Oom,
-        "timeout" | "timed_out" => Status::Timeout,
-        "failed" | "error" => Status::Failed,
-        _ => return None,
-    })
+/// How many rows had something, and the line of the first.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    count: usize,
+    line: u64,
+}
+
+impl Tally {
+    fn add(&mut self, row: &Row) {
+        if self.count == 0 {
+            self.line = row.line();
+        }
+        self.count += 1;
+    }
 }
 
 /// The first two names of an input that differ only in case, spaces or punctuation.
@@ -175,18 +222,26 @@ impl Rows {
         if self.runs.rows.is_empty() {
             return Err(reader.error("has a header and no runs; add a row for each run"));
         }
-        let unknown = self.caveats.iter().find(|caveat| matches!(caveat, Caveat::UnknownStatus { .. }));
-        if let Some(caveat) = unknown.filter(|_| self.runs.rows.iter().all(|run| run.status != Status::Ok)) {
+        if self.runs.rows.iter().all(|run| run.status != Status::Ok)
+            && let Some(caveat) =
+                self.caveats.iter().find(|caveat| matches!(caveat, Caveat::UnknownStatus { .. }))
+        {
             return Err(reader.error(format!("has no successful run: {caveat}")));
         }
+        explain_kills(&mut self.runs, &self.killed);
         self.caveats.extend(self.runs.ranges().into_iter().filter_map(similar_categories));
-        let is_used = |name: &String| self.runs.inputs.contains(name) || self.runs.metrics.contains(name);
-        if self.hardware.len() > 1 && !is_used(&"hardware".to_owned()) {
-            self.caveats.push(Caveat::MixedHardware(self.hardware.len()));
+
+        self.runs.hardware = self.hardware.iter().rfind(|kind| !kind.is_empty()).cloned();
+        let is_other = |kind: &String| !kind.is_empty() && Some(kind) != self.runs.hardware.as_ref();
+        let column = hardware::column(reader).map(|position| &reader.columns()[position].name);
+        let is_input = self.runs.inputs.iter().any(|name| name == HARDWARE || Some(name) == column);
+        if !is_input && self.hardware.iter().any(is_other) {
+            hardware::add_input(&mut self.runs, self.hardware.into_iter());
+            self.caveats.push(Caveat::MixedHardware);
         }
-        let names = reader.columns().iter().map(|column| &column.name);
-        let has_role = |name: &String| is_used(name) || ["", "status", "hardware"].contains(&name.as_str());
-        let ignored = names.filter(|name| !has_role(name)).cloned().collect();
+        let is_used = |name: &String| self.runs.inputs.contains(name) || self.runs.metrics.contains(name);
+        let is_ignored = |name: &String| !(name.is_empty() || is_used(name) || Some(name) == column);
+        let ignored = self.other_columns.into_iter().filter(is_ignored).collect();
         Ok(Table {
             runs: self.runs,
             ignored,

@@ -174,7 +174,9 @@ impl Demand {
             max_utilisation: None,
         };
         let mut plan = self.plan_with(&Supply::Replicas(Box::new(choice)), horizon, risk)?;
-        plan.warnings.extend(warnings(model.0.warnings()));
+        let is_asked =
+            |metric: &str| question.0.asks_about(metric) || plimsoll_core::plan::is_throughput_name(metric);
+        plan.warnings.extend(warnings(&model.0.warnings_about(is_asked)));
         Ok(plan)
     }
 

@@ -39,7 +39,7 @@ pub struct Prediction {
 }
 
 impl Model {
-    /// Fits the default method to a table of runs, as `plimsoll fit` does. With no `metrics`, the last column is the metric.
+    /// Fits the default method to a table of runs, as `plimsoll fit` does. With no `metrics`, the last column that can be a result is the metric.
     pub fn fit(runs: impl AsRef<Path>, metrics: &[&str]) -> Result<Self, Error> {
         let named = Named { metrics: metrics.iter().map(ToString::to_string).collect(), inputs: Vec::new() };
         let table = Input::open(runs.as_ref())
@@ -79,6 +79,7 @@ impl Model {
     /// Finds the cheapest size that answers `question`, as `plimsoll size` does.
     pub fn size(&self, question: &Question) -> Result<Sizing, Error> {
         let sizing = question.0.answer(&self.0).map_err(error)?;
+        let of_model = self.0.warnings_about(|metric| question.0.asks_about(metric));
         let size =
             |allocation, cost, confidence| Size { allocation: Allocation(allocation), cost, confidence };
         let chosen = sizing.allocation.zip(sizing.cost).zip(sizing.confidence);
@@ -86,7 +87,7 @@ impl Model {
             size: chosen.map(|((allocation, cost), confidence)| size(allocation, cost, confidence)),
             closest: sizing.closest.map(|closest| size(closest.allocation, closest.cost, closest.confidence)),
             binding: sizing.binding,
-            warnings: warnings(sizing.warnings.iter().chain(self.0.warnings())),
+            warnings: warnings(sizing.warnings.iter().chain(&of_model)),
         })
     }
 }

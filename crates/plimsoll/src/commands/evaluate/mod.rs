@@ -97,6 +97,7 @@ impl EvaluateArgs {
             let input = Input::open(path)?;
             files = format!("{files} and {}", input.name());
             let other = measurements::read_more_runs(input, &table.runs, &context.tables)?;
+            other.require_hardware_like(&table.runs, &files)?;
             table.warnings.extend(other.warnings);
             test = Some(other.runs);
         }

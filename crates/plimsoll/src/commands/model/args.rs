@@ -1,5 +1,6 @@
 //! The flags that say how a table of runs becomes a model.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -19,7 +20,7 @@ const MOST_FOLDS: i64 = 100;
 /// Which columns of a table of runs are what.
 #[derive(Debug, Clone, Default, PartialEq, Args)]
 pub(crate) struct ColumnArgs {
-    /// A column that was measured; repeatable [default: the last column]
+    /// A column that was measured; repeatable [default: the last column that can be a result]
     #[arg(long = "metric", value_name = "COLUMN", value_delimiter = ',', help_heading = FITTING)]
     pub(crate) metrics: Vec<String>,
     /// The columns that were set [default: all others, less those that look like results]
@@ -108,14 +109,29 @@ pub(crate) struct ModelArgs {
 impl ModelArgs {
     /// Loads a saved model, or fits the default method to a table with `metrics` among its metrics.
     pub(crate) fn load(&self, path: &Path, metrics: &[String], context: &Context) -> Result<Model> {
+        self.load_for(None, path, metrics, context)
+    }
+
+    /// As [`Self::load`]. Of a table with runs from several kinds of hardware, it fits only those on `hardware`.
+    pub(crate) fn load_for(
+        &self,
+        hardware: Option<&str>,
+        path: &Path,
+        metrics: &[String],
+        context: &Context,
+    ) -> Result<Model> {
         let input = Input::open(path)?;
         let file = input.name().to_owned();
         if !measurements::is_model(&input) {
-            return MethodArgs::default().fit(&file, &self.columns.read(input, metrics, context)?, context);
+            let mut table = self.columns.read(input, metrics, context)?;
+            if let Some(hardware) = hardware {
+                table.select_hardware(hardware, &file)?;
+            }
+            return MethodArgs::default().fit(&file, &table, context);
         }
         let model = measurements::load_model(input)?;
-        let named: Vec<String> = self.columns.inputs.iter().map(|name| canonical_name(name)).collect();
-        if !named.is_empty() && named != model.runs().inputs {
+        let named: BTreeSet<String> = self.columns.inputs.iter().map(|name| canonical_name(name)).collect();
+        if !named.is_empty() && named != BTreeSet::from_iter(model.runs().inputs.clone()) {
             return Err(Usage(format!(
                 "{file} is a saved model, whose inputs are fixed; drop --inputs, or fit again"
             ))

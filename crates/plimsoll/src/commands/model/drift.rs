@@ -24,7 +24,7 @@ pub(crate) struct DriftArgs {
     model: PathBuf,
     /// A table of new runs
     runs: PathBuf,
-    /// What the new runs ran on [default: the table's hardware column]
+    /// What the new runs ran on, or which of several kinds to check [default: the table's hardware column]
     #[arg(long, value_name = "TEXT")]
     hardware: Option<String>,
 }
@@ -35,7 +35,13 @@ impl DriftArgs {
         let input = Input::open(&self.runs)?;
         let file = input.name().to_owned();
         let mut table = measurements::read_more_runs(input, model.runs(), &context.tables)?;
-        table.runs.hardware = self.hardware.or(table.runs.hardware);
+        if let Some(hardware) = self.hardware {
+            if table.runs.inputs != model.runs().inputs {
+                table.select_hardware(&hardware, &file)?;
+            }
+            table.runs.hardware = Some(hardware);
+        }
+        table.require_hardware_like(model.runs(), &file)?;
         let mut drift = model.drift(&table.runs).map_err(|error| FileError::new(&file, error))?;
         drift.warnings.extend(table.warnings);
         if let Some(path) = &context.out {

@@ -24,7 +24,7 @@ pub(crate) struct FitArgs {
     /// Tables with a row for each run, the oldest first. The first may be a saved model, for the runs in it
     #[arg(required = true, value_name = "RUNS")]
     tables: Vec<PathBuf>,
-    /// What the runs ran on, to record in the model [default: the table's hardware column]
+    /// What the runs ran on, or which of several kinds to fit [default: the table's hardware column]
     #[arg(long, value_name = "TEXT")]
     hardware: Option<String>,
     #[command(flatten)]
@@ -36,7 +36,10 @@ pub(crate) struct FitArgs {
 impl FitArgs {
     pub(super) fn run(self, context: &Context) -> Result<Outcome> {
         let (file, mut table) = self.read(context)?;
-        table.runs.hardware = self.hardware.or(table.runs.hardware);
+        if let Some(hardware) = self.hardware {
+            table.select_hardware(&hardware, &file)?;
+            table.runs.hardware = Some(hardware);
+        }
         let model = self.method.fit(&file, &table, context)?;
         if let Some(path) = &context.out {
             measurements::save_model(path, &model)?;
@@ -81,18 +84,7 @@ impl FitArgs {
             let input = Input::open(path)?;
             file = format!("{file} and {}", input.name());
             let later = measurements::read_more_runs(input, &table.runs, &context.tables)?;
-            if let (Some(old), Some(new)) = (&table.runs.hardware, &later.runs.hardware)
-                && old != new
-                && !table.runs.inputs.iter().any(|input| input == "hardware")
-            {
-                let message = format!(
-                    "the runs come from {old} and from {new}, which the model does not tell apart; \
-                     fit each alone, or move one's model to the other with drift --out"
-                );
-                table.warnings.push(Warning::new("mixed_hardware", message));
-            }
-            table.runs.append(&later.runs)?;
-            table.warnings.extend(later.warnings);
+            table.append(later, &file)?;
         }
         Ok((file, table))
     }
@@ -138,7 +130,7 @@ fn describe_metric(report: &MetricReport, page: &mut Page) {
     ));
     page.line(format!(
         "The mean error is {mean}, and {} of runs fell in their 90% interval \
-         ({folds}-fold cross-validation on {configurations} configurations).",
+         ({folds}-fold cross-validation on {configurations} configurations, each fold judged by what the others chose).",
         percent(report.coverage)
     ));
     page.line(format!("The model is {reason}."));

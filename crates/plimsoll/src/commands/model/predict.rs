@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use plimsoll_core::model::{MetricPredictions, Prediction, Predictions};
+use plimsoll_core::model::{MetricPredictions, ModelError, Prediction, Predictions};
 use plimsoll_core::units::{canonical_name, parse_share, readable};
 use plimsoll_core::{Value, Warning};
-use plimsoll_io::{Input, measurements};
+use plimsoll_io::{FileError, Input, measurements};
 
 use super::ModelArgs;
 use crate::context::{Context, Outcome};
@@ -36,7 +36,12 @@ impl PredictArgs {
         let points = measurements::read_points(Input::open(&self.points)?, model.runs(), &context.tables)?;
         let metrics: Vec<String> =
             self.source.columns.metrics.iter().map(|name| canonical_name(name)).collect();
-        context.save_and_show(&model.predict(&metrics, points, self.level)?)
+        match model.predict(&metrics, points, self.level) {
+            Err(error @ ModelError::NegativeAmount { .. }) => {
+                Err(FileError::new(self.points.display(), error).into())
+            }
+            predictions => context.save_and_show(&predictions?),
+        }
     }
 }
 

@@ -53,18 +53,24 @@ pub(crate) struct CatalogArgs {
     /// Choose among the machine types in this price list
     #[arg(long, value_name = "FILE")]
     pub(crate) catalog: Option<PathBuf>,
-    /// The catalogue's column of prices [default: the first hourly one that is not spot]
+    /// The catalogue's column of prices [default: the on-demand price of the whole machine]
     #[arg(long, value_name = "NAME", requires = "catalog")]
     price_column: Option<String>,
     /// Allow only these types, by name, family or pattern, such as n2,'*-highmem-*'
     #[arg(long = "machine", value_name = "NAMES", value_delimiter = ',', requires = "catalog")]
     machines: Vec<String>,
+    /// The region whose prices to use, where the catalogue has several
+    #[arg(long, value_name = "NAME", requires = "catalog")]
+    region: Option<String>,
 }
 
 impl CatalogArgs {
     pub(crate) fn read(&self, options: &TableOptions) -> Result<Option<Vec<MachineType>>, FileError> {
-        let selection =
-            Selection { price_column: self.price_column.clone(), machines: self.machines.clone() };
+        let selection = Selection {
+            price_column: self.price_column.clone(),
+            machines: self.machines.clone(),
+            region: self.region.clone(),
+        };
         self.catalog.as_ref().map(|path| read_catalog(path, &selection, options)).transpose()
     }
 }

@@ -40,7 +40,7 @@ pub(crate) struct SizeArgs {
     /// What runs today, to state the saving: cpu=2,memory=4Gi, or a type in the catalogue
     #[arg(long, value_name = "SIZE")]
     current: Option<Existing>,
-    /// What the size will run on, to be warned if the runs were made on something else
+    /// What the size will run on: one kind among those of the runs, or another, which draws a warning
     #[arg(long, value_name = "NAME")]
     hardware: Option<String>,
     /// How to pick among the sizes
@@ -77,9 +77,14 @@ impl Command {
             },
             ..args.question.question()
         };
-        let model = args.table.load(&args.model, &args.question.metrics(), context)?;
+        let model = args.table.load_for(
+            question.hardware.as_deref(),
+            &args.model,
+            &args.question.metrics(),
+            context,
+        )?;
         let mut sizing = question.answer(&model).map_err(|error| explain(&args.model, error))?;
-        sizing.warnings.extend_from_slice(model.warnings());
+        sizing.warnings.extend(model.warnings_about(|metric| question.asks_about(metric)));
         match (args.emit, &sizing.allocation) {
             (Some(form), Some(allocation)) => {
                 let whole = allocation.clone().into_iter().chain(sizing.given.clone()).collect();

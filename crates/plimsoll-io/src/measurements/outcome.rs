@@ -1,0 +1,270 @@
+//! How a run ended, from the columns that say so: states, exit codes, flags and error messages.
+
+use plimsoll_core::model::{Runs, Status};
+use plimsoll_core::units::Resource;
+
+use super::words::{Words, is_among};
+use crate::FileError;
+use crate::table::{Row, TableReader};
+
+const STATE_NAMES: &str = "status state outcome result conclusion verdict reason termination";
+const CODE_NAMES: &str = "exitcode exitcodes exitstatus exitvalue exitsignal termsignal returncode returnstatus \
+                          returnvalue retcode retval errorcode errno statuscode httpstatus httpcode responsecode";
+/// These name exit codes only where some run has a zero.
+const SHORT_CODE_NAMES: &str = "rc ret exit signal";
+const SUCCESS_NAMES: &str = "success succeeded successful ok pass passed completed finished valid";
+const FAILURE_NAMES: &str = "fail failed failure crash crashed aborted error errored erroroccurred dnf";
+const MESSAGE_NAMES: &str = "error err errormessage errormsg exception failure failurereason";
+
+const SUCCESS_WORDS: &str = "ok okay success successful succeeded complete completed done finished pass passed \
+                             good valid exited";
+const FAILURE_WORDS: &str = "fail failed failure error errored crash crashed aborted abort exception panic dnf \
+                             segfault segmentationfault sigsegv sigabrt sigbus sigterm cancelled canceled";
+const OOM_WORDS: &str = "oom oomkill oomkills oomkilled outofmemory outofme outofmemoryerror memoryerror";
+const TIMEOUT_WORDS: &str = "timeout timedout deadline deadlineexceeded timelimit";
+const UNFINISHED_WORDS: &str = "running pending queued skipped inprogress";
+
+/// What one cell says. Where the cells of a row disagree, the greatest holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Outcome {
+    Ok,
+    /// A word that is none of the known ones, in this column.
+    Unknown(usize),
+    Failed,
+    /// By SIGKILL, which is how the kernel ends a process that is out of memory, but not only that.
+    Killed,
+    Timeout,
+    Oom,
+    /// It has not ended, and says nothing about its size.
+    Unfinished,
+}
+
+impl Outcome {
+    /// The outcome that some words name, as in `OUT_OF_MEMORY`, `CANCELLED by 501` or `Exited (137)`.
+    pub(super) fn of_words(text: &str) -> Option<Self> {
+        let words = Words::of(text);
+        let lists = [
+            (OOM_WORDS, Self::Oom),
+            (TIMEOUT_WORDS, Self::Timeout),
+            ("killed sigkill", Self::Killed),
+            (FAILURE_WORDS, Self::Failed),
+        ];
+        if words.is(SUCCESS_WORDS) || words.is("noerror noerrors") {
+            Some(Self::Ok)
+        } else if words.is(UNFINISHED_WORDS) {
+            Some(Self::Unfinished)
+        } else if words.iter().next().is_some_and(|first| is_among(first, "exit exited")) {
+            words.iter().find_map(|word| word.parse().ok()).map(Self::of_code)
+        } else {
+            lists.into_iter().find(|(list, _)| words.has(list)).map(|pair| pair.1)
+        }
+    }
+
+    /// Shells report a signal as 128 plus its number, Python as its negative, and `timeout` exits with 124.
+    fn of_code(code: i64) -> Self {
+        match code {
+            0 => Self::Ok,
+            137 | -9 => Self::Killed,
+            124 => Self::Timeout,
+            _ => Self::Failed,
+        }
+    }
+
+    pub(super) fn status(self) -> Status {
+        match self {
+            Self::Ok => Status::Ok,
+            Self::Oom => Status::Oom,
+            Self::Timeout => Status::Timeout,
+            Self::Unknown(_) | Self::Failed | Self::Killed | Self::Unfinished => Status::Failed,
+        }
+    }
+}
+
+/// A yes or a no.
+pub(super) fn flag(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "1" | "1.0" | "true" | "t" | "yes" | "y" | "✓" | "✔" => Some(true),
+        "0" | "0.0" | "false" | "f" | "no" | "n" | "✗" | "✘" => Some(false),
+        _ => None,
+    }
+}
+
+/// An exit code, also as a spreadsheet's `137.0` or as Slurm's `CODE:SIGNAL`.
+fn code(text: &str) -> Option<i64> {
+    match text.split_once(':') {
+        Some((code, "0")) => code.parse().ok(),
+        Some((_, signal)) => signal.parse::<u8>().ok().map(|signal| -i64::from(signal)),
+        None => text.strip_suffix(".0").unwrap_or(text).parse().ok(),
+    }
+}
+
+/// How a column writes outcomes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Spelling {
+    /// Words, exit codes, or true for a success.
+    State,
+    Http,
+    /// True or 1 for a success.
+    Success,
+    /// True, or a count above zero, for this outcome.
+    Flag(Outcome),
+    /// Empty for a success.
+    Message,
+}
+
+impl Spelling {
+    /// `None` for a column that is not about outcomes. `cells` are its first, less the missing ones.
+    fn of(name: &Words, cells: &[&str], has_gaps: bool) -> Option<Self> {
+        let all = |holds: &dyn Fn(&str) -> bool| cells.iter().all(|text| holds(text));
+        let has_code = |wanted: i64| cells.iter().any(|text| code(text) == Some(wanted));
+        let is_state = |text: &str| code(text).is_some() || Outcome::of_words(text).is_some();
+        let are_flags = all(&|text| flag(text).is_some());
+        let are_words = !cells.iter().any(|text| text.parse::<f64>().is_ok());
+        let has_no = has_gaps || cells.iter().any(|text| flag(text) == Some(false));
+        let has_word = cells.iter().any(|text| Outcome::of_words(text).is_some());
+        let is_short_code = name.is(SHORT_CODE_NAMES) && (has_code(0) || has_word) && all(&is_state);
+        Some(if name.is("status") || is_short_code {
+            Self::State
+        } else if name.ends_with(CODE_NAMES) {
+            if has_code(200) && !has_code(0) { Self::Http } else { Self::State }
+        } else if (name.ends_with(OOM_WORDS) || name.is("oomcount oomevents"))
+            && (are_flags || all(&is_count))
+        {
+            Self::Flag(Outcome::Oom)
+        } else if name.ends_with(TIMEOUT_WORDS) && are_flags && (has_no || are_words) {
+            Self::Flag(Outcome::Timeout)
+        } else if name.ends_with("killed") && are_flags {
+            Self::Flag(Outcome::Killed)
+        } else if is_flag_name(name, FAILURE_NAMES) && are_flags {
+            Self::Flag(Outcome::Failed)
+        } else if is_flag_name(name, SUCCESS_NAMES) && are_flags {
+            Self::Success
+        } else if name.is(MESSAGE_NAMES) && are_words && (has_gaps || has_word) {
+            Self::Message
+        } else if name.ends_with(STATE_NAMES)
+            && (has_word || name.is(STATE_NAMES) && are_flags && !cells.is_empty())
+            || name.ends_with("status outcome") && has_code(0) && all(&is_state)
+            || name.is("code state result")
+                && has_code(0)
+                && all(&|text| code(text).is_some_and(is_zero_or_signal))
+        {
+            Self::State
+        } else {
+            // Under any other name, only a column that has nothing but outcomes, and one of them a plain word for it.
+            let is_plain = |text: &&str| {
+                Words::of(text).is("ok success succeeded completed failed crashed oom oomkilled")
+            };
+            let is_one = all(&|text| Outcome::of_words(text).is_some()) && cells.iter().any(is_plain);
+            return is_one.then_some(Self::State);
+        })
+    }
+
+    fn read(self, text: &str) -> Option<Outcome> {
+        let by_flag =
+            |when: bool, outcome| flag(text).map(|is_set| if is_set == when { outcome } else { Outcome::Ok });
+        match self {
+            // A 200 could be either an exit code or HTTP's.
+            Self::State if text == "200" => None,
+            Self::State => code(text)
+                .map(Outcome::of_code)
+                .or_else(|| Outcome::of_words(text))
+                .or_else(|| by_flag(false, Outcome::Failed)),
+            Self::Http => {
+                code(text).map(|code| if (200..400).contains(&code) { Outcome::Ok } else { Outcome::Failed })
+            }
+            Self::Success => by_flag(false, Outcome::Failed),
+            Self::Flag(outcome) => by_flag(true, outcome).or(is_count(text).then_some(outcome)),
+            Self::Message => {
+                by_flag(true, Outcome::Failed).or_else(|| Outcome::of_words(text)).or(Some(Outcome::Failed))
+            }
+        }
+    }
+}
+
+/// Whether an exit code is 0, that of `timeout`, or that of a signal.
+fn is_zero_or_signal(code: i64) -> bool {
+    matches!(code, -31..=0 | 124..=159)
+}
+
+fn is_count(text: &str) -> bool {
+    code(text).is_some_and(|count| count >= 0)
+}
+
+/// Whether `name` is one of `flags`, as in `failed` or `is_failed`, and not a setting such as `stop_on_failure`.
+fn is_flag_name(name: &Words, flags: &str) -> bool {
+    let joined = name.joined();
+    let prefixes = ["", "is", "has", "was", "did", "run", "job", "test", "task"];
+    let is_past =
+        name.ends_with("success succeeded successful ok passed failed crashed") && name.ends_with(flags);
+    is_past && !name.has("on if until allow ignore retry skip expect keep")
+        || prefixes.iter().filter_map(|prefix| joined.strip_prefix(prefix)).any(|rest| is_among(rest, flags))
+}
+
+/// The columns of a table that say how its runs ended.
+pub(super) struct Outcomes(Vec<(usize, Spelling)>);
+
+impl Outcomes {
+    /// Looks among the columns at `positions`.
+    pub(super) fn find(
+        reader: &TableReader,
+        positions: impl Iterator<Item = usize>,
+    ) -> Result<Self, FileError> {
+        let mut found = Vec::new();
+        for position in positions {
+            let column = &reader.columns()[position];
+            let name = Words::of(&column.label);
+            let filled = reader.sample().filter(|row| !row.is_missing(position));
+            let cells: Vec<&str> = filled.map(|row| row.text(position)).collect();
+            let Some(spelling) = Spelling::of(&name, &cells, cells.len() < reader.sample().count()) else {
+                continue;
+            };
+            let has_code = |wanted: i64| cells.iter().any(|text| code(text) == Some(wanted));
+            let is_unclear = has_code(1) && cells.iter().all(|text| flag(text).is_some());
+            let is_code = name.ends_with(CODE_NAMES) || name.is(SHORT_CODE_NAMES);
+            if spelling == Spelling::State && is_unclear && !is_code {
+                return Err(reader.error(format!(
+                    "a 1 in column {} could be a success or an exit code; rename the column success or exit_code",
+                    column.name
+                )));
+            }
+            found.push((position, spelling));
+        }
+        Ok(Self(found))
+    }
+
+    /// Whether any column can say that a run succeeded.
+    pub(super) fn states_success(&self) -> bool {
+        self.0.iter().any(|pair| matches!(pair.1, Spelling::State | Spelling::Http | Spelling::Success))
+    }
+
+    pub(super) fn has(&self, position: usize) -> bool {
+        self.0.iter().any(|pair| pair.0 == position)
+    }
+
+    pub(super) fn read(&self, row: &Row) -> Outcome {
+        let filled = || self.0.iter().filter(|(position, _)| !row.is_missing(*position));
+        // A run that is stated to have succeeded may still have logged an error.
+        let is_stated = filled().any(|pair| matches!(pair.1, Spelling::State | Spelling::Success));
+        let outcome = |&(position, spelling): &(usize, Spelling)| {
+            spelling.read(row.text(position)).unwrap_or(Outcome::Unknown(position))
+        };
+        filled()
+            .filter(|pair| !(is_stated && pair.1 == Spelling::Message))
+            .map(outcome)
+            .max()
+            .unwrap_or(Outcome::Ok)
+    }
+}
+
+/// Takes the `killed` rows to have run out of memory, unless some run succeeded with less.
+pub(super) fn explain_kills(runs: &mut Runs, killed: &[usize]) {
+    let memory = runs.inputs.iter().position(|name| Resource::of_name(name) == Some(Resource::Memory));
+    let Some(memory) = memory else { return };
+    let successes = runs.rows.iter().filter(|run| run.status == Status::Ok);
+    let enough = successes.filter_map(|run| run.inputs[memory].number()).fold(f64::INFINITY, f64::min);
+    for &row in killed {
+        if runs.rows[row].inputs[memory].number().is_some_and(|amount| amount <= enough) {
+            runs.rows[row].status = Status::Oom;
+        }
+    }
+}
