@@ -11,7 +11,7 @@ use super::error::DemandError;
 use super::settings::{Purpose, Window};
 use crate::Warning;
 use crate::series::{Demand, Kind, MOST_STEPS, Series, StatedKind};
-use crate::units::{Step, Unit, readable};
+use crate::units::{Step, Unit, readable, show_time};
 
 /// The most steps in all the series of one source.
 const MOST_POINTS: usize = 100_000_000;
@@ -191,16 +191,29 @@ fn at_step(
     own: Option<Step>,
     settings: &Resampling,
 ) -> Result<Vec<Series>, DemandError> {
-    let (mut made, mut room) = (Vec::new(), MOST_POINTS);
+    // Counted first, so that a small file of far-apart times is refused before anything is allocated.
+    let now = settings.window.now.filter(|_| settings.purpose == Purpose::LookAhead);
+    let mut room = MOST_POINTS;
+    for Samples { name, samples, .. } in all {
+        let Some((first, last)) = samples.first().zip(samples.last()) else { continue };
+        let (start, end) = (first.time as i64, now.unwrap_or(last.time as i64 + step.seconds()));
+        let (steps, most) = (step.count_in(end.saturating_sub(start)), room.min(MOST_STEPS));
+        if steps > most {
+            let (span, what) =
+                (format!("{} to {}", show_time(start), show_time(end)), format!("{name:?} can have"));
+            return Err(DemandError::TooLong { span, steps: steps as u64, step, what, most });
+        }
+        room -= steps;
+    }
+    let mut made = Vec::new();
     let keeps_own_times = own == Some(step) && (!settings.sum || shared_ticks(all, step));
     for (samples, &kind) in all.iter().zip(kinds) {
-        let mut series = resample_one(samples, kind, step, keeps_own_times, settings, room.min(MOST_STEPS))?;
+        let mut series = resample_one(samples, kind, step, keeps_own_times, settings);
         if kind.is_per_step() {
             let readings = step.seconds() as f64 / own.unwrap_or(step).seconds() as f64;
             let peaks = series.peaks.iter_mut().flatten();
             series.values.iter_mut().chain(peaks).flatten().for_each(|value| *value *= readings);
         }
-        room -= series.values.len();
         made.extend((!series.values.is_empty()).then_some(series));
     }
     Ok(made)

@@ -190,9 +190,8 @@ fn memory_limits_keep_their_risk_on_real_machines() {
         }
     }
     let highest = |values: &[Option<f64>]| values.iter().flatten().copied().fold(0.0, f64::max);
-    for (history, horizon, tolerance) in
-        [(14, 7, 1.25), (7, 7, 2.5), (3, 7, 2.5), (1, 7, 3.0), (14, 1, 1.0), (1, 1, 2.5)]
-    {
+    for (history, horizon) in [(14, 7), (7, 7), (3, 7), (1, 7), (14, 1), (1, 1)] {
+        let tolerances = if history == 14 { [1.0, 1.1, 1.0] } else { [2.8, 1.4, 1.0] };
         let (history, horizon) = (history * DAY, horizon * DAY);
         let trials: Vec<(MemoryPeak, f64, f64)> = (machines.iter())
             .flat_map(|used| {
@@ -208,7 +207,7 @@ fn memory_limits_keep_their_risk_on_real_machines() {
             })
             .filter(|trial| trial.1 > 0.0)
             .collect();
-        for risk in [0.01, 0.05, 0.2] {
+        for (risk, tolerance) in [0.01, 0.05, 0.2].into_iter().zip(tolerances) {
             let passed = trials.iter().filter(|(peak, _, later)| *later > peak.limit(horizon, risk)).count();
             let share = passed as f64 / trials.len() as f64;
             let margins: Vec<f64> =

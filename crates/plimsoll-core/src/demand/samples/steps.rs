@@ -1,9 +1,9 @@
 //! The steps that readings keep to, and each step's mean and peak.
 
 use super::{Resampling, Sample, Samples};
-use crate::demand::{DemandError, Purpose};
+use crate::demand::Purpose;
 use crate::series::{Kind, Series};
-use crate::units::{Step, show_time};
+use crate::units::Step;
 
 /// A sample holds until the next if that comes within this many usual intervals. Two would
 /// bridge a lost sample, which must stay missing.
@@ -73,8 +73,7 @@ pub(super) fn resample_one(
     step: Step,
     keeps_own_times: bool,
     settings: &Resampling,
-    most: usize,
-) -> Result<Series, DemandError> {
+) -> Series {
     let length = step.seconds() as f64;
     let own = Ticks::of(&source.samples, length).filter(|_| keeps_own_times);
     let ticks = own.unwrap_or(Ticks { origin: 0.0, length });
@@ -87,7 +86,7 @@ pub(super) fn resample_one(
     let hold = if own.is_some() { interval.round().max(1.0) } else { interval };
     let now = settings.window.now.map_or(f64::MAX, |now| ticks.position(now as f64));
     let (Some(first), Some(last)) = (source.samples.first(), source.samples.last()) else {
-        return Ok(Series::new(&source.name, &source.resource, 0, step, Vec::new()));
+        return Series::new(&source.name, &source.resource, 0, step, Vec::new());
     };
     let (opening, closing) = (position(first).floor(), (position(last) + hold).min(now));
     let closing = match (settings.purpose, settings.window.now) {
@@ -97,17 +96,6 @@ pub(super) fn resample_one(
     };
     let start = (ticks.origin + opening * length) as i64;
     let count = (closing - opening).max(0.0) as usize;
-    if count > most {
-        let span = format!("{} to {}", show_time(start), show_time((ticks.origin + closing * length) as i64));
-        return Err(DemandError::TooLong {
-            span,
-            steps: count as u64,
-            step,
-            what: format!("{:?} can have", source.name),
-            most,
-        });
-    }
-
     let mut steps = vec![Accumulator::default(); count];
     for (index, sample) in source.samples.iter().enumerate() {
         let from = position(sample) - opening;
@@ -136,7 +124,7 @@ pub(super) fn resample_one(
     if source.has_peaks || interval * LONGEST_HOLD < 1.0 || steps.iter().any(|step| step.peak > step.mean) {
         series.peaks = Some(steps.iter().map(|step| step.peak).collect());
     }
-    Ok(series)
+    series
 }
 
 /// The readings that cover one step.
