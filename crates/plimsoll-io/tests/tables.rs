@@ -94,6 +94,13 @@ fn spellings_of_time_give_the_same_moments() {
         ("1/12/24 10:00 AM", "1/13/24 2:30 PM"),
         ("12.01.2024 10:00", "13.01.2024 14:30:00"),
         ("12 Jan 2024 10:00", "\"January 13, 2024 14:30\""),
+        ("\"1/12/2024, 10:00:00.000 AM\"", "1/13/2024 2:30\u{202f}p.m."),
+        ("\"Fri, 12 Jan 2024 11:00:00 +0100\"", "Sat Jan 13 14:30:00 UTC 2024"),
+        ("12/Jan/2024:05:00:00 -0500", "\"Jan 13, 2024 @ 14:30:00.000\""),
+        ("2024-01-12 10:00:00 +0000 UTC", "2024-01-13 15:30 CET"),
+        ("20240112T100000Z", "2024-01-13T15:30[Europe/Berlin]"),
+        ("12. Januar 2024 10.00 Uhr", "2024年1月13日 14:30"),
+        ("1/12/2024 10 AM", "\"2024-01-13 14:30:00,000\""),
     ] {
         assert_eq!(read(with_times(first, second)), Ok(VALUES.to_vec()), "{first}");
     }
@@ -176,6 +183,7 @@ fn faults_name_the_line_and_the_value() {
 
 #[test]
 fn input_past_a_limit_is_refused() {
+    assert_refused(format!("{CLEAN}\"{}", "x\n".repeat(MOST_LINE_BYTES)), &["4 MiB", "quote"]);
     assert_refused("x".repeat(2 * MOST_LINE_BYTES), &["line is over the limit"]);
     assert_refused("x,".repeat(MOST_COLUMNS + 1), &["columns"]);
 }

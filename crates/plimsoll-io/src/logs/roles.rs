@@ -62,7 +62,7 @@ pub(super) const NAMES: [(Role, &str); 20] = [
     (Role::MemoryUsed, "memory_used mem_used used_memory max_rss"),
     (Role::State, "state job_state status job_status phase"),
     (Role::Suspended, "suspended suspended_time suspend_time time_suspended suspension"),
-    (Role::Time, "time timestamp datetime date_time ds ts date t epoch unix_time time_stamp"),
+    (Role::Time, "time timestamp datetime date_time ds ts date t epoch unix_time time_stamp clock"),
     (Role::Name, "name series unique_id"),
     (Role::Resource, "resource metric variable"),
 ];
@@ -88,9 +88,10 @@ impl FromStr for ColumnMap {
         let own_name = |names: &'static str| names.split(' ').next().unwrap_or(names);
         let found = text.split_once('=').and_then(|(role, column)| {
             let name = canonical_name(role);
-            let (role, _) =
+            let (role, names) =
                 NAMES.into_iter().find(|(_, names)| [&name, stem(&name)].contains(&own_name(names)))?;
-            Some(Self { role, unit: Unit::of_name(&name), column: column.to_owned() })
+            let unit = Unit::of_name(&name).filter(|_| name != own_name(names));
+            Some(Self { role, unit, column: column.to_owned() })
         });
         let roles = NAMES.map(|(_, names)| own_name(names)).join(", ");
         found.ok_or_else(|| ParseError(format!("write ROLE=COLUMN, where ROLE is one of {roles}")))
@@ -111,8 +112,11 @@ impl Role {
         let with_unit = |name| {
             table.columns().iter().position(|column| stem(&column.name) == name && self.suits(column.unit))
         };
+        let with_zone = |name| table.columns().iter().position(|column| column.name_without_zone() == name);
         Ok(names
-            .find_map(|name| table.find(name).or_else(|| with_unit(name)).filter(is_free))
+            .find_map(|name| {
+                table.find(name).or_else(|| with_unit(name)).or_else(|| with_zone(name)).filter(is_free)
+            })
             .into_iter()
             .collect())
     }

@@ -1,51 +1,88 @@
-//! Finding a time that lies far from all the others, such as a 0 among dates.
+//! Finding times that lie far from all the others, such as a 0 among dates or a mistyped year.
+
+use std::ops::RangeInclusive;
 
 use plimsoll_core::Warning;
-use plimsoll_core::units::show_time;
+use plimsoll_core::demand::Window;
+use plimsoll_core::units::{readable, show_time};
 
-/// A time is stray when its distance from the others is this many times their span, and over a month.
-const SPANS_AWAY: f64 = 5.0;
-const MONTH: f64 = 31.0 * 86_400.0;
+use crate::FileError;
 
-/// The earliest and the latest times so far.
+const DAY: f64 = 86_400.0;
+/// A stray time is this many times further from its neighbour than any two of the others are.
+const GAPS_AWAY: f64 = 10.0;
+/// It is also further away than the others' span, which counts as at least a week and at most a mistyped month.
+const MIN_DISTANCE: RangeInclusive<f64> = 7.0 * DAY..=27.0 * DAY;
+/// More times than this are readings that resumed after an outage, unless they are years away.
+const MAX_STRAYS: usize = 3;
+const YEAR: f64 = 366.0 * DAY;
+/// Fewer times than this cannot show which are the wrong ones.
+const MIN_OTHERS: usize = 4;
+
+/// The times of all rows, and where they stand.
 #[derive(Default)]
-pub(super) struct Extremes([End; 2]);
-
-/// The two greatest times, and the place of the greatest. At the early end, times are negated.
-#[derive(Default)]
-struct End {
-    outer: Option<f64>,
-    inner: Option<f64>,
-    file: String,
-    line: u64,
+pub(super) struct Times {
+    files: Vec<String>,
+    /// Each time, with its file's position and its line.
+    places: Vec<(f64, usize, u64)>,
 }
 
-impl Extremes {
-    pub(super) fn include(&mut self, time: f64, file: &str, line: u64) {
-        for (end, time) in self.0.iter_mut().zip([Some(-time), Some(time)]) {
-            if time > end.outer {
-                (end.outer, end.inner, end.line) = (time, end.outer, line);
-                file.clone_into(&mut end.file);
-            } else if time < end.outer && time > end.inner {
-                end.inner = time;
-            }
-        }
+impl Times {
+    pub(super) fn include(&mut self, file: &str, rows: impl Iterator<Item = (f64, u64)>) {
+        let mut places: Vec<_> = rows.map(|(time, line)| (time, self.files.len(), line)).collect();
+        keep_first_of_each_time(&mut places);
+        self.places.extend(places);
+        self.files.push(file.to_owned());
     }
 
-    pub(super) fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let [early, late] = &self.0;
-        [(early, late, -1.0, "--from"), (late, early, 1.0, "--now")].into_iter().filter_map(|(end, other, sign, flag)| {
-            let (outer, inner) = end.outer.zip(end.inner)?;
-            // The other end may be stray too.
-            let span = inner + other.inner?;
-            (span > 0.0 && outer - inner > MONTH.max(SPANS_AWAY * span)).then(|| {
-                let [time, nearest] = [outer, inner].map(|time| show_time((sign * time) as i64));
-                let message = format!(
-                    "the time at {}, line {} ({time}) is far from the nearest other ({nearest}): correct it, or leave it out with {flag}",
-                    end.file, end.line
+    /// The span without the stray times, and a warning for each end that has some.
+    pub(super) fn span(mut self, window: Window) -> Result<(RangeInclusive<f64>, Vec<Warning>), FileError> {
+        keep_first_of_each_time(&mut self.places);
+        let (count, time) = (self.places.len(), |at: usize| self.places[at].0);
+        let (mut span, mut warnings) = ([f64::MIN, f64::MAX], Vec::new());
+        if count < MIN_OTHERS {
+            return Ok((span[0]..=span[1], warnings));
+        }
+        let outer = MAX_STRAYS.max(count / 100).min(count / 5).max(1);
+        let widest = (outer + 1..count - outer).map(|at| time(at) - time(at - 1)).fold(0.0, f64::max);
+        let inner_span = time(count - outer - 1) - time(outer);
+        let far = (GAPS_AWAY * widest).max(inner_span.clamp(*MIN_DISTANCE.start(), *MIN_DISTANCE.end()));
+        for (end, bound, flag) in [(0, window.from, "--from"), (1, window.now, "--now")] {
+            let inwards = |steps: usize| if end == 0 { steps } else { count - 1 - steps };
+            let gap = |strays: usize| (time(inwards(strays)) - time(inwards(strays - 1))).abs();
+            let is_stray =
+                |&strays: &usize| gap(strays) > far && (strays <= MAX_STRAYS || gap(strays) > YEAR);
+            let Some(strays) = (1..=outer).rev().find(is_stray) else { continue };
+            let ((stray, file, line), nearest) = (self.places[inwards(strays - 1)], time(inwards(strays)));
+            // A bound beside it shows that it is meant.
+            if bound.is_some_and(|bound| (bound as f64 - time(inwards(0))).abs() < *MIN_DISTANCE.start()) {
+                continue;
+            }
+            let ([stray_text, nearest_text], file) =
+                ([stray, nearest].map(|time| show_time(time as i64)), &self.files[file]);
+            if count - strays < MIN_OTHERS {
+                let problem = format!(
+                    "line {line} has a stray time ({stray_text}), far from the nearest other ({nearest_text}); correct it, or leave it out with {flag}"
                 );
-                Warning::new("stray_time", message)
-            })
-        })
+                return Err(FileError::new(file, problem));
+            }
+            span[end] = nearest;
+            let more = if strays > 1 {
+                format!(", with {} beyond it", readable((strays - 1) as f64))
+            } else {
+                String::new()
+            };
+            let message = format!(
+                "the time at {file}, line {line} ({stray_text}) is far from the nearest other ({nearest_text}) and was left out{more}: \
+                 correct it or, to keep it, put {flag} next to it"
+            );
+            warnings.push(Warning::new("stray_time", message));
+        }
+        Ok((span[0]..=span[1], warnings))
     }
+}
+
+fn keep_first_of_each_time(places: &mut Vec<(f64, usize, u64)>) {
+    places.sort_by(|a, b| a.0.total_cmp(&b.0));
+    places.dedup_by_key(|place| place.0);
 }

@@ -1,18 +1,24 @@
 //! Adding up a table that has a column for each pod or host.
 
 use plimsoll_core::demand::{Samples, TOTAL};
-use plimsoll_core::units::Unit;
+use plimsoll_core::units::{Unit, rate_ending};
 
 use super::SourceError;
+use super::series::totals::{Claim, Parts, unclear};
+use crate::table::calendar::is_among;
 
-/// The end of a series' resource that gives its unit: `_mib`, `_percent`, `_per_s` or nothing.
+/// The end of a series' resource that gives its unit: `_mib`, `_percent`, `_mb_per_s` or nothing.
 fn ending(series: &Samples) -> &str {
     let name = series.resource.as_str();
+    let with_data_unit = |per: usize| {
+        let is_data = |&start: &usize| is_among(&name[start + 1..per], "bytes kb kib mb mib gb gib mbit");
+        name[..per].rfind('_').filter(is_data).unwrap_or(per)
+    };
     let start = match series.unit {
         Some(_) => name.rfind('_').filter(|_| Unit::of_name(name).is_some()),
-        None => name.rfind("_per_").or(name.rfind("_percent")),
+        None => name.rfind("_per_").map(with_data_unit).or(name.rfind("_percent")),
     };
-    start.map_or("", |start| &name[start..])
+    start.map(|start| &name[start..]).or_else(|| rate_ending(name)).unwrap_or("")
 }
 
 fn unit_name(series: &Samples) -> &str {
@@ -39,13 +45,36 @@ pub(super) fn columns_as_parts(all: &mut Vec<Samples>) -> Result<(), SourceError
     }
     let resource =
         if first.unit == Some(Unit::CORES) { "cpu".to_owned() } else { format!("value{}", ending(first)) };
-    for series in all {
-        // A column of totals must not be added to its own parts.
-        let is_total = series.resource.strip_suffix(ending(series)) == Some(TOTAL);
+    let total = column_of_totals(all)?;
+    for (at, series) in all.iter_mut().enumerate() {
         let column = std::mem::replace(&mut series.resource, resource.clone());
-        if !is_total {
+        if total != Some(at) {
             series.name = column;
         }
     }
     Ok(())
+}
+
+/// The column that must not be added to its own parts: `Total`, or one such as `Processor(_Total)` that adds up.
+fn column_of_totals(all: &[Samples]) -> Result<Option<usize>, SourceError> {
+    let claim = |series: &Samples| {
+        let name = series.resource.strip_suffix(ending(series)).unwrap_or(&series.resource);
+        let has_total = name.split(['_', '/', '.']).any(|word| Claim::of(word) == Claim::Certain);
+        Claim::of(name).max(if has_total { Claim::Perhaps } else { Claim::None })
+    };
+    let claims: Vec<Claim> = all.iter().map(claim).collect();
+    if let Some(total) = claims.iter().position(|&claim| claim == Claim::Certain) {
+        return Ok(Some(total));
+    }
+    // Among Prometheus' counters, every name ends in `_total`.
+    let claimants: Vec<usize> = (0..all.len()).filter(|&at| claims[at] == Claim::Perhaps).collect();
+    let [at] = claimants[..] else { return Ok(None) };
+    let parts = all[..at].iter().chain(&all[at + 1..]).fold(Parts::default(), Parts::with);
+    if parts.add_up_to(&all[at]) {
+        Ok(Some(at))
+    } else if parts.fall_short_of(&all[at]) {
+        Err(SourceError::Usage(unclear(&all[at].resource)))
+    } else {
+        Ok(None)
+    }
 }

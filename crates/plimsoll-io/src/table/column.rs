@@ -2,11 +2,15 @@
 
 use std::cell::Cell;
 
+use jiff::tz::TimeZone;
 use plimsoll_core::units::{Dimension, Unit, canonical_name};
 
-use super::Record;
-use super::number::{self, DecimalMark, Reading};
-use super::time;
+use super::calendar::{Compact, is_among};
+use super::mark::Marks;
+use super::style::{Style, lacks_unit};
+use super::time::{self, DateOrder, Written};
+use super::zone::{self, Stated};
+use super::{Record, TableOptions, number};
 
 /// One column of a table.
 #[derive(Debug, Clone)]
@@ -23,13 +27,12 @@ pub struct Column {
     pub is_date: bool,
     /// Whether the first rows have no value in it.
     pub is_empty: bool,
-    pub(super) mark: Option<DecimalMark>,
-    /// Whether the unit comes from the cells' suffixes, so that a bare number has none.
-    pub(super) unit_from_cells: bool,
-    /// The ending for the percent sign or the unit of rate that most of its cells have.
-    pub(super) ratio: Option<&'static str>,
-    /// Whether, as times, its numbers are dates such as `20240328`.
-    pub(super) has_compact_dates: bool,
+    /// The name of the second amount in cells such as `2MB / 1MB`, unless that is only a limit.
+    pub(crate) second_name: Option<String>,
+    pub(crate) style: Style,
+    /// How its numbers are dates, if they are.
+    pub(crate) compact: Option<Compact>,
+    pub(super) zone: Stated,
     /// As a numeric clock. `None` for what look like a spreadsheet's day numbers.
     pub(super) ticks_per_second: Option<f64>,
     /// The time last read, which tells the two passes of a repeated hour apart.
@@ -37,78 +40,95 @@ pub struct Column {
 }
 
 impl Column {
-    /// Describes column `index` from the sample. `table_mark` stands in where its own cells leave the mark open.
+    /// Describes column `index` from the sample. `unit` is its cell in the row of units, if there is one.
     pub(super) fn new(
-        label: &str,
-        unit: &str,
+        (label, unit): (&str, &str),
         index: usize,
         sample: &[Record],
-        table_mark: Option<DecimalMark>,
+        marks: &Marks,
+        options: &TableOptions,
     ) -> Self {
         let cells: Vec<&str> =
             sample.iter().map(|record| record.text(index)).filter(|text| !number::is_missing(text)).collect();
-        let mark = number::mark_of(cells.iter().copied()).or(table_mark);
-        let readings: Vec<Reading> = cells.iter().map(|text| number::read(text, mark)).collect();
-        let quantities = || {
-            readings
-                .iter()
-                .filter_map(|reading| if let Reading::Number(found) = reading { Some(found) } else { None })
-        };
-        let is_most = |count: usize| count > 0 && 2 * count >= cells.len();
-        let is_numeric = is_most(readings.iter().filter(|reading| **reading != Reading::Text).count());
-
-        let mut name = canonical_name(label);
-        let unit = canonical_name(unit);
-        let lacks_unit = |name: &str| Unit::of_name(name).is_none() && !name.contains("_per_");
-        if Unit::of_word(&unit).is_some() && lacks_unit(&name) {
-            name = format!("{name}_{unit}");
+        let is_pair = cells.first().is_some_and(|text| number::halves(text).is_some());
+        let (mut name, second_name) =
+            if is_pair { names_of_pair(label) } else { (canonical_name(label), None) };
+        let unit_word = canonical_name(unit);
+        if Unit::of_word(&unit_word).is_some() && lacks_unit(&name) {
+            name = format!("{name}_{unit_word}");
         }
-        let ratios = || cells.iter().filter_map(|text| number::split_ratio(text).1);
-        let ratio = ratios().next().filter(|_| is_numeric && is_most(ratios().count()));
-        let says_ratio =
-            name.contains("_per_") || name.split('_').any(|word| ["percent", "pct"].contains(&word));
-        if let Some(ending) =
-            ratio.filter(|_| !name.is_empty() && (!says_ratio || Unit::of_name(&name).is_some()))
-        {
-            name += ending;
-        }
-        let ending = match quantities().find_map(|quantity| quantity.dimension()) {
-            _ if !is_numeric || !lacks_unit(&name) => "",
-            Some(Dimension::Bytes) => "_mib",
-            Some(Dimension::Seconds) => "_s",
-            Some(Dimension::Cores) => "_cores",
-            None => "",
-        };
-        name += ending;
-        let unit = Unit::of_name(&name);
+        let style = Style::new(&name, &cells, marks.of_column(&name, &cells));
+        name += &style.ending;
 
-        let mut numbers: Vec<f64> = quantities().map(|quantity| quantity.number).collect();
+        let quantities = cells.iter().filter_map(|text| style.reading(text).quantity());
+        let mut numbers: Vec<f64> = quantities.map(|quantity| quantity.number).collect();
         numbers.sort_by(f64::total_cmp);
-        let clock_unit = unit.filter(|unit| unit.dimension == Dimension::Seconds).map(|unit| unit.size);
+        let clock_unit = style.unit.filter(|unit| unit.dimension == Dimension::Seconds).map(|unit| unit.size);
         let typical = numbers.get(numbers.len() * 9 / 10).copied().unwrap_or(f64::NAN);
         let is_clock = clock_unit.is_some() || !time::are_day_numbers(&numbers);
+        let is_dated =
+            || !cells.is_empty() && 2 * cells.iter().filter(|text| is_date(text)).count() >= cells.len();
+        let first = cells.first().and_then(|text| match time::read(text, DateOrder::MonthFirst)? {
+            Written::Local(local) => Some(local),
+            Written::Exact(_) => None,
+        });
         Self {
             label: label.to_owned(),
-            is_numeric,
-            is_date: !is_numeric && is_most(cells.iter().filter(|text| is_date(text)).count()),
+            unit: style.unit,
+            is_numeric: style.is_numeric,
+            is_date: !style.is_numeric && is_dated(),
             is_empty: cells.is_empty(),
-            mark,
-            unit_from_cells: !ending.is_empty(),
-            ratio,
-            has_compact_dates: clock_unit.is_none() && time::are_compact_dates(&cells, &name),
+            second_name: second_name.map(|name| name + &style.ending),
+            compact: Compact::of(&cells, &name).filter(|_| clock_unit.is_none()),
+            zone: match zone::of_heading(label, options.zone.as_ref(), first) {
+                Stated::None => zone::of_heading(unit, options.zone.as_ref(), first),
+                stated => stated,
+            },
             // With no sample to go by, each reading is judged by its own size.
             ticks_per_second: is_clock.then(|| {
                 if numbers.is_empty() { f64::NAN } else { time::ticks_per_second(typical, clock_unit) }
             }),
             last_time: Cell::new(f64::NEG_INFINITY),
             name,
-            unit,
+            style,
         }
+    }
+
+    /// The zone that its heading names.
+    pub(crate) fn zone(&self) -> Option<&TimeZone> {
+        if let Stated::Zone(zone) = &self.zone { Some(zone) } else { None }
+    }
+
+    /// Its name without the zone that follows it: `start_time` for `Start time (UTC+02:00)`.
+    pub(crate) fn name_without_zone(&self) -> String {
+        if matches!(self.zone, Stated::None) || (self.is_numeric && self.compact.is_none()) {
+            return self.name.clone();
+        }
+        match self.label.split_once(['(', '[']) {
+            Some((name, _)) => canonical_name(name),
+            None => self.name.rsplit_once('_').map_or(self.name.as_str(), |(name, _)| name).to_owned(),
+        }
+    }
+
+    /// The style of the cells of one metric, in a column that holds those of several.
+    pub(crate) fn style_of(&self, metric: &str, cells: &[&str]) -> Style {
+        Style::new(metric, cells, self.style.mark)
     }
 }
 
+/// The names of the two amounts under a heading such as `MEM USAGE / LIMIT`, `NET I/O` or `rx / tx`.
+fn names_of_pair(label: &str) -> (String, Option<String>) {
+    let name = canonical_name(label);
+    if let Some(subject) = ["i/o", "io"].iter().find_map(|ending| name.strip_suffix(ending)) {
+        let [first, second] = ["in", "out"].map(|way| canonical_name(&format!("{subject} {way}")));
+        return (first, Some(second));
+    }
+    let Some((first, second)) = label.split_once('/') else { return (name, None) };
+    let second = canonical_name(second);
+    let is_limit = second.split('_').any(|word| is_among(word, "limit total max capacity size quota"));
+    (canonical_name(first), Some(second).filter(|second| !is_limit && !second.is_empty()))
+}
+
 pub(super) fn is_date(text: &str) -> bool {
-    [time::DateOrder::DayFirst, time::DateOrder::MonthFirst]
-        .into_iter()
-        .any(|order| time::read(text, order).is_some())
+    [DateOrder::DayFirst, DateOrder::MonthFirst].into_iter().any(|order| time::read(text, order).is_some())
 }

@@ -9,6 +9,8 @@ use crate::{FileError, Input};
 /// In order of preference when several fit: a comma is the likeliest to stand inside a value.
 const SEPARATORS: [u8; 4] = *b";\t|,";
 const SAMPLE_RECORDS: usize = 200;
+/// How far the parser may have read past the end of a record.
+const BUFFER_BYTES: usize = 8 << 10;
 
 pub(super) struct Delimited {
     file: String,
@@ -26,8 +28,13 @@ impl Delimited {
             return Err(FileError::new(file, "is not a table; give CSV, xlsx or Parquet"));
         }
         let separator = separator_of(&head);
-        let lines =
-            Lines { text: Box::new(input.into_text()), after_return: false, line_bytes: 0, ended: false };
+        let lines = Lines {
+            text: Box::new(input.into_text()),
+            after_return: false,
+            record_bytes: 0,
+            is_line_open: false,
+            ended: false,
+        };
         Ok(Self { file, reader: parser(separator, &head).from_reader(lines), separator })
     }
 }
@@ -36,7 +43,12 @@ fn parser(separator: u8, head: &str) -> csv::ReaderBuilder {
     let mut builder = csv::ReaderBuilder::new();
     // sacct separates with bars and quotes nothing, so there a quote is part of a job's name.
     let quoting = separator != b'|' || head.starts_with('"');
-    builder.delimiter(separator).has_headers(false).flexible(true).quoting(quoting);
+    builder
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .quoting(quoting)
+        .buffer_capacity(BUFFER_BYTES);
     builder
 }
 
@@ -55,6 +67,7 @@ fn separator_of(head: &str) -> u8 {
 
 impl Source for Delimited {
     fn read(&mut self, record: &mut Record) -> Result<bool, FileError> {
+        self.reader.get_mut().record_bytes = 0;
         let outcome = self.reader.read_record(&mut record.cells);
         // A record's own position is that of any blank lines before it, so count back from its end.
         let inner_lines = memchr::memchr_iter(b'\n', record.cells.as_slice().as_bytes()).count() as u64;
@@ -72,11 +85,13 @@ impl Source for Delimited {
     }
 }
 
-/// Text in which every line, the last too, ends in one `\n`, so that lines can be counted and bounded.
+/// Text in which every line, the last too, ends in one `\n`, so that lines can be counted.
 struct Lines {
     text: Box<dyn Read + Send>,
     after_return: bool,
-    line_bytes: usize,
+    /// What has been read since the record began. A quote makes one record of many lines.
+    record_bytes: usize,
+    is_line_open: bool,
     ended: bool,
 }
 
@@ -106,18 +121,18 @@ impl Read for Lines {
             if count == 0 {
                 self.ended = true;
                 buffer[0] = b'\n';
-                return Ok(usize::from(self.line_bytes > 0));
+                return Ok(usize::from(self.is_line_open));
             }
             let kept = self.unify_line_ends(&mut buffer[..count]);
-            self.line_bytes =
-                memchr::memrchr(b'\n', &buffer[..kept]).map_or(self.line_bytes + kept, |end| kept - end - 1);
-            if self.line_bytes > MOST_LINE_BYTES {
+            self.record_bytes += kept;
+            if self.record_bytes > MOST_LINE_BYTES + BUFFER_BYTES {
                 return Err(io::Error::other(format!(
-                    "a line is over the limit of {} MiB",
+                    "a line is over the limit of {} MiB, or a quote is never closed",
                     MOST_LINE_BYTES >> 20
                 )));
             }
             if kept > 0 {
+                self.is_line_open = buffer[kept - 1] != b'\n';
                 return Ok(kept);
             }
         }

@@ -84,3 +84,9 @@ pub(super) fn is_labelled_total(record: &Record) -> bool {
     let first = record.texts().find(|text| !text.is_empty()).unwrap_or_default().trim_end_matches(':');
     ["total", "totals", "sum", "grand total"].iter().any(|word| first.eq_ignore_ascii_case(word))
 }
+
+/// Whether it is the line that `sadf -d` writes for a restart or a comment, whose interval is -1.
+pub(super) fn is_sadf_remark(record: &Record) -> bool {
+    record.cells.get(1) == Some("-1")
+        && ["LINUX-RESTART", "COM "].iter().any(|word| record.text(3).starts_with(word))
+}

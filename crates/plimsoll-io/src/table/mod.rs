@@ -4,15 +4,20 @@
 //! a sample, from which the header and each column's way of writing numbers and times are
 //! recognised. The rest are streamed.
 
+pub(crate) mod calendar;
 mod column;
 mod delimited;
 mod layout;
+mod mark;
 mod number;
 mod parquet;
+mod ratio;
 mod reader;
 mod row;
 mod sheet;
+mod style;
 mod time;
+mod zone;
 
 use jiff::tz::TimeZone;
 
@@ -20,7 +25,10 @@ pub use column::Column;
 pub use number::DecimalMark;
 pub use reader::TableReader;
 pub use row::Row;
+pub(crate) use style::Style;
 pub use time::DateOrder;
+pub(crate) use time::{Written, passes, time_of_day};
+pub(crate) use zone::zone_named;
 
 use crate::FileError;
 

@@ -1,6 +1,9 @@
 //! Numbers as people write them.
 
-use plimsoll_core::units::Quantity;
+use jiff::{Span, SpanRelativeTo};
+use plimsoll_core::units::{Dimension, Quantity};
+
+use super::ratio::{self, PERCENT};
 
 /// The mark before a number's fraction. The other one separates thousands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,30 +23,72 @@ pub(super) enum Reading {
     Text,
 }
 
-/// Whether a cell is one of the usual ways to write "no value".
+impl Reading {
+    pub(super) fn quantity(&self) -> Option<Quantity> {
+        if let Self::Number(found) = self { Some(*found) } else { None }
+    }
+}
+
+/// The usual ways to write "no value", with those of Excel's locales, Docker, nvidia-smi and databases.
+const MISSING: [&str; 22] = [
+    "",
+    "-",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "undefined",
+    "--",
+    "-- / --",
+    "–",
+    "—",
+    "n.a.",
+    "#nv",
+    "#n/d",
+    "nil",
+    "\\n",
+    "no data",
+    "not available",
+    "not supported",
+    "unknown error",
+];
+
+/// Whether a cell says that it has no value, perhaps in brackets.
 pub(super) fn is_missing(text: &str) -> bool {
-    ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "undefined"]
-        .iter()
-        .any(|word| text.eq_ignore_ascii_case(word))
+    let inner = [('[', ']'), ('<', '>'), ('(', ')')]
+        .into_iter()
+        .find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close));
+    let text = inner.unwrap_or(text);
+    !text.starts_with(|letter: char| letter.is_ascii_digit())
+        && (MISSING.iter().any(|word| text.eq_ignore_ascii_case(word)) || inner == Some("unknown"))
 }
 
 fn is_space(letter: char) -> bool {
     letter.is_whitespace() || letter == '\'' || letter == '’'
 }
 
-/// What Grafana counts in its units of throughput, such as `req/s` and `ops/m`.
-const COUNTED: [&str; 10] = ["c", "ops", "req", "rd", "wr", "io", "evt", "msg", "rec", "rows"];
+/// The two amounts of `500MiB / 2GiB`.
+pub(super) fn halves(text: &str) -> Option<(&str, &str)> {
+    let (first, second) = text.split_once('/')?;
+    let is_bytes = |half: &str| {
+        let found = read_single(half, DecimalMark::Point).or_else(|| read_single(half, DecimalMark::Comma));
+        found.is_some_and(|found| found.dimension() == Some(Dimension::Bytes))
+    };
+    Some((first.trim_end(), second.trim_start())).filter(|_| is_bytes(first) && is_bytes(second))
+}
 
-/// A cell without its percent sign or unit of rate, and the ending that this gives a column's name.
-pub(super) fn split_ratio(text: &str) -> (&str, Option<&'static str>) {
-    if let Some(amount) = text.strip_suffix('%').or(text.strip_prefix('%')) {
-        return (amount, Some("_percent"));
-    }
-    let rate = [("/s", "_per_s"), ("/m", "_per_min")].into_iter().find_map(|(period, ending)| {
-        let (amount, counted) = text.strip_suffix(period)?.rsplit_once(char::is_whitespace)?;
-        COUNTED.contains(&counted).then_some((amount, Some(ending)))
-    });
-    rate.unwrap_or((text, None))
+/// Reads `1h 22m`, `2 days`, `PT90S` or `01:22:00`. A day is 24 hours.
+pub(super) fn duration(text: &str) -> Option<Quantity> {
+    let length = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    Quantity::new(length.as_secs_f64(), "s")
+}
+
+/// A duration that can be nothing else. A clock may give the time of day, and `3d` is a name.
+fn duration_in_words(text: &str) -> Option<Quantity> {
+    let is_worded = text.starts_with(|letter: char| letter.is_ascii_digit()) || text.starts_with("PT");
+    (is_worded && text.matches(char::is_alphabetic).count() > 1).then(|| duration(text)).flatten()
 }
 
 /// The exponent that Grafana abbreviates in `1.05K req/s` and `2 Mil`. Alone, `4K` is a name and `4 B` is bytes.
@@ -54,13 +99,16 @@ fn exponent(suffix: &str, is_spaced: bool, is_rate: bool) -> Option<&'static str
 }
 
 /// Reads `text` as written with `mark`, if that is possible.
-fn read_with(text: &str, mark: DecimalMark) -> Option<Quantity> {
+pub(super) fn read_with(text: &str, mark: DecimalMark) -> Option<Quantity> {
+    read_single(halves(text).map_or(text, |halves| halves.0), mark)
+}
+
+fn read_single(text: &str, mark: DecimalMark) -> Option<Quantity> {
     let (point, thousands) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-    let (text, ratio) = split_ratio(text);
-    let text = text.trim_matches(['$', '€', '£']).trim();
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let suffix = &text[number.len()..];
-    let is_rate = ratio.is_some_and(|ending| ending != "_percent");
+    let (text, ratio) = ratio::split(text);
+    let text = text.trim().trim_matches(['$', '€', '£']).trim();
+    let (number, suffix) = ratio::split_word(text);
+    let is_rate = ratio.is_some_and(|ratio| ratio.ending != PERCENT);
     let (exponent, suffix) = exponent(suffix, number.ends_with(char::is_whitespace), is_rate)
         .map_or(("", suffix), |exponent| (exponent, ""));
     let number = number.trim_end();
@@ -88,18 +136,5 @@ pub(super) fn read(text: &str, mark: Option<DecimalMark>) -> Reading {
             (first, second) => first.or(second),
         },
     };
-    found.map_or(Reading::Text, Reading::Number)
-}
-
-/// The mark that most of these cells can only have been written with.
-pub(super) fn mark_of<'a>(cells: impl Iterator<Item = &'a str>) -> Option<DecimalMark> {
-    let (mut points, mut commas) = (0, 0);
-    for text in cells.filter(|text| text.contains(['.', ','])) {
-        match (read_with(text, DecimalMark::Point), read_with(text, DecimalMark::Comma)) {
-            (Some(_), None) => points += 1,
-            (None, Some(_)) => commas += 1,
-            _ => {}
-        }
-    }
-    (points + commas > 0).then_some(if commas > points { DecimalMark::Comma } else { DecimalMark::Point })
+    found.or_else(|| duration_in_words(text)).map_or(Reading::Text, Reading::Number)
 }

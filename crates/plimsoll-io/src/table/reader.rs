@@ -1,14 +1,14 @@
 //! Streaming a table's rows.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
 use plimsoll_core::units::canonical_name;
 
 use super::delimited::Delimited;
-use super::number::{self, DecimalMark};
-use super::time::{OrderHint, order_hint};
-use super::{Column, MOST_COLUMNS, Record, Row, Source, TableOptions, layout, parquet, sheet};
+use super::mark::Marks;
+use super::time::{DateOrder, OrderHint, order_hint};
+use super::{Column, MOST_COLUMNS, Record, Row, Source, TableOptions, layout, parquet, sheet, zone};
 use crate::{FileError, Input};
 
 /// The sample ends at this many rows or cells.
@@ -16,6 +16,8 @@ const SAMPLE_ROWS: usize = 1000;
 const SAMPLE_CELLS: usize = 200_000;
 /// How many cells may be held while looking for a date that shows the order of day and month.
 const MOST_CELLS_AHEAD: usize = 4_000_000;
+/// How much text may be held, in the sample or beyond it, however few the cells.
+const MAX_BYTES_AHEAD: usize = 32 << 20;
 
 /// A table whose header has been read.
 pub struct TableReader {
@@ -27,6 +29,7 @@ pub struct TableReader {
     allows_short_rows: bool,
     header: Record,
     ahead: VecDeque<Record>,
+    bytes_ahead: usize,
     current: Record,
     has_seen_total: bool,
     pub(super) headers_passed: u32,
@@ -59,17 +62,25 @@ impl TableReader {
             allows_short_rows: is_sheet,
             header: Record::default(),
             ahead: VecDeque::new(),
+            bytes_ahead: 0,
             current: Record::default(),
             has_seen_total: false,
             headers_passed: 0,
         };
         let mut cells = 0;
-        while reader.ahead.len() < SAMPLE_ROWS && cells < SAMPLE_CELLS && reader.read_ahead()? {
+        while reader.ahead.len() < SAMPLE_ROWS && cells < SAMPLE_CELLS && reader.look_ahead()? {
             cells += reader.ahead.back().map_or(0, |record| record.cells.len());
         }
         reader.describe_columns(separator)?;
         reader.settle_date_order()?;
         Ok(reader)
+    }
+
+    /// Reads one more record for the sample, if there is one and room for it.
+    fn look_ahead(&mut self) -> Result<bool, FileError> {
+        let found = self.bytes_ahead < MAX_BYTES_AHEAD && self.read_ahead()?;
+        self.bytes_ahead += self.ahead.back().map_or(0, |record| record.cells.as_slice().len());
+        Ok(found)
     }
 
     fn read_ahead(&mut self) -> Result<bool, FileError> {
@@ -95,18 +106,19 @@ impl TableReader {
         let units = self.ahead.pop_front_if(|_| layout.has_units).unwrap_or_default();
         let sample = &*self.ahead.make_contiguous();
 
-        // Where decimals are written with commas, cells are separated with semicolons.
-        let usual_mark = (separator != Some(b';')).then_some(DecimalMark::Point);
-        let table_mark =
-            self.options.decimal.or_else(|| number::mark_of(sample.iter().flat_map(Record::texts)));
-        let has_commas = separator.is_some_and(|separator| separator != b',')
-            && sample.iter().any(|record| record.cells.as_slice().contains(','));
-        let table_mark = table_mark.or(usual_mark.filter(|_| !has_commas));
+        let marks = Marks::new(sample, separator, self.options.decimal);
+        let options = &self.options;
         let column = |(index, label): (usize, &String)| {
-            Column::new(label, units.text(index), index, sample, table_mark)
+            Column::new((label, units.text(index)), index, sample, &marks, options)
         };
         self.columns = layout::labels(&self.header).iter().enumerate().map(column).collect();
 
+        // Beside `elapsed_s`, a column `elapsed` of durations in words keeps its own name.
+        let mut counts: HashMap<String, usize> = HashMap::new();
+        self.columns.iter().for_each(|column| *counts.entry(column.name.clone()).or_default() += 1);
+        for column in self.columns.iter_mut().filter(|column| counts[&column.name] > 1) {
+            column.name.truncate(column.name.len() - column.style.ending.len());
+        }
         let mut seen = HashSet::new();
         match self.columns.iter().find(|column| !column.name.is_empty() && !seen.insert(&column.name)) {
             Some(twin) => Err(FileError::at(
@@ -122,9 +134,12 @@ impl TableReader {
     fn settle_date_order(&mut self) -> Result<(), FileError> {
         let dates: Vec<usize> =
             (0..self.columns.len()).filter(|&index| self.columns[index].is_date).collect();
+        if dates.iter().any(|&index| zone::is_perfmon(&self.columns[index].label)) {
+            self.options.dates.get_or_insert(DateOrder::MonthFirst);
+        }
         let (mut row, mut in_doubt) = (0, false);
         while self.options.dates.is_none() && row * self.columns.len() < MOST_CELLS_AHEAD {
-            if row == self.ahead.len() && !(in_doubt && self.read_ahead()?) {
+            if row == self.ahead.len() && !(in_doubt && self.look_ahead()?) {
                 break;
             }
             for &index in &dates {
@@ -240,7 +255,7 @@ fn read_filled(source: &mut dyn Source, file: &str, record: &mut Record) -> Resu
                 format!("there are over {MOST_COLUMNS} columns; split the table"),
             ));
         }
-        if !record.is_blank() {
+        if !record.is_blank() && !layout::is_sadf_remark(record) {
             return Ok(true);
         }
     }

@@ -1,12 +1,13 @@
 //! Reading one row's cells.
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
 use plimsoll_core::Value;
 
-use super::number::{self, DecimalMark, Reading};
-use super::time::{self, DateOrder, OrderHint, Written};
-use super::{Record, TableReader};
+use super::calendar::is_placeholder;
+use super::number::{self, Reading};
+use super::time::{self, DateOrder, OrderHint, Written, seconds_of};
+use super::zone::Stated;
+use super::{Record, Style, TableReader};
 use crate::FileError;
 
 /// How much of a cell a message quotes.
@@ -49,43 +50,22 @@ impl<'a> Row<'a> {
 
     /// A finite number in the column's unit, or `None` if it is missing.
     pub fn number(&self, column: usize) -> Result<Option<f64>, FileError> {
-        let (text, style) = (self.text(column), &self.table.columns[column]);
-        if !style.unit_from_cells
-            && (style.mark == Some(DecimalMark::Point) || !text.contains('.'))
-            && let Ok(plain) = fast_float2::parse::<f64, _>(text)
-            && plain.is_finite()
-        {
-            return Ok(Some(plain));
-        }
-        if number::is_missing(text) {
-            return Ok(None);
-        }
-        let ratio = number::split_ratio(text).1;
-        let is_at_odds =
-            ratio.is_some() && ratio != style.ratio && (style.unit.is_some() || style.ratio.is_some());
-        let problem = match number::read(text, style.mark) {
-            Reading::Number(_) if is_at_odds => "has another unit than the rest of the column; correct it",
-            Reading::Number(found) if found.is_bare() && style.unit_from_cells && found.number != 0.0 => {
-                "has no unit, though others in the column do; add one"
-            }
-            Reading::Number(found) => match found.amount(style.unit) {
-                Some(amount) => return Ok(Some(amount)),
-                None => "has a unit that does not suit the column; write a plain number",
-            },
-            Reading::Ambiguous => {
-                "could have a decimal mark or a thousands separator; pass --decimal point or --decimal comma"
-            }
-            Reading::Text if number::read(text, None) != Reading::Text => {
-                "has another decimal mark than the rest of the column; correct it"
-            }
-            Reading::Text => "is not a number; correct it",
-        };
-        Err(self.error(column, problem))
+        self.number_as(column, &self.table.columns[column].style)
+    }
+
+    pub(crate) fn number_as(&self, column: usize, style: &Style) -> Result<Option<f64>, FileError> {
+        style.number(self.text(column)).map_err(|problem| self.error(column, problem))
+    }
+
+    /// The second amount of a cell such as `2MB / 1MB`.
+    pub(crate) fn second_number(&self, column: usize) -> Result<Option<f64>, FileError> {
+        let Some((_, second)) = number::halves(self.text(column)) else { return Ok(None) };
+        self.table.columns[column].style.number(second).map_err(|problem| self.error(column, problem))
     }
 
     /// Reads `digits`, the number that stands among a cell's words, with the column's decimal mark.
     pub fn number_in(&self, column: usize, digits: &str) -> Result<f64, FileError> {
-        match number::read(digits, self.table.columns[column].mark) {
+        match number::read(digits, self.table.columns[column].style.mark) {
             Reading::Number(found) => Ok(found.number),
             _ => Err(self.error(
                 column,
@@ -105,28 +85,58 @@ impl<'a> Row<'a> {
 
     /// A time in Unix seconds, or `None` if it is missing.
     pub fn time(&self, column: usize) -> Result<Option<f64>, FileError> {
+        let style = &self.table.columns[column];
+        let seconds = match self.written_time(column)? {
+            None => return Ok(None),
+            Some(Written::Exact(seconds)) => seconds,
+            Some(Written::Local(local)) => {
+                let zone = style.zone().unwrap_or(self.table.options.zone());
+                let [usual, later] = time::passes(local, zone).ok_or_else(|| self.out_of_range(column))?;
+                // When clocks go back, an hour comes twice. Its second pass is known by time seeming to run backwards.
+                let last = style.last_time.get();
+                if usual < last && last <= later { later } else { usual }
+            }
+        };
+        style.last_time.set(seconds);
+        Ok(Some(seconds))
+    }
+
+    pub(crate) fn out_of_range(&self, column: usize) -> FileError {
+        self.error(column, "is out of range for a time; correct it")
+    }
+
+    /// A time before any zone is applied to it.
+    pub(crate) fn written_time(&self, column: usize) -> Result<Option<Written>, FileError> {
         let (text, style) = (self.text(column), &self.table.columns[column]);
         if number::is_missing(text) || text.eq_ignore_ascii_case("nat") {
             return Ok(None);
         }
-        let written = if style.has_compact_dates && !time::is_placeholder(text) {
-            let problem = "is not a date such as 20240328, as others in the column are; correct it or, if these are seconds, end the column's name in _s";
-            Some(Written::Local(time::compact(text).ok_or_else(|| self.error(column, problem))?))
-        } else if style.is_numeric {
-            None
-        } else {
-            self.date(column)?
+        let written = match style.compact {
+            Some(form) if !is_placeholder(text) => {
+                let problem = "is not a date such as 20240328, as others in the column are; correct it or, if these are seconds, end the column's name in _s";
+                Some(Written::Local(form.read(text).ok_or_else(|| self.error(column, problem))?))
+            }
+            _ if style.is_numeric => None,
+            _ => self.date(column)?,
         };
-        let seconds = match written {
-            Some(Written::Exact(exact)) => seconds_of(exact),
-            Some(Written::Local(local)) => self.local_time(column, local),
-            None => self.clock_reading(column)?,
-        };
-        if !(seconds_of(Timestamp::MIN)..=seconds_of(Timestamp::MAX)).contains(&seconds) {
-            return Err(self.error(column, "is out of range for a time; correct it"));
+        match written.map_or_else(|| self.clock_reading(column), Ok)? {
+            Written::Exact(seconds)
+                if !(seconds_of(Timestamp::MIN)..=seconds_of(Timestamp::MAX)).contains(&seconds) =>
+            {
+                Err(self.out_of_range(column))
+            }
+            local @ Written::Local(_) => self.check_zone(column).map(|()| Some(local)),
+            exact => Ok(Some(exact)),
         }
-        style.last_time.set(seconds);
-        Ok(Some(seconds))
+    }
+
+    /// Refuses a local time under a heading whose zone could be several.
+    pub(crate) fn check_zone(&self, column: usize) -> Result<(), FileError> {
+        let Stated::Ambiguous(zone) = &self.table.columns[column].zone else { return Ok(()) };
+        Err(self.error(
+            column,
+            format!("is in {zone}, which is the name of several zones; name one with --timezone"),
+        ))
     }
 
     fn date(&self, column: usize) -> Result<Option<Written>, FileError> {
@@ -141,35 +151,18 @@ impl<'a> Row<'a> {
         Ok(time::read(text, order.unwrap_or(DateOrder::DayFirst)))
     }
 
-    /// When clocks go back, an hour comes twice. Its second pass is known by time seeming to run backwards.
-    fn local_time(&self, column: usize, local: DateTime) -> f64 {
-        let choices = self.table.options.zone().to_ambiguous_timestamp(local);
-        let [usual, later] =
-            [choices.compatible(), choices.later()].map(|choice| choice.map_or(f64::NAN, seconds_of));
-        let last = self.table.columns[column].last_time.get();
-        if usual < last && last <= later { later } else { usual }
-    }
-
-    fn clock_reading(&self, column: usize) -> Result<f64, FileError> {
+    fn clock_reading(&self, column: usize) -> Result<Written, FileError> {
         let Ok(Some(reading)) = self.number(column) else {
-            return match self.date(column)? {
-                Some(Written::Exact(exact)) => Ok(seconds_of(exact)),
-                Some(Written::Local(local)) => Ok(self.local_time(column, local)),
-                None => Err(self
-                    .error(column, "is not a time; write Unix seconds or a date such as 2024-03-01 09:00")),
-            };
+            let problem = "is not a time; write Unix seconds or a date such as 2024-03-01 09:00";
+            return self.date(column)?.ok_or_else(|| self.error(column, problem));
         };
         match self.table.columns[column].ticks_per_second {
-            Some(ticks) if ticks.is_nan() => Ok(reading / time::ticks_per_second(reading, None)),
-            Some(ticks) => Ok(reading / ticks),
+            Some(ticks) if ticks.is_nan() => Ok(Written::Exact(reading / time::ticks_per_second(reading, None))),
+            Some(ticks) => Ok(Written::Exact(reading / ticks)),
             None => Err(self.error(
                 column,
                 "looks like a spreadsheet's day number; format the column as dates or, if these are seconds, end its name in _s",
             )),
         }
     }
-}
-
-fn seconds_of(moment: Timestamp) -> f64 {
-    moment.as_second() as f64 + f64::from(moment.subsec_nanosecond()) / 1e9
 }

@@ -1,8 +1,17 @@
 //! Times as people write them.
 
-use jiff::Timestamp;
-use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::TimeZone;
+use std::sync::LazyLock;
+
+use jiff::civil::{Date, DateTime};
+use jiff::tz::{Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use regex::Regex;
+
+use super::calendar::{self, is_weekday, month_of_name, recent_year};
+use super::zone;
+
+/// What stands between the parts of a date.
+const BETWEEN: [char; 8] = ['/', '-', '.', ',', ' ', '年', '月', '日'];
 
 /// Which comes first in a date such as `01/02/2024`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,79 +24,139 @@ pub enum DateOrder {
 
 /// A time as written.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Written {
-    Exact(Timestamp),
+pub(crate) enum Written {
+    /// Unix seconds, or those of a log's own clock.
+    Exact(f64),
     Local(DateTime),
 }
 
-/// Reads a date with or without a time of day.
+impl Written {
+    /// A length of time after the start of a day, with the offset that follows it.
+    pub(crate) fn of(date: Date, (since_midnight, offset): (SignedDuration, Option<Offset>)) -> Option<Self> {
+        let local = DateTime::from(date).checked_add(since_midnight).ok()?;
+        match offset {
+            Some(offset) => offset.to_timestamp(local).ok().map(|exact| Self::Exact(seconds_of(exact))),
+            None => Some(Self::Local(local)),
+        }
+    }
+}
+
+pub(super) fn seconds_of(moment: Timestamp) -> f64 {
+    moment.as_second() as f64 + f64::from(moment.subsec_nanosecond()) / 1e9
+}
+
+/// The first and the last moment at which a zone's clocks show a time. They differ when clocks go back.
+pub(crate) fn passes(local: DateTime, zone: &TimeZone) -> Option<[f64; 2]> {
+    let choices = zone.to_ambiguous_timestamp(local);
+    Some([choices.compatible().ok()?, choices.later().ok()?].map(seconds_of))
+}
+
+/// Reads a date with or without a time of day. A month, a quarter or a week stands for its start.
 pub(super) fn read(text: &str, order: DateOrder) -> Option<Written> {
-    if text.len() < "1/2/24".len() || !text.contains(['-', '/', '.', ' ']) {
+    if text.len() < "1/2/24".len() || !(text.contains(BETWEEN) || text.contains(['T', 'Q', 'W'])) {
         return None;
     }
     if let Ok(exact) = text.parse() {
-        return Some(Written::Exact(exact));
+        return Some(Written::Exact(seconds_of(exact)));
     }
-    if let Some(local) = text.strip_suffix("UTC").or(text.strip_suffix("GMT")) {
-        return match read(local.trim_end(), order)? {
-            Written::Local(local) => TimeZone::UTC.to_timestamp(local).ok().map(Written::Exact),
-            exact @ Written::Exact(_) => Some(exact),
-        };
+    if text.ends_with(']') {
+        return text.parse().ok().map(|zoned: ZonedDateTime| Written::Exact(seconds_of(zoned.timestamp())));
     }
-    text.parse().ok().filter(|_| text.contains('-')).or_else(|| spelled(text, order)).map(Written::Local)
+    let local = text.parse().ok().filter(|_| text.contains(['-', 'T']));
+    local.map(Written::Local).or_else(|| spelled(text, order))
 }
 
-fn spelled(text: &str, order: DateOrder) -> Option<DateTime> {
-    let clock_start = text.find(':').map_or(Some(text.len()), |colon| text[..colon].rfind([' ', 'T']))?;
-    let (date, clock) = text.split_at(clock_start);
-    let time = match clock.trim_start_matches('T').trim() {
-        "" => Time::midnight(),
-        clock => ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
-            .iter()
-            .find_map(|form| Time::strptime(form, clock).ok())?,
+/// The first run of digits or of letters, and what follows it.
+fn next_part(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_start_matches(BETWEEN);
+    let is_number = text.starts_with(|letter: char| letter.is_ascii_digit());
+    let goes_on = |letter: char| {
+        if is_number { letter.is_ascii_digit() } else { letter.is_alphabetic() && !BETWEEN.contains(&letter) }
     };
+    Some(text.split_at(text.len() - text.trim_start_matches(goes_on).len()))
+        .filter(|(part, _)| !part.is_empty())
+}
+
+fn spelled(text: &str, order: DateOrder) -> Option<Written> {
+    let text = next_part(text).filter(|(word, _)| is_weekday(word)).map_or(text, |(_, rest)| rest);
+    let (mut parts, mut rest) = (Vec::with_capacity(3), text);
+    // Apache has a colon after the year. Before any other colon stands an hour.
+    while parts.len() < 3
+        && let Some((part, after)) =
+            next_part(rest).filter(|(part, after)| part.len() == 4 || !after.starts_with(':'))
+    {
+        parts.push(part);
+        rest = after;
+    }
     // Dates with dots are day first wherever they are used.
-    let order = if date.contains('.') { DateOrder::DayFirst } else { order };
-    let parts: Vec<&str> = date.split(['/', '-', '.', ',', ' ']).filter(|part| !part.is_empty()).collect();
-    let [first, _, last] = parts[..] else { return None };
-    let forms: &[&str] = match order {
-        _ if first.len() == 4 && first.starts_with(|letter: char| letter.is_ascii_digit()) => {
-            &["%Y %m %d", "%Y %b %d"]
-        }
-        DateOrder::DayFirst => &["%d %m %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"],
-        DateOrder::MonthFirst => &["%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"],
-    };
-    let year = if last.len() == 2 && !forms[0].starts_with("%Y") { "%y" } else { "%Y" };
-    let date =
-        forms.iter().find_map(|form| Date::strptime(form.replace("%Y", year), parts.join(" ")).ok())?;
-    (date.year() >= 1000).then(|| date.to_datetime(time))
-}
-
-/// Reads `20240328`, `202403280930` or `20240328093000`.
-pub(super) fn compact(text: &str) -> Option<DateTime> {
-    if ![8, 12, 14].contains(&text.len()) || !text.bytes().all(|byte| byte.is_ascii_digit()) {
-        return None;
+    let order = if text[..text.len() - rest.len()].contains('.') { DateOrder::DayFirst } else { order };
+    // As `date` prints it: `Mon Mar  2 09:00:00 UTC 2026`.
+    if parts.len() == 2 && !rest.is_empty() && month_of_name(parts[0]).is_some() {
+        let (clock, year) = rest.rsplit_once(' ')?;
+        parts.push(year);
+        rest = clock;
     }
-    let pair = |at: usize| text.get(at..at + 2).and_then(|digits| digits.parse().ok()).unwrap_or(0);
-    let year = text[..4].parse().ok().filter(|year| (1970..2100).contains(year))?;
-    DateTime::new(year, pair(4), pair(6), pair(8), pair(10), pair(12), 0).ok()
+    let is_number =
+        parts.len() == 2 && !text.contains(['-', '/', '年']) && !text.contains(char::is_alphabetic);
+    let date = date_of(&parts, order).filter(|_| !is_number)?;
+    let clock = rest.trim_start_matches(['日', ',', 'T', ':', '_', '@', ' ', '\u{a0}', '\u{202f}']);
+    let clock = ["at ", ". ", "- "].iter().find_map(|word| clock.strip_prefix(word)).unwrap_or(clock);
+    match clock {
+        "" | "." | "月" => Some(Written::Local(date.into())),
+        _ if parts.len() < 3 => None,
+        "UTC" | "GMT" => Written::of(date, (SignedDuration::ZERO, Some(Offset::UTC))),
+        _ => Written::of(date, time_of_day(clock)?),
+    }
 }
 
-/// Whether a database wrote this for "no time".
-pub(super) fn is_placeholder(text: &str) -> bool {
-    text == "0" || text == "-1"
+fn date_of(parts: &[&str], order: DateOrder) -> Option<Date> {
+    let month_of = |text: &str| month_of_name(text).or_else(|| text.parse().ok());
+    let is_year = |text: &str| text.len() == 4 && text.starts_with(|letter: char| letter.is_ascii_digit());
+    let (year, month, day) = match *parts {
+        [year, "W", week] => return calendar::week(recent_year(year)?, week.parse().ok()?),
+        [year, "Q", quarter] | ["Q", quarter, year] => {
+            let month = ["1", "2", "3", "4"].iter().position(|known| *known == quarter)? * 3 + 1;
+            return Date::new(recent_year(year)?, month as i8, 1).ok();
+        }
+        [year, month] | [month, year] if recent_year(year).is_some() => (year, month, "1"),
+        [year, month, day] if is_year(year) => (year, month, day),
+        [month, day, year] if month_of_name(month).is_some() => (year, month, day),
+        [day, month, year] if order == DateOrder::DayFirst || month_of_name(month).is_some() => {
+            (year, month, day)
+        }
+        [month, day, year] => (year, month, day),
+        _ => return None,
+    };
+    // Two digits are read as POSIX reads them.
+    let year = match (year.len(), year.parse::<i16>().ok()?) {
+        (2, year @ 0..69) => 2000 + year,
+        (2, year) => 1900 + year,
+        (4, year @ 1000..) => year,
+        _ => return None,
+    };
+    Date::new(year, month_of(month)?, day.parse().ok()?).ok()
 }
 
-/// Whether a column's numbers are dates. A log's own seconds pass through 20,240,328 too, but few of those
-/// are a valid date, so several that nearly all are leave no doubt. For one or two, the name must say so.
-pub(super) fn are_compact_dates(cells: &[&str], name: &str) -> bool {
-    let times = || cells.iter().filter(|text| !is_placeholder(text));
-    let mut dates: Vec<DateTime> = times().filter_map(|text| compact(text)).collect();
-    let is_nearly_all = 10 * dates.len() >= 9 * times().count();
-    dates.sort_unstable();
-    dates.dedup();
-    let is_named = name.split('_').any(|word| ["date", "day", "ds"].contains(&word));
-    is_nearly_all && dates.len() >= if is_named { 1 } else { 3 }
+/// Reads `09:30`, `9:30:00.250 PM`, `9 am`, `24:00` or `09:30:00 +0100`, as the time since midnight.
+pub(crate) fn time_of_day(text: &str) -> Option<(SignedDuration, Option<Offset>)> {
+    static FORM: LazyLock<Regex> = LazyLock::new(|| {
+        zone::pattern(concat!(
+            r"^([0-9]{1,2})(?:[:.h]([0-5][0-9])(?:[:.]([0-5][0-9])(?:[.,]([0-9]{1,9}))?)?)?",
+            r"\s*(?:([AaPp])\.?\s?[Mm]\.?|Uhr)?\s*(.*)$"
+        ))
+    });
+    let found = FORM.captures(text)?;
+    let group = |index| found.get(index).map_or("", |found| found.as_str());
+    let [hour, minute, second, fraction] = [1, 2, 3, 4].map(|index| group(index).parse::<i64>().unwrap_or(0));
+    let hour = match group(5) {
+        "" => hour,
+        _ if !(1..=12).contains(&hour) => return None,
+        half => hour % 12 + if half.eq_ignore_ascii_case("p") { 12 } else { 0 },
+    };
+    let nanoseconds = fraction * 10i64.pow(9 - group(4).len() as u32);
+    let since_midnight = SignedDuration::new(3600 * hour + 60 * minute + second, nanoseconds as i32);
+    let offset = if group(6).is_empty() { None } else { Some(zone::offset(group(6))?) };
+    (since_midnight <= SignedDuration::from_hours(24)).then_some((since_midnight, offset))
 }
 
 /// What one cell says about the order of day and month.

@@ -1,0 +1,313 @@
+//! Series in wide form (a column each) or long form (a row each, with labels), in one file or many.
+
+mod clock;
+mod part;
+mod readings;
+mod roles;
+pub(super) mod totals;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use plimsoll_core::Warning;
+use plimsoll_core::demand::{Sample, Samples, TOTAL};
+use plimsoll_core::units::{Unit, canonical_name, rate_ending, readable};
+
+use self::readings::{Groups, Numbers, Readings};
+use self::roles::{MIN_ROWS_JUDGED, Roles};
+use super::SourceOptions;
+use super::stray::Times;
+use crate::FileError;
+use crate::logs::LogFile;
+use crate::table::{Column, TableReader};
+
+/// The most series in one source. A column of unique text, taken for a label, would make one a row.
+const MAX_SERIES: usize = 200_000;
+
+fn too_many_series(file: &str, line: u64) -> FileError {
+    let problem = format!(
+        "has over {MAX_SERIES} series; name the columns that tell series apart with --map name=COLUMN"
+    );
+    FileError::at(file, line, problem)
+}
+
+/// The series of all files so far.
+#[derive(Default)]
+struct Gathered {
+    series: Vec<Samples>,
+    positions: HashMap<(String, String), usize>,
+    /// The labels of which each name is made.
+    labels: HashMap<String, Vec<String>>,
+    has_sadf: bool,
+    /// Readings without a value or a time, and where the first was.
+    dropped: (u64, String),
+    times: Times,
+    warnings: Vec<Warning>,
+    /// The cells of all value columns.
+    cells: usize,
+    /// The complaint about a file whose labels split it into single rows. Other files may yet continue its series.
+    splintered: Option<FileError>,
+}
+
+/// One file, once its columns have their roles.
+struct File<'a> {
+    name: &'a str,
+    columns: &'a [Column],
+    readings: Readings,
+    series: Groups,
+}
+
+/// The unit that a cell of the column `unit` names, in words too, as CloudWatch's `Megabytes`.
+fn stated_unit(text: &str) -> Option<Unit> {
+    let word = canonical_name(text);
+    let spelled =
+        [("kilobytes", "kb"), ("megabytes", "mb"), ("gigabytes", "gb"), ("terabytes", "tb"), ("b", "bytes")];
+    Unit::of_word(spelled.into_iter().find(|(long, _)| *long == word).map_or(&word, |(_, short)| short))
+}
+
+impl File<'_> {
+    fn unit_text(&self, row: usize) -> &str {
+        self.readings.unit.as_ref().map_or("", |unit| unit.text(row))
+    }
+
+    /// The resource and the unit of a column's series that has this row.
+    fn resource(&self, numbers: &Numbers, row: usize) -> (String, Option<Unit>) {
+        let column = &self.columns[numbers.column];
+        let own = column.second_name.as_ref().filter(|_| numbers.is_second).unwrap_or(&column.name);
+        let written = self.readings.resource.as_ref().map(|resource| resource.text(row));
+        let style = numbers.styles.as_ref().zip(written).and_then(|(styles, written)| styles.get(written));
+        let (mut resource, unit) = match (written.map(canonical_name), style) {
+            (Some(resource), Some(style)) if self.readings.values.len() > 1 => {
+                let own = own.strip_suffix(&column.style.ending).unwrap_or(own);
+                (format!("{resource}_{own}{}", style.ending), style.unit)
+            }
+            (Some(resource), Some(style)) if style.is_ratio() => (resource + &style.ending, style.unit),
+            (Some(resource), Some(style)) => (resource, style.unit),
+            (Some(resource), None) if self.readings.values.len() > 1 => {
+                (format!("{resource}_{own}"), column.unit)
+            }
+            (Some(resource), None) => {
+                let named = Unit::of_name(&resource).filter(|_| self.readings.unit.is_none());
+                (resource, column.unit.or(named))
+            }
+            (None, _) => (own.clone(), column.unit),
+        };
+        let stated = self.unit_text(row);
+        match rate_ending(&canonical_name(stated)).filter(|_| rate_ending(&resource).is_none()) {
+            Some(ending) => {
+                resource += ending;
+                (resource, None)
+            }
+            None => (resource, stated_unit(stated).or(unit)),
+        }
+    }
+
+    /// What takes a row's value to the unit of its series, which began at row `first`.
+    fn factor(&self, row: usize, first: usize, unit: Option<Unit>) -> Result<f64, FileError> {
+        let (stated, usual) = (self.unit_text(row), self.unit_text(first));
+        if stated == usual || stated.is_empty() || usual.is_empty() {
+            return Ok(1.0);
+        }
+        stated_unit(stated).zip(unit).and_then(|(from, to)| from.convert(1.0, to)).ok_or_else(|| {
+            let problem = format!(
+                "the unit is {stated:.60?}, but was {usual:.60?} earlier in this series; give it one unit"
+            );
+            FileError::at(self.name, self.readings.lines[row], problem)
+        })
+    }
+
+    /// Names the label that has the most values.
+    fn splintering_label(&self) -> Option<FileError> {
+        let label = self
+            .readings
+            .labels
+            .iter()
+            .chain(&self.readings.resource)
+            .max_by_key(|label| label.texts.len())?;
+        let (name, example) = (&self.columns[label.column].name, label.texts.iter().min()?);
+        let problem = format!(
+            "column {name} was taken for a label, but makes about one series of each row, such as {example:.60?}; \
+             write it as plain numbers, remove it, or name the real labels with --map name=COLUMN"
+        );
+        Some(FileError::new(self.name, problem))
+    }
+}
+
+impl Gathered {
+    fn read(
+        &mut self,
+        mut table: TableReader,
+        unlabelled: &str,
+        options: &SourceOptions,
+    ) -> Result<(), FileError> {
+        let roles = Roles::of(&table, options)?;
+        let now = options.window.now.map_or(f64::MAX, |now| now as f64);
+        let mut readings = Readings::read(&mut table, &roles, now)?;
+        for warning in roles.settle(&mut readings, table.columns()) {
+            if self.warnings.iter().all(|known| known.code != warning.code) {
+                self.warnings.push(warning);
+            }
+        }
+        let series = readings.groups(|_| true);
+        readings.part_repeated_hours(&series);
+        let file = File { name: table.file(), columns: table.columns(), readings, series };
+        self.add(&file, unlabelled)?;
+
+        let Readings { times, lines, values, .. } = &file.readings;
+        let from = options.window.from.map_or(f64::MIN, |from| from as f64);
+        let places = times.iter().copied().zip(lines.iter().copied());
+        self.times.include(file.name, places.filter(|place| place.0 >= from));
+        self.cells += times.len() * values.len();
+        self.has_sadf |= roles.is_sadf;
+        if roles.guesses_labels
+            && times.len() >= MIN_ROWS_JUDGED
+            && times.iter().any(|&time| time != times[0])
+            && is_about_one_each(file.series.count, times.len())
+        {
+            self.splintered = self.splintered.take().or_else(|| file.splintering_label());
+        }
+        Ok(())
+    }
+
+    /// Adds a file's readings to their series.
+    fn add(&mut self, file: &File<'_>, unlabelled: &str) -> Result<(), FileError> {
+        let Readings { times, lines, peaks, values, untimed, .. } = &file.readings;
+        let peak = |row: usize| peaks.get(row).copied().flatten().filter(|_| values.len() == 1);
+        // For each group of rows: its first, the series of each value column, and what converts to their units.
+        let mut starts: Vec<(usize, Vec<(usize, f64)>)> = Vec::new();
+        let mut columns: Vec<_> = values.iter().map(Numbers::cells).collect();
+        let (mut dropped, mut first_dropped) =
+            (untimed.len() as u64, untimed.first().copied().unwrap_or(u64::MAX));
+        for (row, (&group, &time)) in file.series.codes.iter().zip(times).enumerate() {
+            if group as usize == starts.len() {
+                starts.push((row, self.start_series(file, row, unlabelled, peak(row).is_some())?));
+            }
+            let (first, positions) = &starts[group as usize];
+            for (cell, &(position, factor)) in columns.iter_mut().filter_map(Iterator::next).zip(positions) {
+                let Samples { samples, unit, .. } = &mut self.series[position];
+                // An empty cell above a series' first reading means that it was not yet present.
+                if cell.is_none() && samples.is_empty() {
+                    continue;
+                }
+                let value = cell.unwrap_or(f64::NAN);
+                if value.is_nan() {
+                    (dropped, first_dropped) = (dropped + 1, first_dropped.min(lines[row]));
+                }
+                // In a wide table, an empty cell may just be the time of another column's reading.
+                if cell.is_some() || values.len() == 1 {
+                    let factor = if file.unit_text(row) == file.unit_text(*first) || value.is_nan() {
+                        factor
+                    } else {
+                        file.factor(row, *first, *unit)?
+                    };
+                    let peak = peak(row).filter(|_| !value.is_nan()).unwrap_or(value);
+                    samples.push(Sample { time, value: value * factor, peak: peak * factor });
+                }
+            }
+        }
+        if self.dropped.0 == 0 {
+            self.dropped.1 = format!("{}, line {first_dropped}", file.name);
+        }
+        self.dropped.0 += dropped;
+        Ok(())
+    }
+
+    /// The position of each value column's series for the labels of `row`, and the factor to its unit, which an
+    /// earlier file may have set.
+    fn start_series(
+        &mut self,
+        file: &File<'_>,
+        row: usize,
+        unlabelled: &str,
+        has_peaks: bool,
+    ) -> Result<Vec<(usize, f64)>, FileError> {
+        let mut labels: Vec<String> =
+            file.readings.labels.iter().map(|label| label.text(row).to_owned()).collect();
+        let mut name =
+            labels.iter().map(String::as_str).filter(|label| !label.is_empty()).collect::<Vec<_>>().join("/");
+        if name.is_empty() {
+            unlabelled.clone_into(&mut name);
+        }
+        if labels.is_empty() && name != TOTAL {
+            labels.push(name.clone());
+        }
+        let start = |numbers: &Numbers| {
+            let (resource, unit) = file.resource(numbers, row);
+            let position = *self.positions.entry((name.clone(), resource.clone())).or_insert_with(|| {
+                self.series.push(Samples {
+                    name: name.clone(),
+                    resource,
+                    unit,
+                    has_peaks,
+                    samples: Vec::new(),
+                });
+                self.series.len() - 1
+            });
+            let factor = unit.zip(self.series[position].unit).and_then(|(from, to)| from.convert(1.0, to));
+            (position, factor.unwrap_or(1.0))
+        };
+        let positions = file.readings.values.iter().map(start).collect();
+        if self.series.len() > MAX_SERIES {
+            return Err(too_many_series(file.name, file.readings.lines[row]));
+        }
+        self.labels.entry(name).or_insert(labels);
+        Ok(positions)
+    }
+}
+
+fn is_about_one_each(series: usize, readings: usize) -> bool {
+    3 * series >= 2 * readings
+}
+
+/// A file's name without its endings.
+fn stem(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name =
+        [".gz", ".zst"].iter().fold(name.as_ref(), |name, ending| name.strip_suffix(ending).unwrap_or(name));
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned()
+}
+
+/// Reads the samples. Series with no label are named `total` in one file, and after their file in several.
+pub(super) fn read(
+    mut files: Vec<LogFile>,
+    options: &SourceOptions,
+) -> Result<(Vec<Samples>, Vec<Warning>), FileError> {
+    let mut stems: HashMap<String, usize> = HashMap::new();
+    files.iter().for_each(|file| *stems.entry(stem(&file.path)).or_default() += 1);
+    let (mut gathered, is_alone) = (Gathered::default(), files.len() == 1);
+    for file in &mut files {
+        let name = match stem(&file.path) {
+            _ if is_alone => TOTAL.to_owned(),
+            stem if stems[&stem] == 1 => stem,
+            _ => file.path.display().to_string(),
+        };
+        gathered.read(TableReader::new(file.open()?, &options.tables)?, &name, options)?;
+    }
+    let Gathered { mut series, labels, has_sadf, dropped, times, mut warnings, cells, splintered, .. } =
+        gathered;
+    if let Some(error) = splintered.filter(|_| is_about_one_each(series.len(), cells)) {
+        return Err(error);
+    }
+    let first_file = files.first().map(|file| file.path.display().to_string()).unwrap_or_default();
+    let is_empty = series.iter().all(|series| series.samples.iter().all(|sample| sample.value.is_nan()));
+    if is_empty && options.window.now.is_none() {
+        return Err(FileError::new(first_file, "has no rows with a time and a value; add some"));
+    }
+    let (count, first) = dropped;
+    let (readings, were) = if count == 1 { ("reading", "was") } else { ("readings", "were") };
+    let message = format!(
+        "{} {readings} with no time or no finite value {were} left out (first at {first})",
+        readable(count as f64)
+    );
+    warnings.extend((count > 0).then(|| Warning::new("readings_dropped", message)));
+    let (span, strays) = times.span(options.window)?;
+    if !strays.is_empty() {
+        series.iter_mut().for_each(|series| series.samples.retain(|sample| span.contains(&sample.time)));
+    }
+    warnings.extend(strays);
+    if options.sum {
+        let subtotals = totals::set_apart(&mut series, &labels, has_sadf);
+        warnings.extend(subtotals.map_err(|problem| FileError::new(first_file, problem))?);
+    }
+    Ok((series, warnings))
+}

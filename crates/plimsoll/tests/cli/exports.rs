@@ -1,1 +1,0 @@
-//! Series as their tools export them.
