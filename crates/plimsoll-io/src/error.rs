@@ -28,6 +28,16 @@ impl FileError {
         Self { line: Some(line), ..Self::new(file, problem) }
     }
 
+    /// Refuses a file that holds over `max_bytes`.
+    pub(crate) fn too_large(file: &str, max_bytes: u64) -> Self {
+        Self::new(file, format!("is over the limit of {} MiB for its format", max_bytes >> 20))
+    }
+
+    /// Refuses a row that is longer than a line of text may be.
+    pub(crate) fn long_row(file: &str, line: u64, max_bytes: usize) -> Self {
+        Self::at(file, line, format!("the row is over the limit of {} MiB", max_bytes >> 20))
+    }
+
     /// Explains a failure to open or read `file`.
     pub fn reading(file: impl fmt::Display, error: &std::io::Error) -> Self {
         use std::io::ErrorKind::{InvalidInput, IsADirectory, NotFound, UnexpectedEof};

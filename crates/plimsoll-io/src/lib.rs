@@ -5,8 +5,11 @@
 //! Every file is opened as an [`Input`], and every table is read by a [`table::TableReader`],
 //! so a form that they learn is one that every command accepts.
 
+pub mod address;
 pub mod catalog;
 mod error;
+mod expansion;
+pub mod folder;
 mod input;
 pub mod logs;
 pub mod measurements;

@@ -3,9 +3,39 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::NamedTempFile;
 
 use crate::FileError;
+use crate::address::without_credentials;
+
+/// The temporary files that are being written, for a process that must end before they are done.
+static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
+    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes what is half written, and lets no other file be started while `end` ends the process.
+pub fn abandon_writes(end: impl FnOnce()) {
+    let drafts = drafts();
+    for draft in drafts.iter() {
+        // It may have just been renamed.
+        let _ = fs::remove_file(draft);
+    }
+    end();
+}
+
+fn new_draft(folder: &Path) -> io::Result<NamedTempFile> {
+    let mut drafts = drafts();
+    drafts.retain(|earlier| earlier.exists());
+    let draft =
+        tempfile::Builder::new().prefix(".plimsoll-").make_in(folder, |draft| File::create_new(draft))?;
+    drafts.push(draft.path().to_owned());
+    Ok(draft)
+}
 
 /// Whether a file's name ends in `.ending`, in any case.
 pub fn has_ending(path: &Path, ending: &str) -> bool {
@@ -18,11 +48,14 @@ pub fn write_atomically(
     fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> Result<(), FileError> {
     replace(path, fill).map_err(|error| {
-        let problem = match error.kind() {
-            io::ErrorKind::NotFound => "its folder does not exist; make the folder first".to_owned(),
-            _ => error.to_string(),
+        let name = path.display().to_string();
+        let (name, problem) = match error.kind() {
+            io::ErrorKind::NotFound => {
+                (without_credentials(&name), "its folder does not exist; make the folder first".to_owned())
+            }
+            _ => (name, error.to_string()),
         };
-        FileError::new(path.display(), format!("cannot be written: {problem}"))
+        FileError::new(name, format!("cannot be written: {problem}"))
     })
 }
 
@@ -40,13 +73,14 @@ fn replace(path: &Path, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result
     // A link keeps pointing at the file that it names.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = target.parent().unwrap_or(Path::new("."));
-    let draft =
-        tempfile::Builder::new().prefix(".plimsoll-").make_in(folder, |draft| File::create_new(draft))?;
+    let draft = new_draft(folder)?;
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions())?;
     }
     write_to(draft.as_file())?;
     draft.as_file().sync_all()?;
+    // While the process is ending this waits, rather than report that the draft is gone.
+    let _drafts = drafts();
     draft.persist(target)?;
     Ok(())
 }

@@ -64,7 +64,7 @@ impl SavedFormat {
         }
         let text = input.read_all_text(MOST_BYTES)?;
         let damaged = |error| refusal(format!("this {} file is damaged ({error}); make it again", self.name));
-        let label: Label = serde_json::from_slice(&text).map_err(damaged)?;
+        let label: Label = serde_json::from_str(&text).map_err(damaged)?;
         if label.format != self.name {
             return Err(refusal(format!("is a {:?} file, not a {} file", label.format, self.name)));
         }
@@ -74,6 +74,6 @@ impl SavedFormat {
                 label.version, self.version
             )));
         }
-        serde_json::from_slice(&text).map(|saved: Content<T>| saved.content).map_err(damaged)
+        serde_json::from_str(&text).map(|saved: Content<T>| saved.content).map_err(damaged)
     }
 }

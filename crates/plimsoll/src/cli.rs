@@ -1,17 +1,19 @@
 //! The flags that every command takes.
 
+use std::io::{self, Write};
 use std::num::NonZeroU16;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use jiff::tz::TimeZone;
+use plimsoll_io::address::hide_credentials;
 use plimsoll_io::output::has_ending;
 use plimsoll_io::table::{DateOrder, DecimalMark, TableOptions};
-use plimsoll_io::{Input, measurements};
 
 use crate::commands::Command;
-use crate::context::{Context, Usage, parse_zone};
+use crate::context::{Context, parse_zone};
+use crate::overwrite;
 
 const EVERY_COMMAND: &str = "Options of every command";
 /// The commands that answer a question, and so have a report.
@@ -106,35 +108,31 @@ fn lacking_report(matches: &ArgMatches) -> Option<String> {
     Some(format!("{name} --{}", flag.replace('_', "-")))
 }
 
-/// The input that `--out` would replace with something of another kind.
-fn overwritten_input(out: &Path, matches: &ArgMatches) -> Option<PathBuf> {
-    let (name, flags) = matches.subcommand()?;
-    let out = out.canonicalize().ok().filter(|out| out.is_file())?;
-    let paths = flags
-        .ids()
-        .filter(|id| *id != "out")
-        .filter_map(|id| flags.try_get_many::<PathBuf>(id.as_str()).ok()?);
-    let input = paths.flatten().find(|path| path.canonicalize().is_ok_and(|path| path == out))?;
-    let is_update = match name {
-        "fit" | "drift" => Input::open(&out).is_ok_and(|input| measurements::is_model(&input)),
-        other => other == "merge",
-    };
-    (!is_update).then(|| input.clone())
+/// Exits as clap does, but without the credentials of any argument that it quotes.
+fn exit(error: &clap::Error) -> ! {
+    let arguments: Vec<String> = std::env::args_os().map(|word| word.display().to_string()).collect();
+    let message = error.to_string();
+    let shown = hide_credentials(&message, arguments.iter().map(String::as_str));
+    if shown == message || !error.use_stderr() {
+        error.exit();
+    }
+    let _ = write!(io::stderr(), "{shown}");
+    std::process::exit(error.exit_code())
 }
 
 impl Cli {
     /// Reads the process's arguments, or exits with what is wrong with them.
     pub(crate) fn read() -> Self {
         let mut command = Self::command();
-        let matches = command.get_matches_mut();
+        let matches =
+            command.try_get_matches_from_mut(std::env::args_os()).unwrap_or_else(|error| exit(&error));
         let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit());
         if let (Some(_), Some(asked)) = (&cli.options.report, lacking_report(&matches)) {
             command
                 .error(ErrorKind::ArgumentConflict, format!("{asked} has no report; drop --report"))
                 .exit();
         }
-        if let Some(input) = cli.options.out.as_ref().and_then(|out| overwritten_input(out, &matches)) {
-            let message = format!("--out would replace the input {}; name another file", input.display());
+        if let Some(message) = overwrite::refusal(&matches) {
             command.error(ErrorKind::ArgumentConflict, message).exit();
         }
         cli
@@ -145,10 +143,6 @@ impl Options {
     /// Starts the threads and resolves the flags.
     pub(crate) fn into_context(self) -> anyhow::Result<Context> {
         const MOST_THREADS: usize = 1024;
-        let [out, report] = [&self.out, &self.report].map(|path| std::path::absolute(path.as_ref()?).ok());
-        if report.is_some() && report == out {
-            return Err(Usage("--out and --report name the same file; give each its own".to_owned()).into());
-        }
         if let Some(threads) = self.threads {
             rayon::ThreadPoolBuilder::new()
                 .num_threads(usize::from(threads.get()).min(MOST_THREADS))

@@ -3,9 +3,11 @@
 mod cli;
 mod commands;
 mod context;
+mod overwrite;
 mod render;
 #[cfg(feature = "report")]
 mod report;
+mod signals;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

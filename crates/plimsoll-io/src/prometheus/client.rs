@@ -21,6 +21,8 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 /// How many different warnings of the server are kept. Some name a time, and so never repeat.
 const MOST_NOTES: usize = 20;
+/// The parameters that ask Thanos and VictoriaMetrics to fail rather than answer without one of their stores.
+const WHOLE_ANSWERS: [(&str, &str); 2] = [("partial_response", "false"), ("deny_partial_response", "1")];
 
 /// Queries one server, and gathers its warnings.
 pub(super) struct Client {
@@ -30,6 +32,8 @@ pub(super) struct Client {
     timeout: Duration,
     retries: u32,
     notes: BTreeSet<String>,
+    /// Parameters beyond those of Prometheus, until the server refuses them.
+    extensions: &'static [(&'static str, &'static str)],
     /// Whether credentials cross a network unencrypted.
     pub(super) exposes_secrets: bool,
 }
@@ -54,6 +58,7 @@ impl Client {
             timeout: connection.timeout,
             retries: connection.retries,
             notes: BTreeSet::new(),
+            extensions: &WHOLE_ANSWERS,
         })
     }
 
@@ -115,6 +120,11 @@ impl Client {
             return Err(PrometheusError::TooLarge { cause, query: query.to_owned() });
         }
         let text = || String::from_utf8_lossy(&body);
+        // Most servers ignore a parameter that they do not know, but Google's managed service refuses it.
+        if status == 400 && self.extensions.iter().any(|(name, _)| text().contains(name)) {
+            self.extensions = &[];
+            return self.chunk(query, grid);
+        }
         let envelope = match serde_json::from_slice::<Envelope>(&body) {
             Ok(envelope) => envelope,
             Err(_) if status == 200 => return Err(self.foreign(&format!("it sent \"{}\"", text()))),
@@ -123,7 +133,11 @@ impl Client {
         if status != 200 || envelope.status != "success" {
             return Err(self.refusal(status, &envelope.error.map_or_else(text, Into::into), query));
         }
-        for note in envelope.warnings.iter().chain(&envelope.infos).flatten() {
+        if let Some(sign) = envelope.sign_of_partial_data() {
+            let (url, cause, query) = (self.url.clone(), self.quote(sign), query.to_owned());
+            return Err(PrometheusError::Partial { url, cause, query });
+        }
+        for note in envelope.notes() {
             if self.notes.len() < MOST_NOTES {
                 self.notes.insert(self.quote(note));
             }
@@ -155,14 +169,16 @@ impl Client {
         for (name, value) in &self.credentials.headers {
             request = request.header(name, value);
         }
-        let mut response = request.send_form([
+        let form = [
             ("query", query.to_owned()),
             ("start", grid.first.to_string()),
             ("end", grid.last().to_string()),
             ("step", grid.every.to_string()),
             // Lets the server give up on a query for which nobody waits any more.
             ("timeout", self.timeout.as_secs().max(1).to_string()),
-        ])?;
+        ];
+        let extensions = self.extensions.iter().map(|&(name, value)| (name, value.to_owned()));
+        let mut response = request.send_form(form.into_iter().chain(extensions))?;
         let retry_after = response.headers().get("retry-after");
         let retry_after = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
         let mut body = Vec::new();

@@ -12,6 +12,8 @@ use super::{PrometheusError, Secret};
 
 /// A host that has not accepted a connection by now is down, however slow its queries may be.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A header with one of these in its name holds a credential, whichever flag gave it.
+const SECRET_HEADER_WORDS: [&str; 5] = ["key", "token", "secret", "password", "cookie"];
 
 /// The settings for one server.
 #[derive(Debug, Clone)]
@@ -74,6 +76,12 @@ pub(super) fn check_url(url: &str) -> Result<Uri, PrometheusError> {
         .ok()
         .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")))
         .filter(|uri| uri.host().is_some_and(|host| !host.is_empty()))
+        // What follows a colon and is no port may be a password whose host was left out.
+        .filter(|uri| {
+            let after_host =
+                uri.authority().and_then(|authority| authority.as_str().strip_prefix(authority.host()));
+            uri.port().is_some() || matches!(after_host, Some("" | ":"))
+        })
         .ok_or_else(|| invalid("the Prometheus URL is malformed. Write it as http://HOST:PORT[/PREFIX]"))
 }
 
@@ -127,12 +135,15 @@ impl Connection {
     pub(super) fn credentials(&self) -> Result<Credentials, PrometheusError> {
         let mut credentials = Credentials::default();
         for line in &self.headers {
-            let (name, _) = credentials.add(line)?;
+            let (name, value) = credentials.add(line)?;
             if name == header::AUTHORIZATION || name == header::PROXY_AUTHORIZATION {
                 return Err(invalid(
                     "--prometheus-header would show this credential in process lists. \
                      Use --prometheus-token-file or --prometheus-header-file",
                 ));
+            }
+            if SECRET_HEADER_WORDS.iter().any(|word| name.as_str().contains(word)) {
+                credentials.secrets.push(Secret::new(value));
             }
         }
         for line in &self.secret_headers {

@@ -33,6 +33,18 @@ pub enum PrometheusError {
         /// What to try.
         advice: &'static str,
     },
+    /// The server answered without some of its data, which would read as a fall in demand.
+    #[error(
+        "{url} gave a partial answer, which would understate demand: {cause}. Try again when all its stores answer. The query was: {query}"
+    )]
+    Partial {
+        /// The server.
+        url: String,
+        /// The server's own words.
+        cause: String,
+        /// The PromQL that was sent.
+        query: String,
+    },
     /// The answer is not one of the Prometheus API.
     #[error(
         "{url} did not answer as Prometheus does: {cause}. Give the server's base URL, with its path prefix if it has one"

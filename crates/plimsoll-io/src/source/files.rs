@@ -1,55 +1,28 @@
 //! The files that some paths stand for, and their format.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use plimsoll_core::demand::LogFormat;
 
 use super::{Format, SourceError, SourceOptions};
-use crate::FileError;
 use crate::logs::{self, LogFile, google, summary_file};
 use crate::table::TableReader;
+use crate::{FileError, folder};
 
-/// Each file, and the files in each folder by name. A trace's folder stands for its tables' parts.
+/// Each file, and the data files of each folder.
 pub(crate) fn list(paths: &[PathBuf]) -> Result<Vec<LogFile>, FileError> {
     let mut files = Vec::new();
     for path in paths {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        let tables = google::FOLDERS.map(|(name, _)| path.join(name));
-        let folders =
-            if tables.iter().any(|table| table.is_dir()) { &tables[..] } else { std::slice::from_ref(path) };
-        let before = files.len();
-        for folder in folders.iter().filter(|folder| folder.is_dir()) {
-            files.extend(data_files(folder).map_err(|error| FileError::reading(folder.display(), &error))?);
-        }
-        if files.len() == before {
+        let found = if path.is_dir() { folder::data_files(path)? } else { vec![path.clone()] };
+        if found.is_empty() {
             return Err(FileError::new(
                 path.display(),
                 "this folder has no data files of its own; name the folder or the files that do",
             ));
         }
+        files.extend(found.into_iter().map(LogFile::new));
     }
-    Ok(files.into_iter().map(LogFile::new).collect())
-}
-
-/// A folder's files, without hidden ones, markers such as Spark's `_SUCCESS`, notes and checksums.
-fn data_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    let is_data = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_aside = [".", "_", "~$", "readme", "license", "sha256sum", "md5sum"]
-            .iter()
-            .any(|start| name.starts_with(start));
-        !path.is_dir() && !is_aside && !name.ends_with(".md")
-    };
-    let mut paths: Vec<PathBuf> =
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-    paths.retain(is_data);
-    // By length first, so that 2.csv comes before 10.csv.
-    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
-    Ok(paths)
+    Ok(files)
 }
 
 /// The one format of the files, recognised from their content.

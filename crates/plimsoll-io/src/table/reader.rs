@@ -46,7 +46,7 @@ impl TableReader {
         let file = input.name().to_owned();
         let is_sheet = input.head().starts_with(sheet::MAGIC);
         let (source, separator): (Box<dyn Source>, _) = if is_sheet {
-            (Box::new(sheet::Sheet::new(input)?), None)
+            (Box::new(sheet::Sheet::new(input, options.sheet.as_deref())?), None)
         } else if input.head().starts_with(parquet::MAGIC) {
             (Box::new(parquet::Parquet::new(input)?), None)
         } else {

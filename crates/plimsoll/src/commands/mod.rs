@@ -44,6 +44,13 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         match self {
+            // These two catch signals themselves, and finish what they are writing.
+            Self::Profile(_) => {}
+            #[cfg(feature = "serve")]
+            Self::Serve(_) => {}
+            _ => crate::signals::clean_up_before_ending()?,
+        }
+        match self {
             Self::Profile(command) => command.run(context),
             Self::Model(command) => command.run(context),
             Self::Evaluate(command) => command.run(context),

@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 use plimsoll_core::series::Demand;
 use plimsoll_core::units::{Step, Unit};
 use plimsoll_io::Input;
+use plimsoll_io::address::HIDDEN;
 use plimsoll_io::prometheus::{Connection, History, Login, Namespace, Pods, Query, Request, Secret, Subject};
 
 use crate::context::Usage;
@@ -100,7 +101,7 @@ pub(crate) fn as_url(source: &Path) -> Option<&str> {
 /// The secret in `file`, or else in the environment `variable`, without white space around it.
 pub(crate) fn read_secret(file: Option<&Path>, variable: &str) -> Result<Option<Secret>> {
     let text = match file {
-        Some(file) => read_text(file)?,
+        Some(file) => read_secret_file(file)?,
         None => std::env::var(variable).unwrap_or_default(),
     };
     match (text.trim(), file) {
@@ -110,9 +111,23 @@ pub(crate) fn read_secret(file: Option<&Path>, variable: &str) -> Result<Option<
     }
 }
 
+/// The text of a file of credentials. If there is no such file, its name may be the credential itself.
+fn read_secret_file(file: &Path) -> Result<String> {
+    // Tokens are longer than this, and names that people give to files in the current folder seldom are.
+    const MAX_SHOWN_BYTES: usize = 16;
+    let is_in_a_folder = file.has_root() || file.parent().is_some_and(Path::is_dir);
+    let is_header = file.to_str().is_some_and(|name| name.contains(':'));
+    if !file.exists() && !is_in_a_folder && (is_header || file.as_os_str().len() > MAX_SHOWN_BYTES) {
+        bail!(
+            "{HIDDEN}: there is no such file; give the path of a file that holds the secret, not the secret"
+        );
+    }
+    read_text(file)
+}
+
 /// The whole of a small text file.
 pub(crate) fn read_text(file: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&Input::open(file)?.read_all_text(MOST_FILE_BYTES)?).into_owned())
+    Ok(Input::open(file)?.read_all_text(MOST_FILE_BYTES)?)
 }
 
 impl PrometheusArgs {
@@ -208,8 +223,8 @@ impl PrometheusArgs {
     }
 
     fn connection(&self, url: &str) -> Result<Connection> {
-        let text_of = |file: &Option<PathBuf>| file.as_deref().map(read_text).transpose();
-        let secret_headers = text_of(&self.prometheus_header_file)?.unwrap_or_default();
+        let secret_headers =
+            self.prometheus_header_file.as_deref().map(read_secret_file).transpose()?.unwrap_or_default();
         Ok(Connection {
             url: url.to_owned(),
             login: self.login()?,
@@ -219,7 +234,12 @@ impl PrometheusArgs {
                 .filter(|line| !line.trim().is_empty())
                 .map(Secret::new)
                 .collect(),
-            authorities: text_of(&self.prometheus_ca_file)?.map(String::into_bytes),
+            authorities: self
+                .prometheus_ca_file
+                .as_deref()
+                .map(read_text)
+                .transpose()?
+                .map(String::into_bytes),
             timeout: Duration::from_secs(self.prometheus_timeout.seconds().unsigned_abs()),
             retries: self.prometheus_retries,
         })

@@ -1,10 +1,11 @@
 //! The latest state of every workload, shared between the planner and the requests, and kept on disk.
 
 use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use plimsoll_core::Warning;
 use plimsoll_io::output::write_atomically;
 use plimsoll_io::saved::SavedFormat;
@@ -12,12 +13,15 @@ use plimsoll_io::{FileError, Input};
 
 use super::config::Workload;
 use super::state::{Planned, State, Status};
+use crate::overwrite;
 
 /// A file for each workload, so that a replan writes only its own, and damage costs only one.
 const STATE_FILE: SavedFormat = SavedFormat { name: "plimsoll-serve-state", version: 1 };
 
 pub(super) struct Board {
     folder: PathBuf,
+    /// Keeps other services out of the folder until this process ends, however it ends.
+    _lock: File,
     /// Held only to copy or replace a state, never while planning or writing.
     states: Mutex<BTreeMap<String, State>>,
     /// Held while a file is written.
@@ -37,12 +41,36 @@ fn load(file: &Path) -> Result<Option<Planned>, FileError> {
     if file.exists() { STATE_FILE.load(Input::open(file)?).map(Some) } else { Ok(None) }
 }
 
-/// Finds out now, rather than at the next restart, that plans cannot be kept.
-fn check_writable(folder: &Path) -> Result<()> {
-    let probe = folder.join(".probe");
+/// Locks the folder, unless another service has. Finds out now, rather than at the next restart, that plans cannot be kept.
+fn claim(folder: &Path) -> Result<Option<File>> {
     std::fs::create_dir_all(folder)?;
+    let lock = File::options().append(true).create(true).open(folder.join(".lock"))?;
+    match lock.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => return Ok(None),
+        Err(TryLockError::Error(error)) => return Err(error.into()),
+    }
+    let probe = folder.join(".probe");
     write_atomically(&probe, |_| Ok(()))?;
-    Ok(std::fs::remove_file(probe)?)
+    std::fs::remove_file(probe)?;
+    Ok(Some(lock))
+}
+
+/// Refuses a folder in which a plan would be saved over a model or a source, as `web.json` may be.
+pub(super) fn check_inputs_are_safe(folder: &Path, workloads: &[Workload]) -> Result<()> {
+    let inputs =
+        || workloads.iter().flat_map(|Workload { plan, .. }| plan.source.sources.iter().chain(&plan.model));
+    // Each earlier run leaves a plan under each name, so only a file that is something else needs looking for.
+    let is_foreign = |file: &PathBuf| Input::open(file).is_ok_and(|input| !STATE_FILE.recognises(&input));
+    for file in workloads.iter().map(|workload| file_of(folder, &workload.name)).filter(is_foreign) {
+        if let Some(input) = inputs().find_map(|input| overwrite::find_among(&file, input)) {
+            bail!(
+                "a saved plan would replace the input {}; name another folder with --state",
+                input.display()
+            );
+        }
+    }
+    Ok(())
 }
 
 impl Board {
@@ -52,9 +80,16 @@ impl Board {
         workloads: &[Workload],
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
-        check_writable(&folder).with_context(|| {
+        check_inputs_are_safe(&folder, workloads)?;
+        let claimed = claim(&folder).with_context(|| {
             format!("cannot keep plans in {}; name a writable folder with --state", folder.display())
         })?;
+        let Some(folder_lock) = claimed else {
+            bail!(
+                "another serve keeps its plans in {}; stop it, or name another folder with --state",
+                folder.display()
+            );
+        };
         let mut states = BTreeMap::new();
         for Workload { name, every, settings, .. } in workloads {
             let planned = load(&file_of(&folder, name)).unwrap_or_else(|error| {
@@ -78,7 +113,7 @@ impl Board {
             };
             states.insert(name.clone(), state);
         }
-        Ok(Self { folder, states: Mutex::new(states), may_save: Mutex::new(true) })
+        Ok(Self { folder, _lock: folder_lock, states: Mutex::new(states), may_save: Mutex::new(true) })
     }
 
     pub(super) fn state(&self, name: &str) -> Option<State> {
@@ -100,13 +135,7 @@ impl Board {
         let saved = if *may_save { STATE_FILE.save(&file_of(&self.folder, name), &planned) } else { Ok(()) };
         drop(may_save);
         if let Some(state) = lock(&self.states).get_mut(name) {
-            *state = State {
-                planned: Some(Arc::new(planned)),
-                is_confirmed: true,
-                failures: 0,
-                error: None,
-                ..*state
-            };
+            *state = State::confirmed(planned, state.every);
         }
         saved
     }

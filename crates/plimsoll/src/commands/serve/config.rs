@@ -8,6 +8,7 @@ use clap::{CommandFactory, Parser};
 use jiff::tz::TimeZone;
 use plimsoll_core::units::Step;
 use plimsoll_io::FileError;
+use plimsoll_io::address::{hide_credentials, without_credentials};
 use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
@@ -55,13 +56,19 @@ struct Flags {
     every: Step,
     #[arg(long, value_parser = parse_zone)]
     timezone: Option<TimeZone>,
+    #[arg(long)]
+    sheet: Option<String>,
 }
 
 /// Reads and checks every workload. Errors quote no line of the file, which might hold a secret by mistake.
 pub(super) fn parse(file: &str, text: &str, context: &Context) -> Result<Vec<Workload>> {
     let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count() as u64;
     let File { defaults, workload: tables } = toml::from_str(text).map_err(|error| {
-        FileError::at(file, line_at(error.span().unwrap_or_default().start), error.message())
+        FileError::at(
+            file,
+            line_at(error.span().unwrap_or_default().start),
+            without_credentials(error.message()),
+        )
     })?;
     if tables.is_empty() {
         bail!(FileError::new(
@@ -95,6 +102,7 @@ fn take_name(keys: &mut BTreeMap<String, Value>) -> Result<String> {
     let is_plain = name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
     if !is_plain || name.len() > LONGEST_NAME {
+        let name = without_credentials(&name);
         bail!(
             "the name {name:?} must be up to {LONGEST_NAME} letters, digits, - _ or ., and start with a letter or digit"
         );
@@ -105,10 +113,13 @@ fn take_name(keys: &mut BTreeMap<String, Value>) -> Result<String> {
 impl Workload {
     fn new(name: &str, keys: BTreeMap<String, Value>, context: &Context) -> Result<Self> {
         let arguments = arguments(keys)?;
-        let flags = Flags::try_parse_from(&arguments).map_err(|error| anyhow!(first_paragraph(&error)))?;
+        let flags = Flags::try_parse_from(&arguments).map_err(|error| {
+            anyhow!(hide_credentials(&first_paragraph(&error), arguments.iter().map(String::as_str)))
+        })?;
         flags.plan.source.check()?;
         let mut context = context.clone();
         context.tables.zone = flags.timezone.or(context.tables.zone);
+        context.tables.sheet = flags.sheet.or(context.tables.sheet);
         let varied = arguments.iter().filter_map(|argument| argument.strip_prefix("--vary="));
         let fixed_resources = varied.filter(|amounts| !amounts.contains([':', ','])).count();
         let mut hasher = DefaultHasher::new();
@@ -139,7 +150,7 @@ fn arguments(mut keys: BTreeMap<String, Value>) -> Result<Vec<String>> {
         if !command.get_arguments().any(|flag| flag.get_long() == Some(&key)) {
             let hint = if key.contains('_') { ", spelled with hyphens" } else { "" };
             bail!(
-                "unknown key {key:?}; the keys are name, source, every, timezone and the flags that shape a plan{hint}"
+                "unknown key {key:?}; the keys are name, source, every, timezone, sheet and the flags that shape a plan{hint}"
             );
         }
         match value {

@@ -17,7 +17,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use clap::{Args, Subcommand};
 use plimsoll_core::Warning;
 use plimsoll_core::units::show_time;
@@ -31,6 +31,7 @@ use crate::context::{Context, Outcome, Usage};
 use crate::render::{Answer, Page, printable};
 use board::Board;
 use config::Workload;
+use state::State;
 
 const TOKEN_VARIABLE: &str = "PLIMSOLL_SERVE_TOKEN";
 const EXAMPLE: &str = r#"Example:
@@ -66,7 +67,7 @@ pub(crate) struct ServeArgs {
     /// Folder that keeps the last good plans across restarts [default: CONFIG with the ending .state]
     #[arg(long, value_name = "FOLDER")]
     state: Option<PathBuf>,
-    /// Only check the file, without querying or listening
+    /// Plan each workload once and stop, without listening or saving
     #[arg(long)]
     check: bool,
 }
@@ -84,7 +85,7 @@ impl Answer for Started {
         let names = self.workloads.join(", ");
         page.line(match &self.url {
             Some(url) => format!("Serving {url}/metrics and {url}/plans for {names}"),
-            None => format!("The file is in order, and lists {names}"),
+            None => format!("The file is in order, and gives a plan for {names}"),
         });
     }
 
@@ -108,11 +109,8 @@ impl Command {
         let names = workloads.iter().map(|workload| workload.name.clone()).collect();
         let mut started = Started { url: None, workloads: names, warnings: Vec::new() };
         if args.check {
-            // A running service waits for a missing model instead, so that the other workloads go on.
-            for Workload { name, plan, .. } in &workloads {
-                let model = plan.model.as_deref().map(Input::open).transpose();
-                model.with_context(|| format!("{}: workload {name}", args.config.display()))?;
-            }
+            board::check_inputs_are_safe(&folder, &workloads)?;
+            started.warnings = check(&args.config, &workloads)?;
             return context.show(&started);
         }
         let board = Arc::new(Board::restore(folder, &workloads, &mut started.warnings)?);
@@ -152,6 +150,31 @@ fn read_workloads(file: &Path, context: &Context) -> Result<Vec<Workload>> {
         std::env::set_current_dir(folder)?;
     }
     config::parse(&file.display().to_string(), &text, context)
+}
+
+/// Plans each workload once, as the service would, and reports every one that fails.
+fn check(file: &Path, workloads: &[Workload]) -> Result<Vec<Warning>> {
+    // A missing model is found before any server is asked.
+    for Workload { name, plan, .. } in workloads {
+        let model = plan.model.as_deref().map(Input::open).transpose();
+        model.with_context(|| format!("{}: workload {name}", file.display()))?;
+    }
+    let (mut failures, mut warnings) = (Vec::new(), Vec::new());
+    for workload in workloads {
+        let name = &workload.name;
+        match planner::replan(workload, None) {
+            Ok(planned) => {
+                let is_stale = State::confirmed(planned, workload.every).status(name, now()).stale;
+                let message = format!("{name} has no recent data, so its plan would be served as stale");
+                warnings.extend(is_stale.then(|| Warning::new("stale_plan", message)));
+            }
+            Err(error) => failures.push(format!("workload {name}: {error:#}")),
+        }
+    }
+    if !failures.is_empty() {
+        bail!("{}: {}", file.display(), failures.join("; "));
+    }
+    Ok(warnings)
 }
 
 /// The present, in Unix seconds.

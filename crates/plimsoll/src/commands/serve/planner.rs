@@ -93,7 +93,7 @@ fn attempt(workload: &Workload, board: &Board) -> bool {
     }
 }
 
-fn replan(workload: &Workload, earlier: Option<&Planned>) -> Result<Planned> {
+pub(super) fn replan(workload: &Workload, earlier: Option<&Planned>) -> Result<Planned> {
     let Workload { plan: flags, context, .. } = workload;
     let history = flags.read(context)?;
     let plan = {

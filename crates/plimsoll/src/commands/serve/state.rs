@@ -106,6 +106,11 @@ pub(super) struct Current {
 }
 
 impl State {
+    /// The state right after a replan that succeeded.
+    pub(super) fn confirmed(planned: Planned, every: Step) -> Self {
+        Self { planned: Some(Arc::new(planned)), is_confirmed: true, failures: 0, error: None, every }
+    }
+
     pub(super) fn status(&self, name: &str, now: i64) -> Status {
         let schedules = self.planned.iter().flat_map(|planned| &planned.schedules);
         let current: Vec<Current> = schedules.filter_map(|schedule| self.current(schedule, now)).collect();
@@ -157,9 +162,7 @@ mod tests {
     }
 
     fn served(planned: &Planned, now: i64) -> Vec<(String, f64, bool)> {
-        let planned = Some(Arc::new(planned.clone()));
-        let state = State { planned, is_confirmed: true, failures: 0, error: None, every: Step::MINUTE };
-        state
+        State::confirmed(planned.clone(), Step::MINUTE)
             .status("shop", now)
             .current
             .into_iter()

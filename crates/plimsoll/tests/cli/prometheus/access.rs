@@ -85,3 +85,48 @@ fn a_redirect_is_not_followed() {
     Scratch::new().run(&demand(&mock.url, 1, QUERY)).expect_error(1, &["307", "final URL"]);
     assert_eq!(mock.asked().len(), 1);
 }
+
+#[test]
+fn an_echoed_secret_is_hidden_however_it_is_spelt() {
+    let scratch = Scratch::new();
+    for (secret, echo) in [
+        ("k9/Zq+7<w", r"k9\/Zq\u002B7\u003cw"),
+        ("k9/Zq+7<w", r"k9\\\/Zq+7\\u003cw"),
+        ("k9/Zq+7<w", "k9%2FZq%2B7%3Cw"),
+        ("k9/Zq+7<w", "k9%252fZq%252b7%253cw"),
+        ("k9/Zq+7<w", "k9&#x2F;Zq&#43;7&lt;w"),
+        ("k9/Zq+7<w", "K9/ZQ+7<W"),
+        ("k9/Zq+7<w", "azkvWnErNzx3"),
+        ("k9/Zq+7<w", "6b392f5a712b373c77"),
+        (r#"k9"Z\q w"#, r#"k9\"Z\\q+w"#),
+        ("ключ🔑", r"\u043a\u043b\u044e\u0447\ud83d\udd11"),
+        ("ключ", "%D0%BA%D0%BB%D1%8E%D1%87"),
+        ("k9Zq7w-and-a-long-tail", "k9Zq7w-and"),
+    ] {
+        scratch.write("secret", secret);
+        let mock = Mock::start(move |_| (403, format!(r#"{{"message":"the key ({echo}) has expired"}}"#)));
+        let flags = format!("{QUERY} --prometheus-user ann --prometheus-password-file secret");
+        scratch.run(&demand(&mock.url, 1, &flags)).expect_error(1, &["the key ([hidden]) has expired"]);
+    }
+}
+
+#[test]
+fn a_secret_given_to_the_wrong_flag_is_not_printed() {
+    let mock = Mock::start(|asked| (401, format!("{:?}", asked.headers)));
+    for flags in [
+        "--prometheus-header 'X-Api-Key: swordfish'",
+        "--prometheus-token-file glsa_swordfish/0123456789",
+        "--prometheus-header-file 'X-Key: swordfish'",
+    ] {
+        Scratch::new().run(&demand(&mock.url, 1, &format!("{QUERY} {flags}"))).expect_error(1, &["[hidden]"]);
+    }
+}
+
+#[test]
+fn a_secret_that_is_not_text_is_refused_rather_than_changed() {
+    let (mock, scratch) = (Mock::with_values(|_| 1.0), Scratch::new());
+    scratch.write("password", b"s\xe9same");
+    let flags = format!("{QUERY} --prometheus-user ann --prometheus-password-file password");
+    scratch.run(&demand(&mock.url, 1, &flags)).expect_error(1, &["password", "UTF-8"]);
+    assert!(mock.asked().is_empty());
+}

@@ -14,6 +14,8 @@ pub(crate) struct Asked {
     pub(crate) line: String,
     /// By lower-case name.
     pub(crate) headers: HashMap<String, String>,
+    /// The whole form, as it was sent.
+    pub(crate) body: String,
     pub(crate) query: String,
     pub(crate) times: Vec<i64>,
 }
@@ -78,6 +80,7 @@ impl Asked {
             headers,
             query: form_decoded(form["query"]),
             times: (start..=end).step_by(step as usize).collect(),
+            body,
         })
     }
 
@@ -103,6 +106,11 @@ fn form_decoded(text: &str) -> String {
 pub(crate) fn matrix(streams: impl IntoIterator<Item = Value>) -> Reply {
     let result: Vec<Value> = streams.into_iter().filter(|stream| stream["values"] != json!([])).collect();
     (200, json!({"status": "success", "data": {"resultType": "matrix", "result": result}}).to_string())
+}
+
+/// `reply` with further `fields` in its envelope, as in `"isPartial":true`.
+pub(crate) fn with_fields((status, body): Reply, fields: &str) -> Reply {
+    (status, body.replacen('{', &format!("{{{fields},"), 1))
 }
 
 /// An error in Prometheus's own form.

@@ -4,6 +4,7 @@ mod access;
 mod failures;
 pub(crate) mod mock;
 mod namespace;
+mod partial;
 mod queries;
 pub(crate) mod real;
 mod real_namespace;

@@ -118,7 +118,10 @@ fn an_init_container_is_sized_from_its_short_life_and_listed_apart() {
         .replacen("demand", "plan", 1);
     let finished = Scratch::new().run(&line).expect_code(0);
     let (_, init) = finished.stdout.split_once("      initContainers:\n      - name: \"migrate\"\n").unwrap();
-    assert!(init.contains("cpu: 500m") && init.contains("memory: 100Mi"), "{finished:?}");
+    assert!(init.contains("cpu: 500m"), "{finished:?}");
+    // Its peak of 100Mi, with headroom.
+    let mebibytes: u32 = init.split_once("memory: ").unwrap().1.split_once("Mi").unwrap().0.parse().unwrap();
+    assert!((101..=150).contains(&mebibytes), "{finished:?}");
     assert!(finished.stderr.contains("not running now"), "{finished:?}");
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::mock::{Mock, matrix, refusal};
-use super::{HOUR, START, column, demand, names, read, series, warning};
+use super::{HOUR, START, column, names, read, series, warning};
 use crate::support::{Scratch, warning_codes};
 
 fn minutes(time: i64) -> f64 {
@@ -96,16 +96,6 @@ fn series_are_named_by_their_labels() {
     let mock =
         Mock::start(move |asked| matrix(labels.clone().map(|labels| asked.stream(labels, |_| Some(1.0)))));
     assert_eq!(names(&read(&mock.url, 1, "--query 'rate(x[2m])'")), ["job=a,zone=b", r#"job="a,zone=b""#]);
-}
-
-#[test]
-fn the_servers_warnings_are_shown_once() {
-    let mock = Mock::start(|asked| {
-        let (status, body) = matrix([asked.stream(json!({}), |_| Some(1.0))]);
-        (status, body.replacen('{', r#"{"warnings":["store eu-1 is down"],"infos":null,"#, 1))
-    });
-    let finished = Scratch::new().run(&demand(&mock.url, 200, "--query 'sum(x)'")).expect_code(0);
-    assert_eq!(finished.stderr.matches("Prometheus warned: store eu-1 is down").count(), 1);
 }
 
 #[test]

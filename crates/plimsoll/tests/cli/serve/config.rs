@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::{switchable, workload};
-use crate::support::Scratch;
+use super::service::Service;
+use super::{Health, switchable, workload};
+use crate::support::{Scratch, warning_codes};
 
 #[test]
 fn a_fault_is_reported_with_its_line_before_anything_starts() {
@@ -27,6 +28,9 @@ fn a_fault_is_reported_with_its_line_before_anything_starts() {
         (second("db", &mock.url, "prometheus-token-file = 'absent'"), &["workload db", "absent"]),
         (second("db", &mock.url.replace("//", "//u:swordfish@"), ""), &["holds a login"]),
         (second("db", &mock.url, "token = swordfish"), &["line 18"]),
+        (second("db", &mock.url, "step = 'u:swordfish@localhost'"), &["--step"]),
+        (second("u:swordfish@localhost", &mock.url, ""), &["must be"]),
+        ("workload = ['http://u:swordfish@localhost']".to_owned(), &["line 1"]),
     ] {
         scratch.write("serve.toml", config);
         let finished = scratch.run("serve serve.toml --check");
@@ -49,18 +53,27 @@ fn defaults_apply_and_paths_are_relative_to_the_file() {
     );
     scratch.write("etc/token", "swordfish");
     assert_eq!(scratch.json("serve etc/serve.toml --check")["workloads"], json!(["web"]));
-    assert!(mock.asked().is_empty() && !scratch.path("etc/serve.state").exists());
+    assert_eq!(mock.asked()[0].headers["authorization"], "Bearer swordfish");
+    assert!(!scratch.path("etc/serve.state").exists());
 }
 
 #[test]
-fn the_manuals_files_are_in_order() {
-    let scratch = Scratch::new();
+fn the_manuals_files_are_in_order_up_to_their_server() {
+    let ((mock, switch), scratch) = (switchable(), Scratch::new());
+    switch(Health::Down);
     scratch.write("checkout.json", include_str!("../../fixtures/model-1.json"));
     for page in ["docs/serve.md", "docs/tutorial-prometheus.md"] {
         let text = std::fs::read_to_string(crate::support::in_repository(page)).unwrap();
         let (_, from_example) = text.split_once("```toml\n").unwrap();
-        scratch.write("serve.toml", from_example.split_once("```").unwrap().0);
-        scratch.run("serve serve.toml --check").expect_code(0);
+        let config = from_example.split_once("```").unwrap().0.replace("http://prometheus:9090", &mock.url);
+        assert_eq!(
+            config.matches("http").count(),
+            config.matches("http_").count() + 1,
+            "another server in {page}"
+        );
+        scratch.write("serve.toml", &config);
+        let failures = scratch.run("serve serve.toml --check").stderr.matches("storage is not ready").count();
+        assert_eq!(failures, config.matches("[[workload]]").count(), "{page}");
     }
 }
 
@@ -71,4 +84,58 @@ fn a_state_folder_that_cannot_be_written_is_found_at_the_start() {
     scratch
         .run("serve serve.toml --listen 127.0.0.1:0 --state serve.toml/state")
         .expect_error(1, &["--state"]);
+}
+
+#[test]
+fn a_check_plans_each_workload_and_names_all_that_fail() {
+    let ((healthy, _), (empty, switch), scratch) = (switchable(), switchable(), Scratch::new());
+    switch(Health::Empty);
+    let config = workload("typo", &empty.url, "")
+        + &workload("web", &healthy.url, "")
+        + "[[workload]]\nname = 'no-scheme'\nsource = 'ann:swordfish@localhost:1'";
+    scratch.write("serve.toml", config);
+    let finished = scratch.run("serve serve.toml --check");
+    assert!(
+        !finished.stderr.contains("workload web") && !finished.stderr.contains("swordfish"),
+        "{finished:?}"
+    );
+    finished.expect_error(1, &["workload typo", "no metric load", "workload no-scheme"]);
+}
+
+#[test]
+fn a_check_says_when_a_plan_would_be_stale_from_the_start() {
+    let ((mock, _), scratch) = (switchable(), Scratch::new());
+    let hours: String = (0..72).map(|hour| (1_704_067_200 + 3600 * hour).to_string() + ",5\n").collect();
+    scratch.write("old.csv", format!("timestamp,load\n{hours}"));
+    let old = "[[workload]]\nname = 'old'\nsource = 'old.csv'\nhorizon = '2h'";
+    scratch.write("serve.toml", workload("web", &mock.url, "") + old);
+    assert_eq!(warning_codes(&scratch.json("serve serve.toml --check")), ["stale_plan"]);
+}
+
+#[test]
+fn a_state_folder_has_one_service_at_a_time() {
+    let ((mock, _), scratch) = (switchable(), Scratch::new());
+    let config = workload("web", &mock.url, "");
+    let first = Service::start(&scratch, &config, &[]);
+    // The port is taken too, so a service that got past the folder would also end.
+    scratch
+        .run(&format!("serve serve.toml --listen {} --state ./serve.state/", first.address))
+        .expect_error(1, &["another serve", "--state"]);
+    scratch.run("serve serve.toml --check").expect_code(0);
+    // Killed outright, it has no chance to give the folder up.
+    drop(first);
+    Service::start(&scratch, &config, &[]).planned("web");
+}
+
+#[test]
+fn a_plan_is_not_saved_over_a_model() {
+    let ((mock, _), scratch) = (switchable(), Scratch::new());
+    scratch.write("web.json", include_str!("../../fixtures/model-1.json"));
+    scratch.write("serve.toml", workload("web", &mock.url, "model = 'web.json'"));
+    let taken = mock.url.replace("http://", "--listen ");
+    for flags in ["--check", &taken] {
+        scratch
+            .run(&format!("serve serve.toml --state . {flags}"))
+            .expect_error(1, &["replace the input web.json"]);
+    }
 }

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde_json::json;
 
-use crate::prometheus::mock::{Mock, matrix, refusal};
+use crate::prometheus::mock::{Mock, matrix, refusal, with_fields};
 
 /// A workload that is replanned every second from a short history.
 fn workload(name: &str, source: &str, more: &str) -> String {
@@ -25,6 +25,10 @@ enum Health {
     Up,
     Down,
     Empty,
+    /// Most stores are down, and the server says so as Thanos does.
+    Warning,
+    /// The same, as VictoriaMetrics says it.
+    Partial,
 }
 
 /// A mock with a steady load of 100, whose health a test can change.
@@ -32,10 +36,15 @@ fn switchable() -> (Mock, impl Fn(Health)) {
     let health = Arc::new(AtomicU8::new(Health::Up as u8));
     let switch = health.clone();
     let mock = Mock::start(move |asked| {
-        match [Health::Up, Health::Down, Health::Empty][usize::from(health.load(Ordering::SeqCst))] {
+        let remainder = || matrix([asked.stream(json!({}), |_| Some(10.0))]);
+        match [Health::Up, Health::Down, Health::Empty, Health::Warning, Health::Partial]
+            [usize::from(health.load(Ordering::SeqCst))]
+        {
             Health::Up => matrix([asked.stream(json!({}), |_| Some(100.0))]),
             Health::Down => refusal(503, "storage is not ready"),
             Health::Empty => matrix([]),
+            Health::Warning => with_fields(remainder(), r#""warnings":["store eu-1 is down"]"#),
+            Health::Partial => with_fields(remainder(), r#""isPartial":true"#),
         }
     });
     (mock, move |health| switch.store(health as u8, Ordering::SeqCst))

@@ -10,7 +10,7 @@ use crate::prometheus::mock::{Mock, matrix};
 use crate::support::{Scratch, warning_codes};
 
 #[test]
-fn the_last_good_plan_outlives_an_outage_an_empty_answer_and_a_restart() {
+fn the_last_good_plan_outlives_an_outage_an_empty_or_partial_answer_and_a_restart() {
     let ((mock, switch), scratch) = (switchable(), Scratch::new());
     let config = workload("web", &mock.url, "");
     let service = Service::start(&scratch, &config, &[]);
@@ -19,7 +19,12 @@ fn the_last_good_plan_outlives_an_outage_an_empty_answer_and_a_restart() {
     let served = |service: &Service| {
         ["capacity", "plan_stale", "series_stale"].map(|name| service.metric(name, "web"))
     };
-    for (health, words) in [(Health::Down, "storage is not ready"), (Health::Empty, "no metric load")] {
+    for (health, words) in [
+        (Health::Down, "storage is not ready"),
+        (Health::Empty, "no metric load"),
+        (Health::Warning, "store eu-1 is down"),
+        (Health::Partial, "isPartial"),
+    ] {
         switch(health);
         service.failed("web", words);
         assert_eq!(served(&service), [capacity, Some(1.0), Some(1.0)]);
@@ -88,10 +93,10 @@ fn a_state_file_is_versioned_and_a_bad_one_costs_only_its_own_plan() {
 fn a_rotated_token_is_used_and_appears_nowhere() {
     let mock = Mock::start(|asked| match asked.headers["authorization"].as_str() {
         "Bearer marlin" => matrix([asked.stream(json!({}), |_| Some(100.0))]),
-        other => (401, format!("{other} has expired")),
+        other => (401, format!(r#"{{"message":"{} has expired"}}"#, other.replace('/', r"\/"))),
     });
     let scratch = Scratch::new();
-    scratch.write("token", "swordfish");
+    scratch.write("token", "a/b/swordfish");
     let service =
         Service::start(&scratch, &workload("web", &mock.url, "prometheus-token-file = 'token'"), &[]);
     let failure = service.failed("web", "has expired").to_string();
