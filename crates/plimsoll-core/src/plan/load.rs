@@ -12,10 +12,14 @@ const NOTABLE_WAITING: f64 = 0.01;
 
 /// Whether work waited in a queue, so that what was `held` understates what was `needed`.
 pub fn has_waiting(held: &Demand, needed: &Demand) -> bool {
-    let sum = |series: &Series| series.values.iter().flatten().sum::<f64>();
+    // What was needed is known for fewer of the last steps than what was held.
+    let sum_until = |series: &Series, end: i64| {
+        series.values.iter().take(series.step.count_in((end - series.start).max(0))).flatten().sum::<f64>()
+    };
     needed.series.iter().any(|needed| {
         let held =
             held.series.iter().find(|held| (&held.name, &held.resource) == (&needed.name, &needed.resource));
+        let sum = |series| sum_until(series, needed.end());
         sum(needed) > (1.0 + NOTABLE_WAITING) * held.map_or(0.0, sum)
     })
 }

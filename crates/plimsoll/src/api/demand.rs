@@ -157,7 +157,7 @@ impl Demand {
         self.plan_with(&Supply::Capacity(Prices::default()), horizon, risk)
     }
 
-    /// Plans replicas of `model`'s workload. The demand must be a rate per second, and the model must have one metric that ends in `_per_s`.
+    /// Plans replicas of `model`'s workload. The demand must be a rate, per second unless its name says otherwise, and the model must have one metric that ends in `_per_s`.
     pub fn plan_replicas(
         &self,
         horizon: Duration,
@@ -170,7 +170,7 @@ impl Demand {
             question: question.0.clone(),
             serves: None,
             rate_input: None,
-            demand_unit: DemandUnit::PerSecond,
+            demand_unit: DemandUnit::Recognised,
             max_utilisation: None,
         };
         let mut plan = self.plan_with(&Supply::Replicas(Box::new(choice)), horizon, risk)?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, in_repository};
 
 fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
@@ -59,6 +59,22 @@ fn a_model_of_version_1_predicts() {
     scratch.write("point.csv", "cpu,memory_mib\n2.5,600\n");
     let value = scratch.json("predict model-1.json point.csv")["predictions"][0]["value"].as_f64().unwrap();
     assert!((value - 850.0).abs() < 1.0, "{value}");
+}
+
+/// Each line of `predictions.txt` has a model, and what the release that saved it predicted.
+#[test]
+fn a_model_of_each_method_of_version_1_gives_the_same_numbers() {
+    let folder = in_repository("crates/plimsoll/tests/fixtures/models-1");
+    let lines = include_str!("../fixtures/models-1/predictions.txt").lines();
+    assert_eq!(lines.clone().count(), 16);
+    for (model, wanted) in lines.map(|line| line.split_once(' ').unwrap()) {
+        let answer = Scratch::new().json(&format!("predict '{folder}/{model}.gz' '{folder}/points.csv'"));
+        let figures = |point: &Value| ["value", "lower", "upper"].map(|name| point[name].as_f64().unwrap());
+        let found: Vec<f64> = answer["predictions"].as_array().unwrap().iter().flat_map(figures).collect();
+        let wanted: Vec<f64> = wanted.split(' ').map(|figure| figure.parse().unwrap()).collect();
+        let is_same = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-6 * b.abs();
+        assert!(found.len() == 9 && found.iter().zip(&wanted).all(is_same), "{model}: {found:?} {wanted:?}");
+    }
 }
 
 #[test]

@@ -182,7 +182,11 @@ impl PlanArgs {
             },
             max_utilisation: self.max_utilisation,
         })))?;
-        plan.warnings.extend_from_slice(model.warnings());
+        let serves = self.serves.as_deref().map(plimsoll_core::units::canonical_name);
+        plan.warnings.extend(model.warnings_about(|metric| {
+            self.question.metrics().iter().any(|asked| asked == metric)
+                || serves.as_ref().map_or_else(|| plan::is_throughput_name(metric), |serves| serves == metric)
+        }));
         Ok(plan)
     }
 
