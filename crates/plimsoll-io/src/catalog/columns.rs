@@ -50,6 +50,9 @@ pub(super) struct Columns {
 
 impl Columns {
     pub(super) fn find(table: &TableReader, selection: &Selection) -> Result<Self, FileError> {
+        if table.sample().next().is_none() {
+            return Err(table.error("has a header and no machine types; add a row for each"));
+        }
         let columns = table.columns();
         let headings: Vec<Words> = columns.iter().map(|column| Words::of(&column.label)).collect();
         let missing = |what: &str| table.error(format!("a catalogue needs a column of {what}"));

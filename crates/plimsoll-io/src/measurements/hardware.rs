@@ -64,6 +64,14 @@ impl Table {
         Ok(())
     }
 
+    /// As [`Self::select_hardware`], and where there is nothing to select, records that the runs were made on `name`.
+    pub fn set_hardware(&mut self, name: String, file: &str) -> Result<(), FileError> {
+        if self.runs.input_of_hardware(&name).is_none() {
+            self.runs.hardware = Some(name.clone());
+        }
+        self.select_hardware(&name, file)
+    }
+
     /// Refuses runs from several kinds of hardware, unless `known` tells kinds apart too.
     pub fn require_hardware_like(&self, known: &Runs, file: &str) -> Result<(), FileError> {
         let Some(input) = self.hardware_input().filter(|_| self.runs.inputs != known.inputs) else {

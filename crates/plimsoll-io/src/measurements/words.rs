@@ -50,8 +50,8 @@ impl Words {
 
     /// Whether the last words are one of `phrases`.
     pub(crate) fn ends_with(&self, phrases: &str) -> bool {
-        let starts = self.0.len().saturating_sub(MAX_PHRASE_WORDS)..self.0.len();
-        starts.into_iter().any(|start| is_among(&self.0[start..].concat(), phrases))
+        let mut starts = self.0.len().saturating_sub(MAX_PHRASE_WORDS)..self.0.len();
+        starts.any(|start| is_among(&self.0[start..].concat(), phrases))
     }
 }
 

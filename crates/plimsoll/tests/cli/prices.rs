@@ -75,6 +75,7 @@ fn an_unclear_price_is_asked_for() {
     );
     shop.ask("name,vcpus,memory_gib,price\nbox,2,8,$48.92\n", 150, "").expect_error(1, &["_per_month"]);
     let list = |rows: &str| format!("name,vcpus,memory_gib,price\n{rows}");
+    shop.ask(&list(""), 150, "").expect_error(1, &["no machine types"]);
     shop.ask(&list("box,2,8,0.1\nbox,2,8,0.2\n"), 150, "").expect_error(1, &["line 3", "line 2"]);
     shop.ask(&list("box,2,8,0.1\nbig,4,8,2 cents\n"), 150, "").expect_error(1, &["line 3", "not a price"]);
 }

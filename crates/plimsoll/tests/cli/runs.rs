@@ -221,8 +221,8 @@ fn fit_and_drift_keep_kinds_of_hardware_apart() {
 
     scratch.write("new.csv", table.lines().step_by(2).collect::<Vec<_>>().join("\n"));
     scratch.json("fit model.json new.csv --out both.json");
-    let answer =
-        scratch.json("size both.json --target 'ops_per_s>=270' --vary cpu=1:8:1 --given hardware=Atom");
+    let answer = scratch
+        .json("size both.json --target 'ops_per_s>=270' --vary cpu=1:8:1 --given 'hardware=Atom C3000'");
     assert_eq!(answer["allocation"], json!({"cpu": 6}));
 }
 

@@ -35,11 +35,11 @@ impl DriftArgs {
         let input = Input::open(&self.runs)?;
         let file = input.name().to_owned();
         let mut table = measurements::read_more_runs(input, model.runs(), &context.tables)?;
-        if let Some(hardware) = self.hardware {
-            if table.runs.inputs != model.runs().inputs {
-                table.select_hardware(&hardware, &file)?;
+        match self.hardware {
+            Some(hardware) if table.runs.inputs != model.runs().inputs => {
+                table.set_hardware(hardware, &file)?
             }
-            table.runs.hardware = Some(hardware);
+            named => table.runs.hardware = named.or(table.runs.hardware),
         }
         table.require_hardware_like(model.runs(), &file)?;
         let mut drift = model.drift(&table.runs).map_err(|error| FileError::new(&file, error))?;

@@ -37,8 +37,7 @@ impl FitArgs {
     pub(super) fn run(self, context: &Context) -> Result<Outcome> {
         let (file, mut table) = self.read(context)?;
         if let Some(hardware) = self.hardware {
-            table.select_hardware(&hardware, &file)?;
-            table.runs.hardware = Some(hardware);
+            table.set_hardware(hardware, &file)?;
         }
         let model = self.method.fit(&file, &table, context)?;
         if let Some(path) = &context.out {
