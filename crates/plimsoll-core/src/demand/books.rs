@@ -126,6 +126,15 @@ pub(super) struct Tally {
     pub goes_on: bool,
     /// How long the finished waits took.
     pub waits: Histogram,
+    /// The ends of jobs' runs.
+    #[serde(default)]
+    pub ends: Extent,
+    /// How long each core of the finished jobs was held.
+    #[serde(default)]
+    pub core_runs: Histogram,
+    /// How long each was waited for and held.
+    #[serde(default)]
+    pub core_stays: Histogram,
 }
 
 impl Tally {
@@ -141,6 +150,9 @@ impl Tally {
         self.usage.add(other.usage);
         self.goes_on |= other.goes_on;
         self.waits.add(&other.waits);
+        self.ends.add(other.ends);
+        self.core_runs.add(&other.core_runs);
+        self.core_stays.add(&other.core_stays);
     }
 }
 

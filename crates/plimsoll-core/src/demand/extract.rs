@@ -123,8 +123,10 @@ impl Summary {
         let (mut first, mut last) = (start.div_euclid(length), (end + length - 1).div_euclid(length));
         if purpose == Purpose::LookAhead && start < end {
             let window = self.header.settings.window;
-            end = window.now.map(|_| window.end()).or(self.books.tally.arrivals.last()).unwrap_or(end);
-            (first, last) = ((start + length - 1).div_euclid(length), end.div_euclid(length));
+            let known = self.complete_until().or(self.books.tally.arrivals.last());
+            end = window.now.map(|_| window.end()).or(known).unwrap_or(end);
+            let from = self.complete_from().unwrap_or(start);
+            (first, last) = ((from + length - 1).div_euclid(length), end.div_euclid(length));
             if last <= first {
                 let (start, end) = (show_time(start / SECOND), show_time(end / SECOND));
                 return Err(DemandError::Empty(format!(
@@ -215,6 +217,9 @@ impl Summary {
         }
         if query.basis == Basis::Used {
             warnings.extend(self.unmeasured_warning());
+        }
+        if query.purpose == Purpose::LookAhead {
+            warnings.extend(self.incomplete_ends(query.step));
         }
         // The log must have been kept up to --now for the quiet before it to mean anything. Later rows
         // are not consulted, so that they cannot change the answer.

@@ -18,12 +18,16 @@ pub(super) struct Histogram {
 
 impl Histogram {
     pub(super) fn record(&mut self, length: Micros) {
+        self.record_many(length, 1);
+    }
+
+    pub(super) fn record_many(&mut self, length: Micros, count: u32) {
         let bucket = bucket_of((length.max(0) / SECOND) as u64);
         if self.counts.len() <= bucket {
             self.counts.resize(bucket + 1, 0);
         }
-        self.counts[bucket] += 1;
-        self.sum += i128::from(length);
+        self.counts[bucket] += u64::from(count);
+        self.sum += i128::from(length) * i128::from(count);
         self.longest = self.longest.max(length);
     }
 
@@ -53,11 +57,25 @@ impl Histogram {
             below += count;
             below >= rank
         })?;
-        Some(
-            ((lowest_of(bucket) + lowest_of(bucket + 1) - 1.0) / 2.0)
-                .floor()
-                .min((self.longest / SECOND) as f64),
-        )
+        Some(self.middle_of(bucket))
+    }
+
+    /// The seconds by which the lengths pass `length`, added up.
+    pub(super) fn excess_over(&self, length: Micros) -> f64 {
+        let excess = |bucket| (self.middle_of(bucket) - length as f64 / SECOND as f64).max(0.0);
+        self.counts.iter().enumerate().map(|(bucket, &count)| count as f64 * excess(bucket)).sum()
+    }
+
+    /// The shortest length that leaves at most `share` of the sum in excess of it.
+    pub(super) fn length_leaving(&self, share: f64) -> Micros {
+        let allowed = share * self.excess_over(0);
+        let mut lengths =
+            (0..self.counts.len()).map(|bucket| (self.middle_of(bucket) * SECOND as f64) as Micros);
+        lengths.find(|&length| self.excess_over(length) <= allowed).unwrap_or(0)
+    }
+
+    fn middle_of(&self, bucket: usize) -> f64 {
+        ((lowest_of(bucket) + lowest_of(bucket + 1) - 1.0) / 2.0).floor().min((self.longest / SECOND) as f64)
     }
 }
 

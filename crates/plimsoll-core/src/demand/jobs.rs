@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::amounts::{Micros, Request, SECOND};
+use super::amounts::{Amounts, JobResource, Micros, Request, SECOND, Scale};
 use super::carry::{Carry, OpenTask};
 use super::ledger::Ledger;
 use super::names::{Owner, Owners};
@@ -24,7 +24,9 @@ pub struct Job {
     pub start: Option<Micros>,
     /// When it ended or left the queue, if it has.
     pub end: Option<Micros>,
-    /// The longest that it may run.
+    /// The part of its run in which it held no CPUs. It keeps its memory and its GPUs.
+    pub suspension: Option<Suspension>,
+    /// The longest that it may take from its start.
     pub time_limit: Option<Micros>,
     /// What it asked for.
     pub requested: Request,
@@ -34,12 +36,25 @@ pub struct Job {
     pub used: Request,
 }
 
+/// A time for which a job is suspended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Suspension {
+    /// When it began.
+    pub since: Micros,
+    /// When the job went on, if it has.
+    pub until: Option<Micros>,
+}
+
 impl Job {
     /// The job as a log written at `now` would show it. Use is known only once a job has ended.
     fn as_known_at(mut self, now: Micros) -> Self {
         for time in [&mut self.eligible, &mut self.start, &mut self.end] {
             *time = time.filter(|&time| time < now);
         }
+        self.suspension = self
+            .suspension
+            .filter(|pause| pause.since < now)
+            .map(|pause| Suspension { until: pause.until.filter(|&until| until < now), ..pause });
         if self.end.is_none() {
             self.used = Request::UNKNOWN;
         }
@@ -106,12 +121,40 @@ impl JobSink {
     /// Counts a run or a wait.
     fn stretch(&mut self, job: &Job, running: bool, since: Micros, end: Option<Micros>) {
         let amounts = if running { job.allocated } else { job.requested }.amounts();
-        let task = OpenTask { user: job.owner.user(), running, since, amounts };
-        self.ledger.hold(task.measure(), job.owner, amounts, since, end);
+        let mut task = OpenTask { user: job.owner.user(), running, since, amounts };
+        if running {
+            self.hold_in_run(Measure::Allocated, job, amounts, since);
+        } else {
+            self.ledger.hold(Measure::Waiting, job.owner, amounts, since, end);
+        }
+        if running && job.suspension.is_some_and(|pause| pause.until.is_none()) {
+            task.amounts[JobResource::Cpu] = 0;
+        }
         match end {
             Some(end) => self.ledger.note_length(running, task.user, since, end),
             None => self.open.push(task),
         }
+    }
+
+    /// Holds `amounts` from `since` to the job's end, without the CPUs while it is suspended.
+    fn hold_in_run(&mut self, measure: Measure, job: &Job, amounts: Amounts, since: Micros) {
+        if job.end.is_some_and(|end| end <= since) {
+            return;
+        }
+        self.ledger.hold(measure, job.owner, amounts, since, job.end);
+        if let Some(pause) = job.suspension.filter(|pause| pause.until.is_none_or(|until| until > since)) {
+            let cpus = Amounts([amounts[JobResource::Cpu], 0, 0]);
+            self.ledger.hold(measure, job.owner, -cpus, pause.since.max(since), pause.until.or(job.end));
+        }
+    }
+
+    /// Notes how long a finished job's cores were taken, which shows where a log is complete.
+    fn note_end(&mut self, job: &Job, start: Micros, end: Micros) {
+        let cores = Scale::Absolute.value(JobResource::Cpu, job.allocated.amounts()[JobResource::Cpu] as f64);
+        let (cores, tally) = (cores.ceil() as u32, &mut self.ledger.tally);
+        tally.ends.include(end);
+        tally.core_runs.record_many(end - start, cores);
+        tally.core_stays.record_many(end - job.eligible.unwrap_or(start).min(start), cores);
     }
 
     /// Records a run's use and the approach of its time limit.
@@ -119,20 +162,17 @@ impl JobSink {
         if job.end != Some(start) && self.settings.window.contains(start) {
             self.ledger.tally.starts.include(start);
         }
+        if let Some(end) = job.end.filter(|&end| self.settings.window.contains(end)) {
+            self.note_end(job, start, end);
+        }
         let measured = job.allocated.where_known(job.used).amounts();
-        self.ledger.hold(Measure::Measured, job.owner, measured, start, job.end);
-        self.ledger.hold(Measure::Used, job.owner, job.used.amounts(), start, job.end);
+        self.hold_in_run(Measure::Measured, job, measured, start);
+        self.hold_in_run(Measure::Used, job, job.used.amounts(), start);
         let Some(limit) = job.time_limit else { return };
         for (index, lead) in LIMIT_LEADS.into_iter().enumerate() {
             // A step's end level is the one just before it ends, hence the microsecond.
             let near = start.max(start + limit - lead * SECOND - 1);
-            self.ledger.hold(
-                Measure::Expiring(index as u8),
-                job.owner,
-                job.allocated.amounts(),
-                near,
-                job.end,
-            );
+            self.hold_in_run(Measure::Expiring(index as u8), job, job.allocated.amounts(), near);
         }
     }
 

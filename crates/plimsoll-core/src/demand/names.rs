@@ -15,20 +15,20 @@ pub(super) const UNKNOWN: &str = "unknown";
 /// Numbers names in the order of their first appearance.
 #[derive(Clone, Debug, Default)]
 pub struct Names {
-    numbers: FxHashMap<Box<[u8]>, u32>,
+    numbers: FxHashMap<Box<str>, u32>,
     names: Vec<String>,
 }
 
 impl Names {
     /// The number of a name, which is added if it is new.
-    pub fn number(&mut self, name: &[u8]) -> u32 {
-        let name = if name.is_empty() { UNKNOWN.as_bytes() } else { name };
+    pub fn number(&mut self, name: &str) -> u32 {
+        let name = if name.is_empty() { UNKNOWN } else { name };
         if let Some(&number) = self.numbers.get(name) {
             return number;
         }
         let number = self.names.len() as u32;
         self.numbers.insert(name.into(), number);
-        self.names.push(String::from_utf8_lossy(name).into_owned());
+        self.names.push(name.to_owned());
         number
     }
 
@@ -54,7 +54,8 @@ impl Owner {
         self.0[0]
     }
 
-    pub(super) fn label(self, grouping: Grouping) -> Option<usize> {
+    /// The number of one of its labels, if the log has that label.
+    pub fn label(self, grouping: Grouping) -> Option<usize> {
         let number = self.0[grouping as usize];
         (number != Self::ABSENT).then_some(number as usize)
     }
@@ -79,7 +80,7 @@ impl Owners {
         let name = if name.is_empty() { UNKNOWN } else { name };
         let unlisted = if self.aliases.is_empty() { name } else { "new users" };
         let name = self.aliases.get(name).map_or(unlisted, String::as_str);
-        self.names[Grouping::User as usize].number(name.as_bytes())
+        self.names[Grouping::User as usize].number(name)
     }
 
     /// The owner with these labels. `None` is a label that the log does not have at all.
@@ -87,13 +88,14 @@ impl Owners {
         let mut owner = Owner::of_user(self.user(user));
         for (grouping, name) in [(Grouping::Account, account), (Grouping::Partition, partition)] {
             if let Some(name) = name {
-                owner.0[grouping as usize] = self.names[grouping as usize].number(name.as_bytes());
+                owner.0[grouping as usize] = self.names[grouping as usize].number(name);
             }
         }
         owner
     }
 
-    pub(super) fn names(&self, grouping: Grouping) -> &[String] {
+    /// The names of one kind, each at its number.
+    pub fn names(&self, grouping: Grouping) -> &[String] {
         self.names[grouping as usize].as_slice()
     }
 }

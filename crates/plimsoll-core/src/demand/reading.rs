@@ -25,6 +25,9 @@ pub struct Reading {
     pub skipped: BTreeMap<String, Fault>,
     /// Rows that count, without one of their fields or with a stated assumption.
     pub incomplete: BTreeMap<String, Fault>,
+    /// Rows that count otherwise than they are written, since that cannot be what happened.
+    #[serde(default)]
+    pub repaired: BTreeMap<String, Fault>,
 }
 
 impl Reading {
@@ -36,6 +39,16 @@ impl Reading {
     /// Notes a row that counts in part.
     pub fn keep_in_part(&mut self, reason: &str, place: impl FnOnce() -> String) {
         note(&mut self.incomplete, reason, 1, place);
+    }
+
+    /// Notes a row that is corrected.
+    pub fn repair(&mut self, reason: &str, place: impl FnOnce() -> String) {
+        note(&mut self.repaired, reason, 1, place);
+    }
+
+    /// The number of corrections.
+    pub fn rows_repaired(&self) -> u64 {
+        self.repaired.values().map(|fault| fault.rows).sum()
     }
 
     /// The number of rows left out.
@@ -52,7 +65,8 @@ impl Reading {
     /// Adds the account of later rows.
     pub fn add(&mut self, later: Self) {
         self.rows += later.rows;
-        for (ours, theirs) in [(&mut self.skipped, later.skipped), (&mut self.incomplete, later.incomplete)] {
+        let kinds = [&mut self.skipped, &mut self.incomplete, &mut self.repaired];
+        for (ours, theirs) in kinds.into_iter().zip([later.skipped, later.incomplete, later.repaired]) {
             for (reason, fault) in theirs {
                 note(ours, &reason, fault.rows, || fault.first);
             }
@@ -64,6 +78,7 @@ impl Reading {
         let kinds = [
             ("rows_skipped", "were skipped because", &self.skipped),
             ("rows_incomplete", "count, but", &self.incomplete),
+            ("rows_repaired", "were repaired because", &self.repaired),
         ];
         let mut warnings = Vec::new();
         for (code, verb, faults) in kinds {

@@ -1,9 +1,12 @@
 //! The answers of `demand`, `summarize` and `merge`.
 
+use std::collections::BTreeMap;
+
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::amounts::SECOND;
+use super::names::TOTAL;
 use super::overview::Overview;
 use super::settings::{Basis, LogFormat, Window};
 use super::shard::{Shard, ShardTable};
@@ -31,7 +34,16 @@ pub struct DemandReport {
 impl DemandReport {
     /// The report on bare series.
     pub fn new(demand: Demand) -> Self {
-        let series = demand.series.into_iter().map(SeriesReport::new).collect();
+        let totals: BTreeMap<&str, &Series> = (demand.series.iter())
+            .filter(|series| series.name == TOTAL)
+            .map(|series| (series.resource.as_str(), series))
+            .collect();
+        let mean = |series: &Series| {
+            let total = totals.get(series.resource.as_str()).filter(|total| total.step == series.step);
+            mean_over(series, total.copied().unwrap_or(series))
+        };
+        let means: Vec<_> = demand.series.iter().map(mean).collect();
+        let series = demand.series.into_iter().zip(means).map(SeriesReport::new).collect();
         Self { basis: None, peaks_are_upper_bounds: false, overview: None, series, warnings: demand.warnings }
     }
 }
@@ -42,7 +54,7 @@ impl DemandReport {
 pub struct SeriesReport {
     /// The series. In JSON its steps are a list of points.
     pub series: Series,
-    /// The mean of the steps that are not missing.
+    /// The mean of the steps that are not missing. A part has it over its total's steps, so that they add up.
     pub mean: Option<f64>,
     /// The highest peak, or the highest mean where there are no peaks.
     pub peak: Option<f64>,
@@ -52,11 +64,23 @@ pub struct SeriesReport {
     pub missing: usize,
 }
 
+/// The mean of a series over the steps that `span` has. Before it begins and after it ends, it holds nothing.
+fn mean_over(series: &Series, span: &Series) -> Option<f64> {
+    let offset = (span.start - series.start).div_euclid(span.step.seconds());
+    let known = || {
+        let steps = (offset..).zip(&span.values).filter(|(_, value)| value.is_some());
+        steps.filter_map(|(index, _)| {
+            let own = usize::try_from(index).ok().and_then(|index| series.values.get(index));
+            own.copied().unwrap_or(Some(0.0))
+        })
+    };
+    let count = known().count();
+    (count > 0).then(|| known().map(|value| value / count as f64).sum())
+}
+
 impl SeriesReport {
-    fn new(series: Series) -> Self {
+    fn new((series, mean): (Series, Option<f64>)) -> Self {
         let known = series.values.iter().flatten().count();
-        let mean =
-            (known > 0).then(|| series.values.iter().flatten().map(|value| value / known as f64).sum());
         let highs = series.peaks.as_ref().unwrap_or(&series.values).iter().enumerate();
         let highest =
             highs.filter_map(|(index, high)| Some((index, (*high)?))).min_by(|a, b| b.1.total_cmp(&a.1));
@@ -69,9 +93,9 @@ impl SeriesReport {
         }
     }
 
-    /// The sum of its steps' means, by which parts of one total compare whenever they began.
+    /// The sum of its steps' means, by which series compare whenever they began.
     pub fn weight(&self) -> f64 {
-        self.mean.unwrap_or(0.0) * (self.series.values.len() - self.missing) as f64
+        self.series.values.iter().flatten().sum()
     }
 }
 

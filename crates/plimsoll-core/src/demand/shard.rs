@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::amounts::{JobResource, Micros, SECOND};
 use super::error::DemandError;
+use super::reading::Reading;
 use super::settings::{LogFormat, Window};
 use super::summary::{Header, Summary};
 use crate::Warning;
@@ -40,6 +41,28 @@ pub struct Shard {
     pub fingerprint: Option<String>,
     /// Its first and last submission or event.
     pub times: Option<(Micros, Micros)>,
+}
+
+/// The rows of a job log before their repair. A saved summary keeps them, since a later shard can
+/// repeat a job or show that an open one is over, and sums cannot be corrected for that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobRows {
+    /// The names behind the rows' numbers for users, accounts and partitions.
+    pub labels: [Vec<String>; 3],
+    /// The same for the lists of an array's tasks.
+    pub task_lists: Vec<String>,
+    /// The same for files.
+    pub files: Vec<String>,
+    /// How the reading went, up to the repair.
+    pub reading: Reading,
+    /// The first and the last submission.
+    pub submits: Option<(Micros, Micros)>,
+    /// Whether any job has no end.
+    pub has_open_jobs: bool,
+    /// How many rows there are.
+    pub count: u64,
+    /// The rows, as their reader packed them.
+    pub packed: String,
 }
 
 fn refuse<T>(message: String) -> Result<T, DemandError> {
@@ -95,7 +118,7 @@ impl Header {
     }
 
     /// Checks that the jobs or events of `later` can follow these, and names two shards that may share jobs.
-    fn check_sequence(&self, later: &Self) -> Result<Option<[String; 2]>, DemandError> {
+    fn check_sequence(&self, later: &Self, has_rows: bool) -> Result<Option<[String; 2]>, DemandError> {
         let last = self.ordered().filter_map(|shard| Some((shard.times?.1, &shard.name))).max();
         let first = later.ordered().filter_map(|shard| Some((shard.times?.0, &shard.name))).min();
         let (Some((end, earlier)), Some((start, next))) = (last, first) else { return Ok(None) };
@@ -107,11 +130,11 @@ impl Header {
             )),
             _ if start >= end || self.settings.window != later.settings.window => Ok(None),
             LogFormat::Google => refuse(format!("{overlap}: they are not consecutive parts of one trace")),
-            LogFormat::Sacct => refuse(format!(
-                "{overlap}, so both may hold the same jobs: summarize each with its export's own --from and --now"
-            )),
+            LogFormat::Sacct if !has_rows => {
+                refuse(format!("{overlap}, so both may hold the same jobs: summarize each again"))
+            }
             // These sums do not depend on the order of the rows.
-            LogFormat::Swf | LogFormat::Jobs => Ok(Some([earlier.clone(), next.clone()])),
+            LogFormat::Sacct | LogFormat::Swf | LogFormat::Jobs => Ok(Some([earlier.clone(), next.clone()])),
         }
     }
 
@@ -120,7 +143,7 @@ impl Header {
         let overlap = self.overlap.iter().map(|[earlier, later]| {
             let message = format!(
                 "{earlier} and {later} overlap in time and were summarised apart, so a job that both hold counts twice: \
-                 if they share jobs, summarize them in one command"
+                 if they share jobs, summarize them again"
             );
             Warning::new("shards_overlap", message)
         });
@@ -216,11 +239,17 @@ pub fn merge_order(headers: &[Header]) -> Result<Vec<usize>, DemandError> {
 }
 
 impl Summary {
-    /// Adds the summary of what follows this one, or of another table. Means and counts are exact.
+    /// Adds the summary of what follows this one, or of another table. Means and counts are exact, unless
+    /// it then [must be recounted](Self::needs_recount).
     pub fn append(&mut self, later: Self) -> Result<(), DemandError> {
         self.header.check_settings(&later.header)?;
         self.header.check_window(&later.header)?;
-        let overlap = self.header.check_sequence(&later.header)?;
+        let has_rows = self.job_rows.is_some() && later.job_rows.is_some();
+        let overlap = self.header.check_sequence(&later.header, has_rows)?;
+        self.job_rows = self.job_rows.take().zip(later.job_rows).map(|(mut ours, theirs)| {
+            ours.extend(theirs);
+            ours
+        });
         self.header.overlap = self.header.overlap.take().or(overlap).or(later.header.overlap);
         self.header.longest_pause = self.header.longest_pause.max(later.header.longest_pause);
         if self.header.settings.window != later.header.settings.window {
@@ -237,10 +266,27 @@ impl Summary {
         Ok(())
     }
 
+    /// Whether its shards' rows bear on each other: two may hold one job, or one leaves a job open.
+    pub fn needs_recount(&self) -> bool {
+        let shards = self.job_rows.as_deref().unwrap_or_default();
+        let mut spans: Vec<_> = shards.iter().filter_map(|rows| rows.submits).collect();
+        spans.sort_unstable();
+        spans.windows(2).any(|pair| pair[1].0 <= pair[0].1)
+            || (shards.len() > 1 && shards.iter().any(|rows| rows.has_open_jobs))
+    }
+
+    /// Takes over the sums of the same shards, counted as one log.
+    pub fn replace_sums(&mut self, recounted: Self) {
+        (self.books, self.carry) = (recounted.books, recounted.carry);
+        (self.reading, self.job_rows) = (recounted.reading, recounted.job_rows);
+        self.header.overlap = None;
+    }
+
     /// Ends the open jobs where the next window begins, since that window holds them too.
     fn hand_over(&mut self, next: Window) {
         self.books.close(next.start());
         self.carry.open_jobs.clear();
+        self.job_rows = None;
         self.books.tally.goes_on = false;
         self.header.settings.window.now = next.now;
     }

@@ -12,7 +12,7 @@ use super::error::DemandError;
 use super::histogram::Histogram;
 use super::reading::Reading;
 use super::settings::{Detail, LogFormat, Purpose, Settings, Window, to_micros};
-use super::shard::Shard;
+use super::shard::{JobRows, Shard};
 use crate::units::{Step, show_time};
 
 /// What a summary is of. It is enough to put summaries in order without loading them.
@@ -45,6 +45,9 @@ pub struct Summary {
     pub reading: Reading,
     /// What the cluster has.
     pub capacity: Capacity,
+    /// A job log's rows, for each shard that was counted apart. `None` unless all shards kept theirs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job_rows: Option<Vec<JobRows>>,
     pub(super) books: Books,
     pub(super) carry: Carry,
     /// Whether the levels were cut to a window that the counts and the users' habits go beyond.
@@ -75,6 +78,7 @@ impl Summary {
             header,
             reading: Reading::default(),
             capacity: Capacity::default(),
+            job_rows: None,
             books,
             carry,
             cropped: false,
@@ -89,7 +93,7 @@ impl Summary {
     /// Whether a summary that was loaded agrees with itself.
     pub fn is_sound(&self) -> bool {
         let tally = &self.books.tally;
-        let extents = [tally.times, tally.arrivals, tally.starts, tally.usage];
+        let extents = [tally.times, tally.arrivals, tally.starts, tally.ends, tally.usage];
         let mut times = extents.into_iter().flat_map(|extent| [extent.first(), extent.last()]).flatten();
         self.header.settings.detail == Detail::Everything
             && times.all(|time| (-LATEST..=3 * LATEST).contains(&time))

@@ -38,6 +38,7 @@ fn sum_jobs(rows: &[Row], settings: Settings) -> Summary {
             eligible: Some(submit * SECOND),
             start: wait.map(|wait| (submit + wait) * SECOND),
             end: wait.zip(run).map(|(wait, run)| (submit + wait + run) * SECOND),
+            suspension: None,
             time_limit: Some(2000 * SECOND),
             requested: cores(count),
             allocated: cores(count),

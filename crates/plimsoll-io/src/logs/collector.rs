@@ -1,18 +1,24 @@
-//! What the readers of all job logs share: checking rows, counting faults, and feeding the sink.
+//! What the readers of all job logs share: checking rows, counting faults, and passing jobs on for repair.
 
 use plimsoll_core::demand::{
-    Amounts, Capacity, Job, JobResource, JobSink, LATEST, LogFormat, Micros, Owners, Reading, SECOND, Scale,
+    Amounts, Capacity, Job, JobResource, LATEST, LogFormat, Micros, Owners, Reading, Request, SECOND, Scale,
     Settings, Shard, ShardTable, Summary, check_shards,
 };
 
 use super::LogOptions;
+use super::figures::Figures;
 use super::lines::CUT_OFF;
 use super::log_file::{LogFile, RowDigest, hash_of};
-use super::repeats::Repeats;
-use super::sorter::{Origin, Sorter};
+use super::record::{Origin, Record, Task};
+use super::repair::Repair;
+use super::slurm::{self, IdEnding};
+use super::state::State;
+use super::steps::Steps;
 use crate::FileError;
 use crate::error::SourceError;
 use crate::table::{Row, TableReader};
+
+pub(super) const STRAY_STEP: &str = "they are steps of a job that is not just above them";
 
 /// Why a row is skipped, or a field of it lost, and where.
 pub(super) struct Flaw {
@@ -34,23 +40,35 @@ impl Flaw {
 }
 
 /// A job as a reader found it.
-pub(super) struct Entry {
-    pub job: Job,
+struct Entry {
+    record: Record,
     /// A hash of its user and its id as written, for the file's fingerprint.
-    pub identity: u64,
-    /// Identifies the job where two exports can both hold it; else zero.
-    pub run: u64,
+    identity: u64,
     /// How many rows it took.
-    pub rows: u64,
+    rows: u64,
     /// The fields that were lost.
-    pub flaws: Vec<Flaw>,
+    flaws: Vec<Flaw>,
 }
 
-impl Entry {
-    pub(super) fn new(job: Job, user: &str, id: &str, flaws: Vec<Flaw>) -> Self {
-        let identity = hash_of(&[user, id]);
-        Self { job, identity, run: identity | 1, rows: 1, flaws }
-    }
+/// A row's labels as written. `None` is a label that the log does not have at all.
+#[derive(Clone, Copy)]
+pub(super) struct Labels<'a> {
+    pub id: &'a str,
+    /// What an id is unique within.
+    pub scope: &'a str,
+    pub user: &'a str,
+    pub account: Option<&'a str>,
+    pub partition: Option<&'a str>,
+}
+
+/// What a row says of a job beside its labels and its moments.
+pub(super) struct Terms {
+    pub submit: Micros,
+    pub eligible: Option<Micros>,
+    pub time_limit: Option<f64>,
+    pub requested: Request,
+    pub allocated: Request,
+    pub used: Request,
 }
 
 /// Seconds as microseconds, unless no calendar has such a time.
@@ -74,14 +92,36 @@ pub(super) fn quanta(resource: JobResource, amount: f64) -> Option<i64> {
 }
 
 /// The moments of a job's life, as far as a row gives them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Moments {
     pub submit: Option<Micros>,
     pub start: Option<Micros>,
     pub end: Option<Micros>,
+    pub state: State,
+    /// How long it ran, without any suspension.
+    pub elapsed: Option<Micros>,
+    pub suspended: Option<Micros>,
 }
 
 impl Moments {
+    /// How long it takes from its start to its end, by its lengths.
+    pub(super) fn length(self) -> Option<Micros> {
+        self.elapsed.map(|elapsed| elapsed + self.suspended.unwrap_or(0))
+    }
+
+    /// How long it was suspended: as stated, or else the part of its run that its elapsed time leaves out.
+    fn suspension(self) -> Micros {
+        /// Less than this is the difference between two clocks.
+        const MIN_GAP: Micros = 60 * SECOND;
+        let gap = || Some(self.end? - self.start? - self.elapsed?).filter(|&gap| gap >= MIN_GAP);
+        self.suspended.or_else(gap).unwrap_or(0).min(LATEST)
+    }
+
+    /// The seconds for which a finished job held its CPUs.
+    pub(super) fn running_seconds(self) -> Option<f64> {
+        Some((self.end? - self.start? - self.suspension()) as f64 / SECOND as f64)
+    }
+
     /// The submission, which a job that started without one, or before it, is taken to have at its start.
     pub(super) fn checked_submit(self) -> Result<Micros, &'static str> {
         let submit = self
@@ -99,7 +139,6 @@ impl Moments {
 
 /// The jobs of a log's files so far.
 pub(super) struct Collector {
-    pub owners: Owners,
     /// The cluster's cores and machines, where a header gives them.
     pub size: (i64, u64),
     /// The Unix time at which a log's own seconds begin.
@@ -107,58 +146,174 @@ pub(super) struct Collector {
     pub timezone: Option<String>,
     /// What memory is counted in, once a row has shown it.
     pub scale: Option<Scale>,
+    pub figures: Figures,
+    format: LogFormat,
     settings: Settings,
-    sorter: Sorter,
+    repair: Repair,
     shards: Vec<Shard>,
     earlier_files: Reading,
     reading: Reading,
     digest: RowDigest,
+    origin: Origin,
+    /// The latest job and its id. It is held back, since its steps follow it.
+    latest: (Option<Entry>, String),
+    steps: Steps,
 }
 
 impl Collector {
-    pub(super) fn new(options: &LogOptions<'_>) -> Self {
+    pub(super) fn new(format: LogFormat, options: &LogOptions<'_>) -> Self {
         Self {
-            owners: Owners::with_aliases(options.aliases.clone()),
             size: (0, 0),
             epoch: 0.0,
             timezone: None,
             scale: None,
+            figures: Figures::default(),
+            format,
             settings: options.settings,
-            sorter: Sorter::default(),
+            repair: Repair::new(format, options.settings, Owners::with_aliases(options.aliases.clone())),
             shards: Vec::new(),
             earlier_files: Reading::default(),
             reading: Reading::default(),
             digest: RowDigest::default(),
+            origin: Origin::default(),
+            latest: (None, String::new()),
+            steps: Steps::default(),
         }
     }
 
-    pub(super) fn add(&mut self, entry: Result<Entry, Flaw>) -> Result<(), FileError> {
-        let flaws = entry.as_ref().map_or_else(std::slice::from_ref, |entry| entry.flaws.as_slice());
+    /// Adds a job's row.
+    pub(super) fn add(
+        &mut self,
+        labels: Labels<'_>,
+        moments: Moments,
+        terms: Terms,
+        flaws: Vec<Flaw>,
+    ) -> Result<(), FileError> {
+        self.pass_on()?;
+        if self.latest.1 != labels.id {
+            labels.id.clone_into(&mut self.latest.1);
+            self.origin.block += 1;
+        }
+        // A job that has not started names every partition that would do.
+        let list = labels.partition.filter(|_| moments.start.is_none() || self.format == LogFormat::Sacct);
+        let first = list.and_then(|list| list.split_once(',')).map(|(first, _)| first.trim());
+        let labels = Labels { partition: first.or(labels.partition), ..labels };
+        let owner = self.repair.owners.owner(labels.user, labels.account, labels.partition);
+        let (id, task) = self.id_of(labels, terms.requested);
+        let job = Job {
+            owner,
+            id,
+            submit: terms.submit,
+            eligible: terms.eligible,
+            start: moments.start,
+            end: moments.end,
+            suspension: None,
+            time_limit: terms.time_limit.filter(|&limit| limit > 0.0).and_then(micros),
+            requested: terms.requested,
+            allocated: terms.allocated,
+            used: terms.used,
+        };
+        let record = Record {
+            job,
+            has_id: !labels.id.is_empty(),
+            task,
+            state: moments.state,
+            elapsed: moments.elapsed.filter(|_| moments.end.is_none()),
+            suspended: moments.suspension(),
+            has_partition_list: first.is_some(),
+            origin: self.origin,
+        };
+        self.latest.0 = Some(Entry { record, identity: hash_of(&[labels.user, labels.id]), rows: 1, flaws });
+        Ok(())
+    }
+
+    fn id_of(&mut self, labels: Labels<'_>, requested: Request) -> (u64, Task) {
+        let (job, ending) = slurm::split_id(labels.id);
+        let id = match job.parse::<u64>() {
+            // Neighbouring ids stay neighbours, which keeps a summary small.
+            Ok(number) => hash_of(&[labels.scope]).wrapping_add(number),
+            // With no id, a job is known by whose it is and what it asks for.
+            Err(_) if job.is_empty() => {
+                let whose = hash_of(&[
+                    labels.scope,
+                    labels.user,
+                    labels.account.unwrap_or(""),
+                    labels.partition.unwrap_or(""),
+                ]);
+                requested
+                    .amounts()
+                    .0
+                    .into_iter()
+                    .fold(whose, |id, amount| id.rotate_left(21) ^ amount.cast_unsigned())
+            }
+            Err(_) => hash_of(&[labels.scope, job]),
+        };
+        let task = match ending {
+            IdEnding::None => Task::Whole,
+            IdEnding::Index(index) => Task::Index(index),
+            IdEnding::List(list) => Task::List(self.repair.task_lists.number(list)),
+        };
+        (id, task)
+    }
+
+    /// The latest job, if it has this id.
+    pub(super) fn latest(&self, id: &str) -> Option<&Job> {
+        self.latest.0.as_ref().filter(|_| self.latest.1 == id).map(|entry| &entry.record.job)
+    }
+
+    /// Adds the row of a step of the latest job. Only steps say how much memory a job used.
+    pub(super) fn add_step(&mut self, moments: Moments, memory: Option<i64>, mut flaws: Vec<Flaw>) {
+        if let Some(entry) = &mut self.latest.0 {
+            entry.rows += 1;
+            entry.flaws.append(&mut flaws);
+            if let Some(memory) = memory {
+                self.steps.add(moments.start, moments.end, memory);
+            }
+        }
+    }
+
+    /// Leaves out the latest job after all.
+    pub(super) fn skip_latest(&mut self, flaw: Flaw) -> Result<(), FileError> {
+        self.latest.0 = None;
+        self.skip(flaw)
+    }
+
+    /// Leaves out a job's row, and so its steps.
+    pub(super) fn skip_job(&mut self, flaw: Flaw) -> Result<(), FileError> {
+        self.pass_on()?;
+        self.skip(flaw)
+    }
+
+    /// Leaves out a row.
+    pub(super) fn skip(&mut self, flaw: Flaw) -> Result<(), FileError> {
+        if let Some(doubt) = flaw.doubt {
+            self.pass_on()?;
+            return Err(doubt);
+        }
+        self.reading.rows += 1;
+        self.reading.skip(flaw.reason, || flaw.place);
+        Ok(())
+    }
+
+    /// Hands the latest job on for repair.
+    fn pass_on(&mut self) -> Result<(), FileError> {
+        let Some(Entry { mut record, identity, rows, flaws }) = self.latest.0.take() else { return Ok(()) };
         if let Some(doubt) = flaws.iter().find_map(|flaw| flaw.doubt.clone()) {
             return Err(doubt);
         }
-        let Entry { job, identity, run, rows, flaws } = match entry {
-            Ok(entry) => entry,
-            Err(flaw) => {
-                self.reading.rows += 1;
-                self.reading.skip(flaw.reason, || flaw.place);
-                return Ok(());
-            }
-        };
+        let (job, now) = (&mut record.job, self.settings.window.end());
+        let memory = self.steps.take_peak().max(job.used.get(JobResource::Memory));
+        job.used = Request::new([job.used.get(JobResource::Cpu), memory, None]);
         // What lies after --now must not show even in a warning.
-        if job.submit < self.settings.window.end() {
+        if job.submit < now {
             self.reading.rows += rows;
             flaws.into_iter().for_each(|flaw| self.reading.keep_in_part(flaw.reason, || flaw.place));
             let [start, end] = [job.start, job.end].map(|time| time.unwrap_or(-1));
             let cpu = job.requested.amounts()[JobResource::Cpu];
             self.digest.add(job.submit, &[identity.cast_signed(), start, end, cpu]);
+            self.figures.add(&Job { end: job.end.filter(|&end| end < now), ..*job }, self.scale, self.size.0);
         }
-        self.sorter.push(&job, Origin { run, file: self.shards.len() as u32 }).map_err(no_room)
-    }
-
-    /// An id for a job that has none: its position in the log.
-    pub(super) fn next_id(&self) -> u64 {
-        self.earlier_files.rows + self.reading.rows
+        self.repair.push(&record)
     }
 
     /// Calls `read` with each row of a table that has the header's width, and skips the others.
@@ -171,9 +326,12 @@ impl Collector {
         while let Some(row) = table.next_row_or_odd()? {
             cut_at = None;
             match row {
-                Ok(row) => read(self, row)?,
+                Ok(row) => {
+                    self.origin.export = row.headers_passed();
+                    read(self, row)?;
+                }
                 Err(odd) => {
-                    self.add(Err(Flaw::of("they do not have the header's number of fields", &odd)))?;
+                    self.skip(Flaw::of("they do not have the header's number of fields", &odd))?;
                     cut_at = odd.line.filter(|_| odd.problem.contains("complete or remove"));
                 }
             }
@@ -182,52 +340,27 @@ impl Collector {
     }
 
     pub(super) fn end_file(&mut self, file: &LogFile) -> Result<(), FileError> {
+        self.pass_on()?;
         file.check_readable(&self.reading)?;
+        if let Some(problem) = std::mem::take(&mut self.figures).problem(self.format) {
+            return Err(FileError::new(file.path.display(), problem));
+        }
         self.earlier_files.add(std::mem::take(&mut self.reading));
         self.shards.push(file.shard(ShardTable::Jobs, &std::mem::take(&mut self.digest)));
+        self.repair.files.push(file.name());
+        self.origin = Origin { file: self.shards.len() as u32, ..Origin::default() };
         Ok(())
     }
 
-    pub(super) fn finish(self, format: LogFormat) -> Result<Summary, SourceError> {
+    pub(super) fn finish(self) -> Result<Summary, SourceError> {
         check_shards(self.shards.iter())?;
-        let mut sink = JobSink::new(self.settings);
-        let mut reading = self.earlier_files;
-        let mut repeats = (format == LogFormat::Sacct || self.shards.len() > 1).then(|| Repeats::new(format));
-        let (mut last_submits, mut longest_pause) = (vec![None; self.shards.len()], None);
-        let take = |job: Job, origin: Origin| {
-            if job.submit >= self.settings.window.end() {
-                return sink.add(&job);
-            }
-            let file = origin.file as usize;
-            let pause = last_submits[file].replace(job.submit).map(|last| job.submit - last);
-            longest_pause = longest_pause.max(pause);
-            if repeats.as_mut().is_some_and(|repeats| repeats.is_repeat(&job, origin)) {
-                let place = || {
-                    let time = plimsoll_core::units::show_time(job.submit / SECOND);
-                    format!("the job submitted at {time} in {}", self.shards[file].name)
-                };
-                reading.skip("they repeat a job, as overlapping exports do", place);
-            } else {
-                sink.add(&job);
-            }
-        };
-        self.sorter.drain(take).map_err(no_room)?;
-        let mut summary = sink.finish(format, &self.owners);
+        let mut summary = self.repair.finish(self.earlier_files)?;
         summary.header.shards = self.shards;
-        summary.header.longest_pause = longest_pause;
         summary.header.timezone = self.timezone;
         summary.header.scale = self.scale.unwrap_or(Scale::Absolute);
-        summary.reading = reading;
         if self.size != (0, 0) {
             summary.capacity = Capacity::constant(Amounts([self.size.0, 0, 0]), self.size.1);
         }
         Ok(summary)
     }
-}
-
-fn no_room(error: std::io::Error) -> FileError {
-    let problem = format!(
-        "cannot hold a long log's jobs while they are sorted ({error}); set TMPDIR to a folder with room"
-    );
-    FileError::new(std::env::temp_dir().display(), problem)
 }

@@ -1,15 +1,19 @@
 //! Any table with a row for each job.
 
-use plimsoll_core::demand::{Job, JobResource, Micros, Request, SECOND, Scale};
+use plimsoll_core::demand::{JobResource, Micros, Request, SECOND, Scale};
 use plimsoll_core::units::{Unit, has_calendar};
 
 use super::LogOptions;
-use super::collector::{Collector, Entry, Flaw, Moments, micros, quanta, real_time};
-use super::log_file::hash_of;
+use super::collector::{Collector, Flaw, Labels, Moments, STRAY_STEP, Terms, micros, quanta, real_time};
+use super::figures::{Heading, Headings};
 use super::roles::{ColumnMap, NAMES, Role};
 use super::slurm;
+use super::state::State;
 use crate::table::{Row, TableReader};
 use crate::{FileError, Input};
+
+const NO_MEMORY: &str = "their memory cannot be read and is left out";
+const NO_DURATION: &str = "a duration cannot be read and is left out";
 
 /// Whether a table's rows are jobs, and not the readings of a series.
 pub(crate) fn is_job_table(table: &TableReader, maps: &[ColumnMap]) -> bool {
@@ -26,6 +30,12 @@ pub(crate) fn is_job_table(table: &TableReader, maps: &[ColumnMap]) -> bool {
 struct Column {
     index: usize,
     size: Option<f64>,
+    /// The size in which the table gives a cell that has a unit of its own.
+    cell_size: Option<f64>,
+    /// Whether `--map` names its unit.
+    is_mapped: bool,
+    /// Whether it has Slurm's name for a run's length without its suspensions.
+    is_elapsed: bool,
 }
 
 struct Columns([Option<Column>; NAMES.len()]);
@@ -40,9 +50,16 @@ impl Columns {
                 // These are the names of Slurm's own database, which counts in MiB.
                 let implied =
                     ["mem_req", "mem_alloc", "req_mem"].contains(&column.name.as_str()).then_some(Unit::MIB);
-                let unit =
-                    [column.unit, mapped, implied].into_iter().find(|&unit| role.suits(unit)).flatten();
-                Column { index, size: unit.map(|unit| unit.size) }
+                let size = |units: &[Option<Unit>]| {
+                    units.iter().find(|&&unit| role.suits(unit)).and_then(|unit| Some((*unit)?.size))
+                };
+                Column {
+                    index,
+                    size: size(&[mapped, column.unit, implied]),
+                    cell_size: size(&[column.unit]),
+                    is_mapped: mapped.is_some(),
+                    is_elapsed: column.name.starts_with("elapsed"),
+                }
             });
         }
         let has = |role: Role| columns.0[role as usize].is_some();
@@ -58,6 +75,27 @@ impl Columns {
             return Err(error);
         }
         Ok(columns)
+    }
+
+    fn headings(&self, table: &TableReader) -> Headings {
+        let heading = |role: Role| {
+            let Some(Column { index, size, is_mapped, .. }) = self.0[role as usize] else {
+                return Heading::default();
+            };
+            let column = &table.columns()[index];
+            let is_named = match role {
+                Role::Cpus => {
+                    ["core", "proc", "slot"].iter().any(|word| column.name.contains(word))
+                        || size.is_some_and(|size| size < 1.0)
+                }
+                Role::Memory => false,
+                _ => size.is_some(),
+            };
+            Heading { is_assumed: !is_mapped && !is_named, ..Heading::new(&column.label, size) }
+        };
+        let [cpus, memory, cpu_time, memory_used, time_limit] =
+            [Role::Cpus, Role::Memory, Role::CpuSeconds, Role::MemoryUsed, Role::TimeLimit].map(heading);
+        Headings { cpus, memory, cpu_time, memory_used, time_limit }
     }
 }
 
@@ -88,7 +126,8 @@ impl<'a> Fields<'a> {
 
     /// A number in its column's base unit. A negative one is the usual way to give none.
     fn number(&self, role: Role) -> Result<Option<f64>, FileError> {
-        let Some(Column { index, size }) = self.filled(role) else { return Ok(None) };
+        let Some(Column { index, size, cell_size, .. }) = self.filled(role) else { return Ok(None) };
+        let size = if self.row.text(index).ends_with(char::is_alphabetic) { cell_size } else { size };
         Ok(self.row.number(index)?.filter(|&number| number >= 0.0).map(|number| number * size.unwrap_or(1.0)))
     }
 
@@ -104,20 +143,36 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn moments(&self) -> Result<Moments, FileError> {
-        let after = |time: Option<Micros>, role| {
-            Ok(time.zip(self.seconds(role)?.and_then(micros)).map(|(time, length)| time + length))
-        };
+    fn moments(&mut self) -> Result<Moments, FileError> {
+        let suspended = self.or_lost(NO_DURATION, self.seconds(Role::Suspended)).and_then(micros);
+        let length = |role| Ok::<_, FileError>(self.seconds(role)?.and_then(micros));
         let has = |role| self.text(role).is_some();
+        let state = self.text(Role::State).map(State::of).unwrap_or_default();
         let submit = self.time(Role::Submit, None)?;
-        let start =
-            if has(Role::Start) { self.time(Role::Start, submit) } else { after(submit, Role::Wait) }?;
-        let end = if has(Role::End) {
-            self.time(Role::End, start.or(submit))
+        let start = if has(Role::Start) {
+            self.time(Role::Start, submit)?
         } else {
-            after(start, Role::RunTime)
-        }?;
-        Ok(Moments { submit, start, end })
+            submit.zip(length(Role::Wait)?).map(|(submit, wait)| submit + wait)
+        };
+        let mut moments = Moments { submit, start, end: None, state, elapsed: None, suspended };
+        if has(Role::End) {
+            moments.end = self.time(Role::End, start.or(submit))?;
+            // Another length that falls short of the run may be in another unit, or leave out a set-up.
+            let is_slurms = self.filled(Role::RunTime).is_some_and(|column| {
+                column.is_elapsed && (column.size.is_some() || self.row.text(column.index).contains(':'))
+            });
+            if is_slurms || moments.end.is_none() {
+                moments.elapsed = length(Role::RunTime).ok().flatten();
+            }
+        } else {
+            moments.elapsed = length(Role::RunTime)?;
+            let end = start.zip(moments.length()).map(|(start, length)| start + length);
+            moments.end = end.filter(|_| !state.is_under_way());
+        }
+        // The start of a waiting job is the scheduler's guess.
+        let is_waiting = state == State::Waiting && submit.is_some() && moments.end.is_none();
+        moments.start.take_if(|_| is_waiting);
+        Ok(moments)
     }
 
     fn or_lost<T>(&mut self, reason: &'static str, field: Result<Option<T>, FileError>) -> Option<T> {
@@ -138,7 +193,7 @@ impl<'a> Fields<'a> {
         cpus: Option<f64>,
         scale: &mut Option<Scale>,
     ) -> Result<Option<i64>, FileError> {
-        let Some(Column { index, size }) = self.filled(role) else { return Ok(None) };
+        let Some(Column { index, size, .. }) = self.filled(role) else { return Ok(None) };
         let text = self.row.text(index);
         let suffixed = text
             .ends_with(char::is_alphabetic)
@@ -159,7 +214,23 @@ impl<'a> Fields<'a> {
             .ok_or_else(|| self.row.error(index, "is more than any job holds"))
     }
 
-    fn job(mut self, collector: &mut Collector) -> Result<Entry, Flaw> {
+    fn add_step(mut self, collector: &mut Collector) {
+        let memory = self.or_lost(NO_MEMORY, self.memory(Role::MemoryUsed, None, &mut collector.scale));
+        collector.add_step(self.moments().unwrap_or_default(), memory, self.flaws);
+    }
+
+    fn labels(&self) -> Labels<'a> {
+        let [user, id] = [Role::User, Role::Job].map(|role| self.text(role).unwrap_or(""));
+        Labels {
+            id,
+            scope: user,
+            user,
+            account: self.text(Role::Account),
+            partition: self.text(Role::Partition),
+        }
+    }
+
+    fn job(&mut self, scale: &mut Option<Scale>) -> Result<(Moments, Terms), Flaw> {
         let moments = self.moments().map_err(|error| Flaw::of("a time cannot be read", &error))?;
         let at_fault = self.filled(Role::End).map_or(0, |column| column.index);
         let submit = moments
@@ -176,12 +247,8 @@ impl<'a> Fields<'a> {
             ));
         }
         let cores = self.number(Role::Cpus).ok().flatten();
-        let [memory, memory_used] = [Role::Memory, Role::MemoryUsed].map(|role| {
-            self.or_lost(
-                "their memory cannot be read and is left out",
-                self.memory(role, cores, &mut collector.scale),
-            )
-        });
+        let [memory, memory_used] = [Role::Memory, Role::MemoryUsed]
+            .map(|role| self.or_lost(NO_MEMORY, self.memory(role, cores, scale)));
         let gives_none = matches!(self.number(Role::Memory), Ok(None | Some(0.0)));
         if let Some(column) = self.columns.0[Role::Memory as usize].filter(|_| gives_none) {
             let reason =
@@ -190,29 +257,22 @@ impl<'a> Fields<'a> {
         }
         let gpus = self
             .or_lost("their GPUs cannot be read and are left out", self.count(Role::Gpus, JobResource::Gpu));
-        let [limit, cpu_seconds] = [Role::TimeLimit, Role::CpuSeconds]
-            .map(|role| self.or_lost("a duration cannot be read and is left out", self.seconds(role)));
-        let run = moments.start.zip(moments.end).map(|(start, end)| (end - start) as f64 / SECOND as f64);
-        let cpu_used = cpu_seconds.zip(run).and_then(|(cpu, run)| quanta(JobResource::Cpu, cpu / run));
-        let [user, id] = [Role::User, Role::Job].map(|role| self.text(role).unwrap_or(""));
-        let request = Request::new([cpus, memory, gpus]);
-        let job = Job {
-            owner: collector.owners.owner(user, self.text(Role::Account), self.text(Role::Partition)),
-            id: if id.is_empty() { collector.next_id() } else { hash_of(&[id]) },
+        let [limit, cpu_seconds] =
+            [Role::TimeLimit, Role::CpuSeconds].map(|role| self.or_lost(NO_DURATION, self.seconds(role)));
+        let cpu_used = cpu_seconds
+            .zip(moments.running_seconds())
+            .and_then(|(cpu, run)| quanta(JobResource::Cpu, cpu / run));
+        let (held, at_once) =
+            ([cpus, memory, gpus], slurm::tasks_at_once(self.text(Role::Job).unwrap_or("")) as i64);
+        let terms = Terms {
             submit,
             eligible: moments.submit.map(|_| submit),
-            start: moments.start,
-            end: moments.end,
-            time_limit: limit.filter(|&limit| limit > 0.0).and_then(micros),
-            requested: request,
-            allocated: request,
+            time_limit: limit,
+            requested: Request::new(held.map(|amount| amount?.checked_mul(at_once))),
+            allocated: Request::new(held),
             used: Request::new([cpu_used, memory_used, None]),
         };
-        // With no id, a job is known by whose it is and what it holds.
-        let traits = [Role::User, Role::Account, Role::Partition, Role::Cpus, Role::Memory, Role::Gpus];
-        let run = id.is_empty().then(|| hash_of(&traits.map(|role| self.text(role).unwrap_or(""))) | 1);
-        let entry = Entry::new(job, user, id, self.flaws);
-        Ok(Entry { run: run.unwrap_or(entry.run), ..entry })
+        Ok((moments, terms))
     }
 }
 
@@ -223,8 +283,26 @@ pub(super) fn read(
 ) -> Result<(), FileError> {
     let mut table = TableReader::new(input, options.tables)?;
     let columns = Columns::of(&table, options.columns)?;
+    collector.figures.headings = columns.headings(&table);
     collector.read_rows(&mut table, |collector, row| {
-        let entry = Fields { row, columns: &columns, flaws: Vec::new() }.job(collector);
-        collector.add(entry)
+        let mut fields = Fields { row, columns: &columns, flaws: Vec::new() };
+        let labels = fields.labels();
+        // A table made from sacct's output has steps too. PBS ends an id in its server's name.
+        if let Some((job, step)) = labels.id.split_once('.') {
+            let is_named = ["batch", "extern", "interactive"].contains(&step);
+            if collector.latest(job).is_some() && (is_named || step.parse::<u32>().is_ok()) {
+                fields.add_step(collector);
+                return Ok(());
+            } else if let Some(column) =
+                fields.filled(Role::Job).filter(|_| is_named && job.starts_with(char::is_numeric))
+            {
+                return collector
+                    .skip(Flaw::of(STRAY_STEP, &row.error(column.index, "does not follow its job")));
+            }
+        }
+        match fields.job(&mut collector.scale) {
+            Ok((moments, terms)) => collector.add(labels, moments, terms, fields.flaws),
+            Err(flaw) => collector.skip_job(flaw),
+        }
     })
 }

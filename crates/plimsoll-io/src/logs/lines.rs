@@ -20,8 +20,13 @@ pub(super) struct Line<'a> {
 impl Line<'_> {
     /// Where it is and what it says, for messages.
     pub(super) fn place(&self) -> String {
-        let start = String::from_utf8_lossy(&self.text[..self.text.len().min(MOST_QUOTED)]);
-        format!("{}, line {}: {start:?}", self.file, self.number)
+        let start = self.text[..self.text.len().min(MOST_QUOTED)].escape_ascii();
+        format!("{}, line {}: \"{start}\"", self.file, self.number)
+    }
+
+    /// The error for a line whose bytes are not text.
+    pub(super) fn not_text(&self) -> FileError {
+        FileError::at(self.file, self.number, "the text is not UTF-8; save the file as UTF-8")
     }
 
     /// For a line with too few fields: an error if that is because the file stops in it.

@@ -62,7 +62,7 @@ impl LogFile {
 
     /// Its name without the folder, which a copy on another machine keeps.
     pub(crate) fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.path.file_name().unwrap_or_default().display().to_string()
     }
 
     pub(super) fn shard(&self, table: ShardTable, rows: &RowDigest) -> Shard {

@@ -2,15 +2,22 @@
 //! format is one new file.
 
 mod collector;
+mod figures;
 pub(crate) mod google;
 mod job_table;
 mod lines;
 mod log_file;
+mod packing;
+mod record;
+mod recount;
+mod repair;
 mod repeats;
 mod roles;
 mod sacct;
 mod slurm;
 mod sorter;
+mod state;
+mod steps;
 pub mod summary_file;
 mod swf;
 
@@ -21,6 +28,7 @@ use plimsoll_core::demand::{LogFormat, Settings, Summary};
 use self::collector::Collector;
 pub(crate) use self::job_table::is_job_table;
 pub(crate) use self::log_file::LogFile;
+pub(crate) use self::recount::recount;
 pub use self::roles::{ColumnMap, Role};
 pub(crate) use self::sacct::{is_sacct, mend_sacct};
 pub(crate) use self::swf::is_swf;
@@ -49,10 +57,10 @@ pub(crate) fn read(
         LogFormat::Sacct => sacct::read,
         LogFormat::Jobs => job_table::read,
     };
-    let mut collector = Collector::new(options);
+    let mut collector = Collector::new(format, options);
     for mut file in files {
         read_file(file.open()?, options, &mut collector)?;
         collector.end_file(&file)?;
     }
-    collector.finish(format)
+    collector.finish()
 }

@@ -1,53 +1,116 @@
-//! Finding the jobs that overlapping exports hold twice.
+//! Finding the rows on which another export has the same word, or a later one.
 
-use plimsoll_core::demand::{Job, LogFormat, Micros};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use plimsoll_core::demand::{JobResource, LogFormat};
 use rustc_hash::FxHashMap;
 
-use super::sorter::Origin;
+use super::record::{Origin, Record, Task};
+use super::slurm::TaskList;
 
-/// Takes jobs as the sorter gives them: the rows of one run together, the most complete first.
+/// Takes the rows that have one id and one submission.
 pub(super) struct Repeats {
-    /// Slurm gives each run an id of its own. Other logs may give the tasks of an array one id and equal rows.
-    has_unique_runs: bool,
-    /// The run, submission, start and end of the latest row.
-    latest: (u64, Micros, Option<Micros>, Option<Micros>),
-    /// Of the rows with the latest's run, of those with its start too, and of those with its end too.
-    tallies: [Tally; 3],
+    format: LogFormat,
+    lists: Vec<TaskList>,
+    /// Whether the tasks of some job have stood apart in one export, so that an id which returns is no sign of another.
+    scatters_tasks: bool,
 }
 
-/// Rows that could be the same job. There are as many jobs as any one file has rows.
+/// Rows that could be the same job. There are as many jobs as any one export has rows.
 #[derive(Default)]
 struct Tally {
     jobs: u64,
-    rows_by_file: FxHashMap<u32, u64>,
+    rows_by_export: FxHashMap<(u32, u32, u64), u64>,
 }
 
 impl Repeats {
-    pub(super) fn new(format: LogFormat) -> Self {
-        let has_unique_runs = format == LogFormat::Sacct;
-        Self { has_unique_runs, latest: (0, Micros::MIN, None, None), tallies: Default::default() }
+    pub(super) fn new(format: LogFormat, lists: &[String]) -> Self {
+        Self { format, lists: lists.iter().map(|list| TaskList::new(list)).collect(), scatters_tasks: false }
     }
 
-    pub(super) fn is_repeat(&mut self, job: &Job, Origin { run, file }: Origin) -> bool {
-        let (earlier, submit, start, end) =
-            std::mem::replace(&mut self.latest, (run, job.submit, job.start, job.end));
-        let agreement = [(earlier, submit) == (run, job.submit), start == job.start, end == job.end];
-        for tally in &mut self.tallies[agreement.into_iter().take_while(|&agrees| agrees).count()..] {
-            tally.jobs = 0;
-            tally.rows_by_file.clear();
+    /// Shows each row, and whether it is a repeat.
+    pub(super) fn judge(&mut self, rows: &mut [Record], mut take: impl FnMut(&Record, bool)) {
+        if let [row] = &*rows {
+            return take(row, false);
         }
-        // An export made while a job waited or ran has less of its life to compare.
-        let alike = &self.tallies[match (job.start, job.end) {
-            (None, None) => 0,
-            (_, Some(_)) if !self.has_unique_runs => 2,
-            _ => 1,
-        }];
-        let own = alike.rows_by_file.get(&file).filter(|_| !self.has_unique_runs);
-        let is_repeat = run != 0 && own.copied().unwrap_or(0) < alike.jobs;
-        for tally in &mut self.tallies {
-            tally.jobs += u64::from(!is_repeat);
-            *tally.rows_by_file.entry(file).or_default() += 1;
+        // The latest word on each task comes first. An array's list only gets shorter.
+        rows.sort_by_cached_key(|row| {
+            let list = self.list(row).map(|list| (is_open(row), list.len()));
+            let (start, end) = (row.job.start, row.job.end);
+            (list, row.task, start.is_none(), start, Reverse((end, row.state, row.elapsed)))
+        });
+        let mut met = BTreeSet::new();
+        for rows in rows.chunk_by(|a, b| a.task == b.task) {
+            let list = self.list(&rows[0]);
+            // One export never shows a task both on a waiting list and elsewhere.
+            if is_open(&rows[0]) && list.is_some_and(|list| list.has_any(&met)) {
+                rows.iter().for_each(|row| take(row, true));
+                continue;
+            }
+            met.extend(list.into_iter().flat_map(TaskList::firsts));
+            if let Task::Index(index) = rows[0].task {
+                met.insert(index);
+            }
+            self.judge_task(rows, &mut take);
         }
-        is_repeat
     }
+
+    fn list(&self, row: &Record) -> Option<&TaskList> {
+        let Task::List(number) = row.task else { return None };
+        self.lists.get(number as usize)
+    }
+
+    fn judge_task(&mut self, rows: &[Record], take: &mut impl FnMut(&Record, bool)) {
+        // Slurm and SWF give each run an id of its own. A table may give an array's tasks one id and equal rows.
+        let is_unique = rows[0].has_id && (self.format != LogFormat::Jobs || rows[0].task != Task::Whole);
+        let by_block = rows[0].has_id && !is_unique && {
+            self.scatters_tasks = self.scatters_tasks || are_scattered(rows);
+            !self.scatters_tasks
+        };
+        // Of all the rows, of those with the latest's start, and of those with its end too.
+        let mut tallies: [Tally; 3] = Default::default();
+        let mut latest = (None, None);
+        for row in rows {
+            let (start, end) = (row.job.start, row.job.end);
+            let agreeing = if start == latest.0 { 2 + usize::from(end == latest.1) } else { 1 };
+            tallies[agreeing..].fill_with(Tally::default);
+            latest = (start, end);
+            // An export made while a job waited or ran has less of its life to compare.
+            let alike = &tallies[match (start, end) {
+                (None, None) => 0,
+                (None, _) if self.format == LogFormat::Swf => 0,
+                (_, Some(_)) if !is_unique => 2,
+                _ => 1,
+            }];
+            let Origin { file, export, block } = row.origin;
+            let export = (file, export, if by_block { block } else { 0 });
+            let own = alike.rows_by_export.get(&export).filter(|_| !is_unique);
+            let is_repeat = own.copied().unwrap_or(0) < alike.jobs;
+            for tally in &mut tallies {
+                tally.jobs += u64::from(!is_repeat);
+                if !is_unique {
+                    *tally.rows_by_export.entry(export).or_default() += 1;
+                }
+            }
+            take(row, is_repeat);
+        }
+    }
+}
+
+fn is_open(row: &Record) -> bool {
+    row.job.end.is_none() && !row.state.has_ended()
+}
+
+/// Whether an export has finished tasks of this job that no one block of its rows has together.
+fn are_scattered(rows: &[Record]) -> bool {
+    let mut exports: BTreeMap<_, BTreeMap<u64, BTreeSet<_>>> = BTreeMap::new();
+    for Record { job, origin, .. } in rows.iter().filter(|row| row.job.end.is_some()) {
+        let block = exports.entry((origin.file, origin.export)).or_default().entry(origin.block).or_default();
+        block.insert((job.start, job.end, job.requested.get(JobResource::Cpu)));
+    }
+    exports.values().any(|blocks| {
+        let tasks = blocks.values().flatten().collect::<BTreeSet<_>>().len();
+        blocks.values().all(|block| block.len() < tasks)
+    })
 }

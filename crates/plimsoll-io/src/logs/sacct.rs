@@ -2,12 +2,13 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use plimsoll_core::demand::{Job, JobResource, Micros, Request, SECOND};
+use plimsoll_core::demand::{JobResource, Micros, Request};
 
 use super::LogOptions;
-use super::collector::{Collector, Entry, Flaw, Moments, micros, quanta, real_time};
-use super::log_file::hash_of;
+use super::collector::{Collector, Flaw, Labels, Moments, STRAY_STEP, Terms, micros, quanta, real_time};
+use super::figures::{Heading, Headings};
 use super::slurm::{self, Field, MIB, Unreadable};
+use super::state::State;
 use crate::table::{MOST_LINE_BYTES, Row, TableReader};
 use crate::{FileError, Input};
 
@@ -91,6 +92,7 @@ struct Columns {
     end: Option<usize>,
     elapsed: Option<usize>,
     elapsed_seconds: Option<usize>,
+    suspended: Option<usize>,
     limit: Option<usize>,
     limit_minutes: Option<usize>,
     memory: Option<usize>,
@@ -142,6 +144,7 @@ impl Columns {
             end: timing[1],
             elapsed: find(&["Elapsed"]),
             elapsed_seconds: find(&["ElapsedRaw"]),
+            suspended: find(&["Suspended"]),
             limit: find(&["Timelimit"]),
             limit_minutes: find(&["TimelimitRaw"]),
             memory: find(&["ReqMem"]),
@@ -162,6 +165,20 @@ impl Columns {
                 gres: find(&["ReqGRES"]),
             },
         })
+    }
+
+    fn headings(&self, table: &TableReader) -> Headings {
+        let heading = |columns: &[Option<usize>], size: f64| {
+            let names: Vec<&str> =
+                columns.iter().flatten().map(|&index| table.columns()[index].label.as_str()).collect();
+            Heading::new(&names.join(" or "), Some(size))
+        };
+        Headings {
+            memory: heading(&[self.allocated.tres, self.memory], MIB),
+            cpu_time: heading(&[self.total_cpu], 1.0),
+            memory_used: heading(&[self.usage, self.max_rss], 1.0),
+            ..Headings::default()
+        }
     }
 }
 
@@ -208,24 +225,23 @@ impl<'a> Fields<'a> {
 
     fn moments(&mut self) -> Result<Moments, Flaw> {
         let columns = self.columns;
-        let state = self.text(columns.state);
+        let state = State::of(self.text(columns.state));
         let elapsed = self.duration(columns.elapsed, columns.elapsed_seconds, 1.0).and_then(micros);
+        let suspended = self.duration(columns.suspended, None, 1.0).and_then(micros);
         let (submit, start, end) =
             (self.time(columns.submit)?, self.time(columns.start)?, self.time(columns.end)?);
         // The start of a waiting job, and the end of a running one, are the scheduler's guesses.
-        if state.starts_with("PENDING") {
-            return Ok(Moments { submit, start: None, end: None });
+        if state == State::Waiting {
+            return Ok(Moments { submit, state, ..Moments::default() });
         }
-        let is_running = state.starts_with("RUNNING")
-            || state.starts_with("SUSPENDED")
-            || (state.is_empty() && columns.end.is_some() && end.is_none());
-        let start = if columns.start.is_some() {
-            start
-        } else {
-            end.zip(elapsed).map(|(end, elapsed)| end - elapsed)
-        };
-        let end = end.or(start.zip(elapsed).map(|(start, elapsed)| start + elapsed)).filter(|_| !is_running);
-        Ok(Moments { submit, start, end })
+        let mut moments = Moments { submit, start, end, state, elapsed, suspended };
+        match (columns.start, columns.end, moments.length()) {
+            (None, _, Some(length)) => moments.start = end.map(|end| end - length),
+            (_, None, Some(length)) => moments.end = start.map(|start| start + length),
+            _ => {}
+        }
+        moments.end.take_if(|_| state.is_under_way());
+        Ok(moments)
     }
 
     /// Cores, bytes and GPUs. `cpus` stands in for a request by CPU if these columns give none.
@@ -254,8 +270,9 @@ impl<'a> Fields<'a> {
         [cpus, memory, gpus]
     }
 
-    /// A step's bytes: the sum of its tasks' peaks or, failing that, as if every task were the largest.
-    fn step_memory(&mut self) -> Option<f64> {
+    /// A step's bytes: the sum of its tasks' peaks or, failing that, as if every task were the largest,
+    /// as far as what the job holds allows.
+    fn step_memory(&mut self, held: Option<i64>) -> Option<f64> {
         const REASON: &str = "the memory that they used cannot be read and is left out";
         self.read(self.columns.usage, REASON, |list| slurm::scaled(slurm::tres(list, "mem"), 1.0)).or_else(|| {
             let largest = self.read(self.columns.max_rss, REASON, |text| slurm::scaled(text, 1.0))?;
@@ -264,18 +281,34 @@ impl<'a> Fields<'a> {
                 let reason = "their used memory is an upper estimate, MaxRSS times NTasks; export TRESUsageInTot for the sum";
                 self.flaws.push(Flaw::of(reason, &self.row.error(column, "is one task's")));
             }
-            Some(largest * tasks.max(1.0))
+            Some((largest * tasks).min(held.map_or(f64::MAX, |held| held as f64)).max(largest))
         })
     }
 
-    fn job(mut self, collector: &mut Collector) -> Result<Entry, Flaw> {
+    fn add_step(mut self, held: Option<i64>, collector: &mut Collector) {
+        let memory = self.step_memory(held).and_then(|bytes| quanta(JobResource::Memory, bytes));
+        let moments = memory.and_then(|_| self.moments().ok()).unwrap_or_default();
+        collector.add_step(moments, memory, self.flaws);
+    }
+
+    fn labels(&self) -> Labels<'a> {
+        let (columns, label) =
+            (self.columns, |column: Option<usize>| column.map(|column| self.row.text(column)));
+        Labels {
+            id: self.text(columns.id),
+            scope: self.text(columns.cluster),
+            user: self.text(columns.user),
+            account: label(columns.account),
+            partition: label(columns.partition),
+        }
+    }
+
+    fn job(&mut self) -> Result<(Moments, Terms), Flaw> {
         let columns = self.columns;
         let moments = self.moments()?;
         let submit = moments
             .checked_submit()
             .map_err(|reason| Flaw::of(reason, &self.row.error(columns.id.unwrap_or(0), "has such times")))?;
-        let (id, cluster, user) =
-            (self.text(columns.id), self.text(columns.cluster), self.text(columns.user));
         let mut allocated = self.resources(&columns.allocated, None);
         let requested =
             if columns.requested.tres.or(columns.requested.cpus).or(columns.requested.gres).is_some() {
@@ -297,33 +330,22 @@ impl<'a> Fields<'a> {
                 JobResource::ALL.map(|resource| quanta(resource, copies * amounts[resource as usize]?)),
             )
         };
-        let run = moments.start.zip(moments.end).map(|(start, end)| (end - start) as f64 / SECOND as f64);
         // An export without steps has zero here, which is not a measurement.
         let cpu_seconds = self.duration(columns.total_cpu, None, 1.0).filter(|&seconds| seconds > 0.0);
         let eligible = if columns.eligible.is_some() { self.time(columns.eligible)? } else { moments.submit };
-        let at_once = slurm::tasks_at_once(id);
-        let label = |column: Option<usize>| column.map(|column| self.row.text(column));
-        let job = Job {
-            owner: collector.owners.owner(user, label(columns.account), label(columns.partition)),
-            id: if id.is_empty() {
-                self.row.line()
-            } else {
-                hash_of(&[cluster, id.split(['_', '+']).next().unwrap_or(id)])
-            },
+        let at_once = slurm::tasks_at_once(self.text(columns.id));
+        let terms = Terms {
             submit,
             eligible: eligible.map(|eligible| eligible.max(submit)),
-            start: moments.start,
-            end: moments.end,
-            time_limit: self
-                .duration(columns.limit, columns.limit_minutes, 60.0)
-                .filter(|&limit| limit > 0.0)
-                .and_then(micros),
+            time_limit: self.duration(columns.limit, columns.limit_minutes, 60.0),
             requested: request(requested, at_once).or(request(allocated, at_once)),
             allocated: request(allocated, 1.0).or(request(requested, 1.0)),
-            used: request([cpu_seconds.zip(run).map(|(cpu, run)| cpu / run), None, None], 1.0),
+            used: request(
+                [cpu_seconds.zip(moments.running_seconds()).map(|(cpu, run)| cpu / run), None, None],
+                1.0,
+            ),
         };
-        let run = if id.is_empty() { 0 } else { hash_of(&[cluster, id]) | 1 };
-        Ok(Entry { run, ..Entry::new(job, user, id, self.flaws) })
+        Ok((moments, terms))
     }
 }
 
@@ -334,30 +356,21 @@ pub(super) fn read(
 ) -> Result<(), FileError> {
     let mut table = TableReader::new(mend_sacct(input)?, options.tables)?;
     let columns = Columns::of(&table)?;
-    // A job's steps follow it, and only they say how much memory it used.
-    let mut latest: Option<(u64, Entry)> = None;
+    collector.figures.headings = columns.headings(&table);
     collector.read_rows(&mut table, |collector, row| {
         let mut fields = Fields { row, columns: &columns, flaws: Vec::new() };
         let id = fields.text(columns.id);
-        let parent = hash_of(&[id.split('.').next().unwrap_or(id)]);
         if !id.contains('.') && (columns.id.is_some() || !fields.text(columns.user).is_empty()) {
-            latest.take().map_or(Ok(()), |(_, entry)| collector.add(Ok(entry)))?;
-            match fields.job(collector) {
-                Ok(entry) => latest = Some((parent, entry)),
-                Err(flaw) => collector.add(Err(flaw))?,
+            match fields.job() {
+                Ok((moments, terms)) => collector.add(fields.labels(), moments, terms, fields.flaws),
+                Err(flaw) => collector.skip_job(flaw),
             }
-        } else if let Some((_, entry)) = latest.as_mut().filter(|(job, _)| *job == parent) {
-            let step = fields.step_memory().and_then(|bytes| quanta(JobResource::Memory, bytes));
-            let used = entry.job.used;
-            entry.job.used =
-                Request::new([used.get(JobResource::Cpu), step.max(used.get(JobResource::Memory)), None]);
-            entry.rows += 1;
-            entry.flaws.append(&mut fields.flaws);
+        } else if let Some(job) = collector.latest(id.split('.').next().unwrap_or(id)) {
+            fields.add_step(job.allocated.get(JobResource::Memory), collector);
+            Ok(())
         } else {
-            let error = row.error(columns.id.unwrap_or(0), "does not follow its job");
-            collector.add(Err(Flaw::of("they are steps of a job that is not just above them", &error)))?;
+            collector
+                .skip(Flaw::of(STRAY_STEP, &row.error(columns.id.unwrap_or(0), "does not follow its job")))
         }
-        Ok(())
-    })?;
-    latest.map_or(Ok(()), |(_, entry)| collector.add(Ok(entry)))
+    })
 }

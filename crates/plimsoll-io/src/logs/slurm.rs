@@ -1,5 +1,7 @@
 //! Slurm's ways of writing durations, memory, resources and job ids, as `sacct(1)` gives them.
 
+use std::collections::BTreeSet;
+
 /// A field's text is not what it should be.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Unreadable;
@@ -95,20 +97,74 @@ pub(super) fn gres_gpus(list: &str) -> f64 {
         .fold(0.0, |sum, count| sum + count)
 }
 
+/// The tasks of an array that have not started, as between the brackets of `123_[5-9:2,12%2]`.
+pub(super) struct TaskList {
+    /// The first and last index of each range, and its stride.
+    ranges: Vec<[u32; 3]>,
+    throttle: Option<f64>,
+}
+
+impl TaskList {
+    pub(super) fn new(list: &str) -> Self {
+        let (ranges, throttle) = list.split_once('%').unwrap_or((list, ""));
+        let range = |range: &str| {
+            let (range, stride) = range.split_once(':').unwrap_or((range, "1"));
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            let [first, last, stride] = [first, last, stride].map(|number| number.parse::<u32>().ok());
+            Some([first?, last?, stride?]).filter(|[first, last, stride]| first <= last && *stride > 0)
+        };
+        // Slurm cuts a long list short, which leaves its last range unreadable.
+        Self { ranges: ranges.split(',').filter_map(range).collect(), throttle: amount(throttle).ok() }
+    }
+
+    pub(super) fn len(&self) -> u64 {
+        self.ranges.iter().map(|[first, last, stride]| u64::from((last - first) / stride) + 1).sum()
+    }
+
+    /// How many of them could run at once.
+    pub(super) fn at_once(&self) -> f64 {
+        (self.len() as f64).min(self.throttle.unwrap_or(f64::MAX)).max(1.0)
+    }
+
+    /// The first task of each range.
+    pub(super) fn firsts(&self) -> impl Iterator<Item = u32> {
+        self.ranges.iter().map(|range| range[0])
+    }
+
+    pub(super) fn has_any(&self, tasks: &BTreeSet<u32>) -> bool {
+        self.ranges.iter().any(|&[first, last, stride]| {
+            tasks.range(first..=last).any(|task| (task - first).is_multiple_of(stride))
+        })
+    }
+}
+
+/// What follows the job's number in an id.
+pub(super) enum IdEnding<'a> {
+    None,
+    /// An array's task as in `7_2`, or a part of a heterogeneous job as in `7+1`.
+    Index(u32),
+    /// The text of a [`TaskList`].
+    List(&'a str),
+}
+
+/// A job's id without its task, and the task.
+pub(super) fn split_id(id: &str) -> (&str, IdEnding<'_>) {
+    let Some((job, task)) = id.split_once(['_', '+']).filter(|(job, _)| job.parse::<u64>().is_ok()) else {
+        return (id, IdEnding::None);
+    };
+    match (task.strip_prefix('['), task.parse()) {
+        (Some(list), _) => (job, IdEnding::List(list.trim_end_matches(']'))),
+        (None, Ok(index)) => (job, IdEnding::Index(index)),
+        (None, Err(_)) => (id, IdEnding::None),
+    }
+}
+
 /// How many of the tasks of a waiting array such as `123_[5-9,12%2]` could run at once; 1 for any other id.
 pub(super) fn tasks_at_once(id: &str) -> f64 {
-    let Some((_, list)) = id.split_once('[') else { return 1.0 };
-    let list = list.trim_end_matches(']');
-    let (ranges, throttle) = list.split_once('%').unwrap_or((list, ""));
-    let count = |range: &str| {
-        let (range, stride) = range.split_once(':').unwrap_or((range, "1"));
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let [first, last, stride] = [first, last, stride].map(|number| number.parse::<u32>().ok());
-        Some(f64::from(last?.checked_sub(first?)?.checked_div(stride?)?) + 1.0)
-    };
-    // Slurm cuts a long list short, which leaves its last range unreadable.
-    let tasks: f64 = ranges.split(',').filter_map(count).sum();
-    tasks.min(amount(throttle).unwrap_or(f64::MAX)).max(1.0)
+    match split_id(id).1 {
+        IdEnding::List(list) => TaskList::new(list).at_once(),
+        _ => 1.0,
+    }
 }
 
 #[cfg(test)]

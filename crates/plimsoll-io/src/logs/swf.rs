@@ -1,11 +1,11 @@
 //! The Standard Workload Format of the Parallel Workloads Archive, version 2.2.
 
-use plimsoll_core::demand::{Job, JobResource, Request};
+use plimsoll_core::demand::{JobResource, Micros, Request, SECOND};
 
 use super::LogOptions;
-use super::collector::{Collector, Entry, Flaw, micros, quanta};
+use super::collector::{Collector, Flaw, Labels, Moments, Terms, micros, quanta};
+use super::figures::{Heading, Headings};
 use super::lines::{self, Line};
-use super::log_file::hash_of;
 use crate::{FileError, Input};
 
 const FIELDS: usize = 18;
@@ -28,23 +28,69 @@ pub(crate) fn is_swf(head: &str) -> bool {
 }
 
 pub(super) fn read(input: Input, _: &LogOptions<'_>, collector: &mut Collector) -> Result<(), FileError> {
+    collector.figures.headings = Headings {
+        cpus: Heading::new("field 5", None),
+        cpu_time: Heading::new("field 6", None),
+        memory_used: Heading::new("field 7", Some(KIB)),
+        memory: Heading { is_assumed: true, ..Heading::new("field 10", Some(KIB)) },
+        time_limit: Heading::default(),
+    };
+    let mut follows_piece = false;
     lines::for_each(input, |line| {
-        let text = String::from_utf8_lossy(line.text);
+        // Comments, and what follows the fields, may be in any encoding.
+        let Some(chunk) = line.text.utf8_chunks().next() else { return Ok(true) };
+        let text = chunk.valid();
         if let Some(comment) = text.strip_prefix(';') {
             read_header(comment, collector);
             return Ok(true);
         }
         let mut words = text.split_ascii_whitespace();
         let fields: [&str; FIELDS] = std::array::from_fn(|_| words.next().unwrap_or(""));
-        let entry = if fields[FIELDS - 1].is_empty() {
+        if !chunk.invalid().is_empty()
+            && (fields[FIELDS - 1].is_empty() || (words.next().is_none() && text == text.trim_end()))
+        {
+            return Err(line.not_text());
+        }
+        if fields[FIELDS - 1].is_empty() {
             line.check_not_cut()?;
-            Err("they have fewer than 18 fields")
+            collector.skip(Flaw::at("they have fewer than 18 fields", line.place()))?;
         } else {
-            read_job(&fields, &line, collector)
-        };
-        collector.add(entry.map_err(|reason| Flaw::at(reason, line.place())))?;
+            add_row(&fields, &line, &mut follows_piece, collector)?;
+        }
         Ok(true)
     })
+}
+
+/// A job that was suspended has a line for each piece of its run, and may have one that sums them up.
+fn add_row(
+    fields: &[&str; FIELDS],
+    line: &Line<'_>,
+    follows_piece: &mut bool,
+    collector: &mut Collector,
+) -> Result<(), FileError> {
+    let is_piece = ["2", "3", "4"].contains(&fields[10]);
+    let earlier = collector.latest(fields[0]).and_then(|job| Some((job.submit, job.end?)));
+    let summary = || Flaw::at("they sum up a job whose pieces have lines of their own", line.place());
+    match (earlier, *follows_piece, is_piece) {
+        (Some(_), true, false) => return collector.skip(summary()),
+        (Some(_), false, true) => collector.skip_latest(summary())?,
+        _ => {}
+    }
+    let resumed = earlier.filter(|_| *follows_piece && is_piece);
+    *follows_piece = is_piece;
+    let mut flaws = Vec::new();
+    let label = |index: usize| if fields[index] == "-1" { "" } else { fields[index] };
+    let labels = Labels {
+        id: label(0),
+        scope: label(11),
+        user: label(11),
+        account: Some(label(12)),
+        partition: Some(label(15)),
+    };
+    match read_job(fields, collector.epoch, resumed, |reason| flaws.push(Flaw::at(reason, line.place()))) {
+        Ok((moments, terms)) => collector.add(labels, moments, terms, flaws),
+        Err(reason) => collector.skip_job(Flaw::at(reason, line.place())),
+    }
 }
 
 fn read_header(comment: &str, collector: &mut Collector) {
@@ -60,13 +106,13 @@ fn read_header(comment: &str, collector: &mut Collector) {
     }
 }
 
+/// `resumed` is the submission and the end of the piece before this one.
 fn read_job(
     fields: &[&str; FIELDS],
-    line: &Line<'_>,
-    collector: &mut Collector,
-) -> Result<Entry, &'static str> {
-    let mut flaws = Vec::new();
-    let mut lose = |reason| flaws.push(Flaw::at(reason, line.place()));
+    epoch: f64,
+    resumed: Option<(Micros, Micros)>,
+    mut lose: impl FnMut(&'static str),
+) -> Result<(Moments, Terms), &'static str> {
     let numbers: [Option<f64>; NUMBERS] = std::array::from_fn(|index| {
         fast_float2::parse(fields[index]).ok().filter(|number: &f64| number.is_finite())
     });
@@ -76,18 +122,19 @@ fn read_job(
         lose("a field is not a number and is left out");
     }
     // -1 is no value.
-    let [_, submit, wait, run, cores, cpu_time, used_memory, asked_cores, limit, asked_memory, status] =
+    let [_, submit, wait, run, cores, cpu_time, used_memory, asked_cores, limit, asked_memory, _] =
         numbers.map(|number| number.filter(|&number| number >= 0.0));
     let time = |seconds: f64| micros(seconds).ok_or("a time is out of range");
-    let submitted = collector.epoch + submit.ok_or("they have no submit time")?;
-    let (submit, left_queue) = (time(submitted)?, time(submitted + wait.unwrap_or(0.0))?);
-    let end = time(submitted + wait.unwrap_or(0.0) + run.unwrap_or(0.0))?;
+    // A later piece has no submit time of its own, and waits from the end of the one before.
+    let (submit, queued) = match submit {
+        Some(submit) => (time(epoch + submit)?, time(epoch + submit)?),
+        None => resumed.ok_or("they have no submit time")?,
+    };
+    let after = |seconds: f64| time(queued as f64 / SECOND as f64 + seconds).map(|time| time.max(queued));
+    let (left_queue, end) = (after(wait.unwrap_or(0.0))?, after(wait.unwrap_or(0.0) + run.unwrap_or(0.0))?);
     let cores = cores.filter(|&cores| cores > 0.0);
     if cores.is_none() && end > left_queue {
         lose("they ran with no number of processors, and so hold none");
-    }
-    if status.is_some_and(|status| (2.0..=4.0).contains(&status)) {
-        lose("they are pieces of a checkpointed job, which counts twice if it has a summary line too");
     }
 
     // Memory and CPU time are given for each processor.
@@ -99,18 +146,13 @@ fn read_job(
             None,
         ])
     };
-    let label = |index: usize| if fields[index] == "-1" { "" } else { fields[index] };
-    let job = Job {
-        owner: collector.owners.owner(label(11), Some(label(12)), Some(label(15))),
-        id: hash_of(&[fields[0]]),
+    let terms = Terms {
         submit,
-        eligible: wait.map(|_| submit),
-        start: run.map(|_| left_queue),
-        end: Some(end),
-        time_limit: limit.filter(|&limit| limit > 0.0).and_then(micros),
+        eligible: wait.map(|_| queued),
+        time_limit: limit,
         requested: request(asked_cores.filter(|&cores| cores > 0.0).or(cores), Some(1.0), asked_memory),
         allocated: request(cores, Some(1.0), asked_memory),
         used: request(cores, cpu_time.zip(run).map(|(cpu_time, run)| cpu_time / run), used_memory),
     };
-    Ok(Entry::new(job, fields[11], fields[0], flaws))
+    Ok((Moments { start: run.map(|_| left_queue), end: Some(end), ..Moments::default() }, terms))
 }

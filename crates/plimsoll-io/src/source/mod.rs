@@ -239,7 +239,11 @@ pub fn summarize(
 
 /// Merges the summaries in some files or folders, which may come in any order.
 pub fn merge(paths: &[PathBuf]) -> Result<Summary, SourceError> {
-    summary_file::load(files::list(paths)?)
+    load_summaries(files::list(paths)?)
+}
+
+fn load_summaries(files: Vec<LogFile>) -> Result<Summary, SourceError> {
+    Ok(logs::recount(summary_file::load(files)?)?)
 }
 
 fn open(paths: &[PathBuf], options: &SourceOptions) -> Result<(Format, Vec<LogFile>), SourceError> {
@@ -321,7 +325,7 @@ impl Log {
                 warning,
             )
         } else {
-            let mut summary = summary_file::load(files)?;
+            let mut summary = load_summaries(files)?;
             let step = options.step.unwrap_or(summary.header.settings.step);
             summary.check_window(options.window)?;
             let (window, warning) = window_at(step, options);

@@ -157,6 +157,7 @@ impl Parser {
             if fields::count(line.text) < FIELDS {
                 line.check_not_cut()?;
             }
+            str::from_utf8(line.text).map_err(|_| line.not_text())?;
             self.reading
                 .skip("they are not 13 fields with a time, a task and an event type", || line.place());
             return Ok(true);
@@ -219,7 +220,7 @@ impl Parser {
         if disk.is_none() || fields.0.contains(&b',') {
             return None;
         }
-        let ending = (self.names.number(user?), fields::request(cpu?, memory?));
+        let ending = (self.names.number(str::from_utf8(user?).ok()?), fields::request(cpu?, memory?));
         if self.endings.len() >= MOST_ENDINGS {
             self.endings.clear();
         }

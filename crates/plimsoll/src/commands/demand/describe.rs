@@ -82,9 +82,10 @@ fn describe_log(log: &Overview, page: &mut Page) {
     let machines = log.machines.map(|count| counted(count, "machine"));
     let counts = [Some(counted(log.users as u64, "user")), Some(counted(log.jobs, "job")), tasks, machines];
     let rows = format!(
-        "{}, {} skipped",
+        "{}, {} skipped, {} repaired",
         counted(log.reading.rows, "row"),
-        readable(log.reading.rows_skipped() as f64)
+        readable(log.reading.rows_skipped() as f64),
+        readable(log.reading.rows_repaired() as f64)
     );
     page.line(format!("  {} ({rows})", counts.into_iter().flatten().collect::<Vec<_>>().join(", ")));
     let noun = if log.tasks == log.jobs { "job" } else { "task" };

@@ -33,6 +33,46 @@ fn means_add_up_over_parts_and_peaks_do_not() {
 }
 
 #[test]
+fn the_parts_means_are_over_the_totals_span() {
+    let scratch = with_log("user,submit,start,end,cpus\nada,0,0,14400,3\nbo,10800,10800,14400,20\n");
+    let answer = scratch.json("demand log --by user");
+    assert_eq!(["total", "ada", "bo"].map(|name| &series(&answer, name, "cpu")["mean"]), [8.0, 3.0, 5.0]);
+    let text = scratch.run("demand log --by user").expect_code(0).stdout;
+    let row = text.lines().find(|line| line.trim_start().starts_with("bo ")).unwrap();
+    assert_eq!(row.split_whitespace().collect::<Vec<_>>()[4..6], ["5", "20"], "{text}");
+}
+
+#[test]
+fn names_that_are_not_utf8_are_refused_and_such_comments_ignored() {
+    let row = |id: u8, user: &[u8], tail: &[u8]| {
+        [&[id][..], b" 0 0 3600 4 -1 -1 4 -1 -1 1 ", user, b" 1 -1 -1 -1 -1 -1", tail, b"\n"].concat()
+    };
+    let header = b"; Acknowledge: J\xf6rg\n; MaxProcs: 16\n".to_vec();
+    let readable = [header.clone(), row(b'1', b"7", b" caf\xe9"), row(b'2', b"8", b"")].concat();
+    assert_eq!(total(&with_log(readable).json("demand log"), "cpu"), [8.0]);
+    let names = [header, row(b'1', b"j\xf6rg", b""), row(b'2', b"j\xfcrg", b"")].concat();
+    with_log(names).run("demand log").expect_error(1, &["line 3", "UTF-8"]);
+    let events = b"0,,1,0,,1,ada,0,0,0.5,0.5,0,0\n900000000,,2,0,,1,j\xf6rg,0,0,0.5,0.5,0,0\n";
+    with_log(events).run("demand log").expect_error(1, &["line 2", "UTF-8"]);
+}
+
+#[test]
+fn utc_overrides_the_zone_that_a_log_names() {
+    // Each day at 13:00 UTC, which is 22:00 in Tokyo.
+    let row =
+        |day: u32| format!("{day} {} 0 60 1 -1 -1 1 -1 -1 1 7 1 -1 -1 -1 -1 -1\n", day * 86_400 + 13 * 3600);
+    let log = |zone: &str| {
+        with_log(format!(
+            "; UnixStartTime: 1704067200\n; TimeZoneString: {zone}\n{}",
+            (0..20).map(row).collect::<String>()
+        ))
+    };
+    let (tokyo, utc) = (log("Asia/Tokyo"), log("UTC").json("users log"));
+    assert_ne!(tokyo.json("users log"), utc);
+    assert_eq!(tokyo.json("users log --timezone UTC"), utc);
+}
+
+#[test]
 fn waiting_and_used_are_apart_from_allocated() {
     let scratch = with_log(TABLE);
     assert_eq!(total(&scratch.json("demand log --basis needed"), "cpu"), [8.0, 11.0]);

@@ -1,10 +1,13 @@
 //! `demand`, `users`, `summarize` and `merge`. Every input here is synthetic, except in `facts`.
 
+mod complete;
 mod facts;
+mod figures;
 mod files;
 mod google;
 mod grafana;
 mod jobs;
+mod repair;
 mod sacct;
 mod series;
 mod summaries;
@@ -56,6 +59,12 @@ fn field(answer: &Value, name: &str, resource: &str, field: &str) -> Vec<f64> {
 #[track_caller]
 fn total(answer: &Value, resource: &str) -> Vec<f64> {
     field(answer, "total", resource, "value")
+}
+
+/// The unit-hours of a resource in an answer with steps of an hour.
+#[track_caller]
+fn hours(answer: &Value, resource: &str) -> f64 {
+    total(answer, resource).iter().sum()
 }
 
 /// Whether one warning has all of `words`.

@@ -52,7 +52,7 @@ fn steps_give_use_and_are_never_added_to_their_job() {
     );
     assert_eq!([&held["overview"]["rows"], &held["overview"]["jobs"]], [5, 2]);
     let used = scratch.json("demand log --basis used");
-    assert_eq!([total(&used, "cpu"), total(&used, "memory")], [[4.0, 0.5], [15.0, 3.0]]);
+    assert_eq!([total(&used, "cpu"), total(&used, "memory")], [[4.0, 0.5], [15.0 + 10.0 / 1024.0, 3.0]]);
     assert!(warns(&used, &["1 of 5 rows", "upper estimate"]));
 }
 

@@ -99,13 +99,12 @@ fn shards_of_a_job_log_are_numbered_or_windowed() {
         "b",
         export(&format!("{long}4|2024-01-01T01:00:00|2024-01-01T01:00:00|2024-01-01T02:00:00|1\n")),
     );
-    for (flags, others, words) in
-        [("--shard 0", "--shard 2", "part 1 is missing"), ("", "", "both may hold the same jobs")]
-    {
-        scratch.json(&format!("summarize a {flags} --out first"));
-        scratch.json(&format!("summarize b {others} --out second"));
-        scratch.run("merge first second --out all").expect_error(1, &[words]);
-    }
+    scratch.json("summarize a --shard 0 --out first");
+    scratch.json("summarize b --shard 2 --out second");
+    scratch.run("merge first second --out all").expect_error(1, &["part 1 is missing"]);
+    scratch.json("summarize a --out first");
+    scratch.json("summarize b --out second");
+    assert_eq!(total(&scratch.json("demand first second"), "cpu"), [4.0, 5.0]);
     scratch.run("merge first first --out all").expect_error(1, &["same rows"]);
     scratch.json("summarize a --now 2024-01-01T01:00:00Z --out first");
     scratch.json("summarize b --from 2024-01-01T01:00:00Z --out second");

@@ -1,0 +1,80 @@
+//! The time for which a job log holds all the jobs, which is all that a forecast may learn from.
+//!
+//! An export of finished jobs lacks those that still ran when it was made, so its demand drains towards
+//! its end. An export from some date holds earlier jobs only if they still ran then, so its start is thin.
+
+use super::amounts::{Micros, SECOND};
+use super::summary::Summary;
+use crate::Warning;
+use crate::units::{Step, show_time};
+
+/// Fewer jobs do not show what is usual.
+const MIN_JOBS: u64 = 30;
+/// Jobs are missing at the end if this share of the work at a usual moment outlasts all that does there.
+const MIN_MISSING_SHARE: f64 = 0.1;
+/// That must also be the rule and not a rare long job: this many such jobs run at a time, on average.
+const MIN_MISSING_JOBS: f64 = 0.5;
+/// The history ends where no more than this share of the work is likely to be missing.
+const MAX_MISSING_SHARE: f64 = 0.02;
+/// Jobs are missing at the start if none ends in a time in which this many usually do.
+const MIN_MISSING_ENDS: f64 = 20.0;
+
+impl Summary {
+    /// The first and the last submission, if there are jobs enough between them to judge by.
+    fn judged_span(&self) -> Option<(Micros, Micros)> {
+        let tally = &self.books.tally;
+        tally.arrivals.0.filter(|(first, last)| first < last && tally.tasks >= MIN_JOBS)
+    }
+
+    /// Where a log of finished jobs stops being complete. At most half of it is given up.
+    pub(super) fn complete_until(&self) -> Option<Micros> {
+        let tally = &self.books.tally;
+        // --now says that the log is complete up to then, and an open job shows that open jobs are listed.
+        if self.header.settings.window.now.is_some() || !self.carry.open_jobs.is_empty() {
+            return None;
+        }
+        let ((first, last), exported) = (self.judged_span()?, tally.ends.last()?);
+        // A log that follows its jobs to their ends has a tail as long as those jobs.
+        let tail = (exported - last).max(0);
+        let job_seconds: f64 = self.books.users.values().map(|user| user.runs.excess_over(tail)).sum();
+        let is_cut = tally.core_runs.excess_over(tail) > MIN_MISSING_SHARE * tally.core_runs.excess_over(0)
+            && job_seconds > MIN_MISSING_JOBS * ((last - first) / SECOND) as f64;
+        let lags = [&tally.core_runs, &tally.core_stays].map(|cores| cores.length_leaving(MAX_MISSING_SHARE));
+        let start = first.max(self.header.settings.window.start());
+        let until = exported.saturating_sub(lags[0].max(lags[1])).max(start.midpoint(last));
+        (is_cut && until < last).then_some(until)
+    }
+
+    /// Where a log becomes complete, if it begins with only the jobs that outlasted their neighbours.
+    pub(super) fn complete_from(&self) -> Option<Micros> {
+        let tally = &self.books.tally;
+        let ((first, last), first_end) = (self.judged_span()?, tally.ends.first()?);
+        let usual_ends = tally.tasks as f64 * (first_end - first) as f64 / (last - first) as f64;
+        let leaves_half = first_end < first.midpoint(self.complete_until().unwrap_or(last));
+        (self.header.settings.window.from.is_none() && usual_ends >= MIN_MISSING_ENDS && leaves_half)
+            .then_some(first_end)
+    }
+
+    /// Says which steps are left out of the history, and why.
+    pub(super) fn incomplete_ends(&self, step: Step) -> Vec<Warning> {
+        let Some((first, last)) = self.judged_span() else { return Vec::new() };
+        let floor = |time: Micros| step.floor(time.div_euclid(SECOND));
+        let start = self.complete_from().filter(|&from| floor(from) > floor(first)).map(|from| {
+            let message = format!(
+                "no job in this log ends before {}, as in an export from that time, so the history starts there: \
+                 pass --from to start elsewhere",
+                show_time(from / SECOND)
+            );
+            Warning::new("history_starts_later", message)
+        });
+        let end = self.complete_until().filter(|&until| floor(until) < floor(last)).map(|until| {
+            let message = format!(
+                "this log holds only finished jobs, and lacks those that still ran at its end, so the history stops at {}: \
+                 export the running and waiting jobs too or, if there were none, pass --now",
+                show_time(floor(until))
+            );
+            Warning::new("finished_jobs_only", message)
+        });
+        start.into_iter().chain(end).collect()
+    }
+}

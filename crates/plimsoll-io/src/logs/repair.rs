@@ -1,0 +1,244 @@
+//! The one step that repairs a job log: all its rows go in, and the jobs that count come out in order.
+
+use std::io;
+
+use plimsoll_core::demand::{
+    Detail, Grouping, Job, JobResource, JobRows, JobSink, LogFormat, Micros, Names, Owners, Reading, Request,
+    SECOND, Settings, Summary, Suspension,
+};
+use plimsoll_core::units::show_time;
+use rustc_hash::FxHashMap;
+
+use super::figures::max_use;
+use super::packing::Packer;
+use super::record::{Record, Task};
+use super::repeats::Repeats;
+use super::sorter::Sorter;
+use super::state::State;
+use crate::FileError;
+
+const HOUR: Micros = 3600 * SECOND;
+/// A job is far past its limit once it has had as long again, within these bounds. Schedulers allow minutes.
+const GRACE: (Micros, Micros) = (HOUR, 24 * HOUR);
+/// Where this many finished jobs passed their limits, so may a running one. One or two are accidents.
+const MIN_OVERRUNS: usize = 3;
+
+const REPEAT: &str = "they repeat a job, as overlapping exports do";
+const RUNAWAY: &str = "they have no end long after their time limit, and now end at it";
+const NO_END: &str =
+    "their state says that they are over but they have no end, and now end when they last ran";
+const RESUBMITTED: &str = "they have no end but were submitted again, and now end by then";
+const SUSPENDED: &str = "they were suspended, and now hold no CPUs for that long";
+const PARTITIONS: &str = "they name several partitions, and now count in the first";
+const OVERUSE: &str =
+    "they use far more than any job can of what they hold, and their use now counts as unknown";
+
+/// A log's rows so far.
+pub(super) struct Repair {
+    pub owners: Owners,
+    /// The texts of the lists of an array's tasks.
+    pub task_lists: Names,
+    pub files: Vec<String>,
+    sorter: Sorter,
+    facts: Facts,
+}
+
+/// What the whole log says about a job with no end. Nothing from `--now` on is part of it.
+struct Facts {
+    format: LogFormat,
+    settings: Settings,
+    last_moment: Micros,
+    /// The longest times by which finished jobs passed their limits, the shortest first.
+    overruns: [Micros; MIN_OVERRUNS],
+    /// Each time at which a job with no end was submitted.
+    submits_of_open: FxHashMap<(u64, Task), Vec<Micros>>,
+}
+
+impl Repair {
+    pub(super) fn new(format: LogFormat, settings: Settings, owners: Owners) -> Self {
+        let facts = Facts {
+            format,
+            settings,
+            last_moment: Micros::MIN,
+            overruns: [0; MIN_OVERRUNS],
+            submits_of_open: FxHashMap::default(),
+        };
+        Self { owners, task_lists: Names::default(), files: Vec::new(), sorter: Sorter::default(), facts }
+    }
+
+    pub(super) fn push(&mut self, record: &Record) -> Result<(), FileError> {
+        self.facts.learn(record);
+        self.sorter.push(record.encode()).map_err(no_room)
+    }
+
+    /// Sums the repaired log. `reading` is how the reading went so far.
+    pub(super) fn finish(self, reading: Reading) -> Result<Summary, FileError> {
+        self.sum(reading).map_err(no_room)
+    }
+
+    fn sum(mut self, unrepaired: Reading) -> io::Result<Summary> {
+        self.facts.find_resubmissions(&mut self.sorter)?;
+        let Facts { format, settings, .. } = self.facts;
+        let mut packer = (settings.detail == Detail::Everything).then(Packer::new).transpose()?;
+        let (mut sink, mut reading) = (JobSink::new(settings), unrepaired.clone());
+        let mut repeats = Repeats::new(format, self.task_lists.as_slice());
+        let (mut last_submits, mut longest_pause, mut position) = (vec![None; self.files.len()], None, 0);
+        let mut take = |record: &Record, is_repeat: bool| {
+            let (submit, file) = (record.job.submit, record.origin.file as usize);
+            if submit >= settings.window.end() {
+                return sink.add(&record.job);
+            }
+            longest_pause =
+                longest_pause.max(last_submits[file].replace(submit).map(|last: Micros| submit - last));
+            let place =
+                || format!("the job submitted at {} in {}", show_time(submit / SECOND), self.files[file]);
+            if is_repeat {
+                return reading.skip(REPEAT, place);
+            }
+            let job = self.facts.repaired(record, |reason| reading.repair(reason, place));
+            position += 1;
+            let id = match record.task {
+                _ if !record.has_id => position,
+                // In a table, only equal ids make one job.
+                Task::Index(_) | Task::List(_) if format == LogFormat::Jobs => position,
+                _ => job.id,
+            };
+            sink.add(&Job { id, ..job });
+        };
+        let mut rows: Vec<Record> = Vec::new();
+        self.sorter.for_each(|words| {
+            let record = Record::decode(words);
+            if rows
+                .first()
+                .is_some_and(|Record { job, .. }| (job.submit, job.id) != (record.job.submit, record.job.id))
+            {
+                repeats.judge(&mut rows, &mut take);
+                rows.clear();
+            }
+            rows.push(record);
+            packer.as_mut().map_or(Ok(()), |packer| packer.add(&record, words))
+        })?;
+        repeats.judge(&mut rows, &mut take);
+
+        let mut summary = sink.finish(format, &self.owners);
+        summary.header.longest_pause = longest_pause;
+        summary.reading = reading;
+        if let Some(packer) = packer {
+            summary.job_rows = Some(vec![JobRows {
+                labels: Grouping::ALL.map(|grouping| self.owners.names(grouping).to_vec()),
+                task_lists: self.task_lists.as_slice().to_vec(),
+                files: self.files,
+                reading: unrepaired,
+                ..packer.finish()?
+            }]);
+        }
+        Ok(summary)
+    }
+}
+
+impl Facts {
+    fn learn(&mut self, record: &Record) {
+        let (job, now) = (&record.job, self.settings.window.end());
+        let times = [Some(job.submit), job.start, job.end].into_iter().flatten();
+        self.last_moment = times.filter(|&time| time < now).fold(self.last_moment, Micros::max);
+        if let (Some(start), Some(end), Some(limit)) = (job.start, job.end, job.time_limit) {
+            let overrun = end - start - record.suspended - limit;
+            if end < now && overrun > self.overruns[0] && !self.overruns.contains(&overrun) {
+                self.overruns[0] = overrun;
+                self.overruns.sort_unstable();
+            }
+        }
+        // Slurm gives a requeued job a new submit time, and hides its earlier runs unless asked for them.
+        if job.end.is_none() && record.has_id && self.format == LogFormat::Sacct {
+            self.submits_of_open.entry((job.id, record.task)).or_default();
+        }
+    }
+
+    fn find_resubmissions(&mut self, sorter: &mut Sorter) -> io::Result<()> {
+        if self.submits_of_open.is_empty() {
+            return Ok(());
+        }
+        sorter.for_each(|words| {
+            let Record { job, task, .. } = Record::decode(words);
+            if let Some(submits) = self.submits_of_open.get_mut(&(job.id, task)) {
+                submits.extend(Some(job.submit).filter(|&submit| submit < self.settings.window.end()));
+            }
+            Ok(())
+        })
+    }
+
+    /// The job as it must have been. `note` is told the reason for each change.
+    fn repaired(&self, record: &Record, mut note: impl FnMut(&'static str)) -> Job {
+        let mut job = record.job;
+        if job.end.is_none()
+            && let Some((end, reason)) = self.missing_end(record)
+        {
+            job.end = Some(end);
+            note(reason);
+        }
+        job.suspension = suspension(record, job.end);
+        if job.suspension.is_some_and(|pause| pause.since < self.settings.window.end()) {
+            job.time_limit = job.time_limit.map(|limit| limit + record.suspended);
+            note(SUSPENDED);
+        }
+        if record.has_partition_list {
+            note(PARTITIONS);
+        }
+        let used = Request::new(JobResource::ALL.map(|resource| {
+            let held = job.allocated.get(resource).filter(|&held| held > 0);
+            job.used.get(resource).filter(|used| held.is_none_or(|held| used / held < max_use(resource)))
+        }));
+        if used != job.used && job.end.is_some_and(|end| end < self.settings.window.end()) {
+            job.used = used;
+            note(OVERUSE);
+        }
+        job
+    }
+
+    /// When a job with no end was over, if it must be.
+    fn missing_end(&self, record: &Record) -> Option<(Micros, &'static str)> {
+        let Record { job, state, elapsed, suspended, .. } = *record;
+        let submits = self.submits_of_open.get(&(job.id, record.task)).map_or(&[][..], Vec::as_slice);
+        let again = submits.get(submits.partition_point(|&submit| submit <= job.submit));
+        let again = again.map(|&submit| (submit.max(job.start.unwrap_or(submit)), RESUBMITTED));
+        let Some(start) = job.start else {
+            return if state.has_ended() { Some((job.submit, NO_END)) } else { again };
+        };
+        let after = |length: Micros| start + suspended + length;
+        let is_far_past = |limit: Micros, time: Micros| {
+            time - after(limit) > limit.clamp(GRACE.0, GRACE.1).max(2 * self.overruns[0])
+        };
+        if state.has_ended() {
+            // With no end, sacct counts the elapsed time up to the moment of the export.
+            let ran = elapsed.filter(|&ran| match job.time_limit {
+                Some(limit) => !is_far_past(limit, after(ran)),
+                None => after(ran) < self.last_moment,
+            });
+            let ran = ran.or(job.time_limit.filter(|_| state == State::TimedOut));
+            return Some((ran.map_or(start, after), NO_END));
+        }
+        let window = self.settings.window;
+        let present = window.now.map_or(self.last_moment.max(elapsed.map_or(start, after)), |_| window.end());
+        let limit = job.time_limit.filter(|&limit| state != State::Suspended && is_far_past(limit, present));
+        limit.map(|limit| (after(limit), RUNAWAY)).into_iter().chain(again).min()
+    }
+}
+
+/// Logs say for how long a job was suspended, but not when. The middle of its run is the least far off.
+fn suspension(record: &Record, end: Option<Micros>) -> Option<Suspension> {
+    let (start, ran) = (record.job.start?, record.elapsed.unwrap_or(0));
+    if record.state == State::Suspended && record.job.end.is_none() {
+        let since = start + ran;
+        return end.is_none_or(|end| since < end).then_some(Suspension { since, until: end });
+    }
+    let length = end.map_or(record.suspended, |end| record.suspended.min(end - start));
+    let since = start + end.map_or(ran, |end| end - start - length) / 2;
+    (length > 0).then_some(Suspension { since, until: Some(since + length) })
+}
+
+fn no_room(error: io::Error) -> FileError {
+    let problem = format!(
+        "cannot hold a long log's jobs while they are sorted ({error}); set TMPDIR to a folder with room"
+    );
+    FileError::new(std::env::temp_dir().display(), problem)
+}
