@@ -13,7 +13,7 @@ use super::settings::{Basis, Detail, Grouping, LIMIT_LEADS, LogFormat, Measure, 
 use super::summary::Summary;
 use super::track::{Cell, Track};
 use crate::Warning;
-use crate::series::{Demand, MOST_STEPS, QueueState, Series};
+use crate::series::{Demand, Kind, MOST_STEPS, QueueState, Series};
 use crate::units::{Step, show_duration, show_time};
 
 /// The most steps in all the parts of one answer: some 1,000 users for a month of minutes.
@@ -117,15 +117,15 @@ impl Summary {
         Ok(Demand { series, warnings, ..Demand::default() })
     }
 
-    fn grid(&self, Query { step, purpose, .. }: Query<'_>) -> Result<Grid, DemandError> {
+    fn grid(&self, Query { step, purpose, basis, .. }: Query<'_>) -> Result<Grid, DemandError> {
         let length = step.seconds() * SECOND;
         let (start, mut end) = self.observed(step)?;
         let (mut first, mut last) = (start.div_euclid(length), (end + length - 1).div_euclid(length));
         if purpose == Purpose::LookAhead && start < end {
             let window = self.header.settings.window;
-            let known = self.complete_until().or(self.books.tally.arrivals.last());
+            let known = self.complete_until(basis).or(self.books.tally.arrivals.last());
             end = window.now.map(|_| window.end()).or(known).unwrap_or(end);
-            let from = self.complete_from().unwrap_or(start);
+            let from = self.complete_from(basis).unwrap_or(start);
             (first, last) = ((from + length - 1).div_euclid(length), end.div_euclid(length));
             if last <= first {
                 let (start, end) = (show_time(start / SECOND), show_time(end / SECOND));
@@ -219,7 +219,7 @@ impl Summary {
             warnings.extend(self.unmeasured_warning());
         }
         if query.purpose == Purpose::LookAhead {
-            warnings.extend(self.incomplete_ends(query.step));
+            warnings.extend(self.incomplete_ends(query.step, query.basis));
         }
         // The log must have been kept up to --now for the quiet before it to mean anything. Later rows
         // are not consulted, so that they cannot change the answer.
@@ -273,6 +273,8 @@ impl Extractor<'_> {
                     Some(held.iter().map(|cell| Some(value(cell.peak[resource] as f64))).collect());
             }
             series.values.iter_mut().flatten().for_each(|mean| *mean = value(*mean));
+            // A queue that is short of memory only waits.
+            series.kind = Kind::Level;
             series.unit = self.scale.unit(resource);
             series.queue =
                 (self.query.purpose == Purpose::LookAhead).then(|| self.queue(name, tracks, resource));

@@ -101,10 +101,11 @@ impl SeriesReport {
 
 impl Serialize for SeriesReport {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("SeriesReport", 10)?;
+        let mut fields = serializer.serialize_struct("SeriesReport", 11)?;
         fields.serialize_field("name", &self.series.name)?;
         fields.serialize_field("resource", &self.series.resource)?;
         fields.serialize_field("unit", &self.series.unit)?;
+        fields.serialize_field("kind", &self.series.kind)?;
         fields.serialize_field("step", &self.series.step)?;
         fields.serialize_field("mean", &self.mean)?;
         fields.serialize_field("peak", &self.peak)?;

@@ -28,13 +28,13 @@ impl Packer {
     }
 
     /// Adds a row that was submitted no earlier than the one before.
-    pub(super) fn add(&mut self, record: &Record, words: &Words) -> io::Result<()> {
-        let submit = record.job.submit;
+    pub(super) fn add(&mut self, record: &Record) -> io::Result<()> {
+        let (submit, words) = (record.job.submit, record.encode());
         self.submits = Some((self.submits.map_or(submit, |submits| submits.0), submit));
         self.has_open_jobs |= record.job.end.is_none();
         self.count += 1;
         self.bytes.clear();
-        for (word, latest) in words.iter().zip(std::mem::replace(&mut self.latest, *words)) {
+        for (word, latest) in words.iter().zip(std::mem::replace(&mut self.latest, words)) {
             // Most changes are whole seconds or cores. The lowest bit is set for others, and the next is the sign.
             let change = word.wrapping_sub(latest);
             let is_fine = change % SECOND != 0;

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::figures::max_use;
 use super::packing::Packer;
 use super::record::{Record, Task};
-use super::repeats::Repeats;
+use super::repeats::{Repeats, are_scattered};
 use super::sorter::Sorter;
 use super::state::State;
 use crate::FileError;
@@ -43,7 +43,7 @@ pub(super) struct Repair {
     facts: Facts,
 }
 
-/// What the whole log says about a job with no end. Nothing from `--now` on is part of it.
+/// What the whole log says about its single rows. Nothing from `--now` on is part of it.
 struct Facts {
     format: LogFormat,
     settings: Settings,
@@ -52,6 +52,10 @@ struct Facts {
     overruns: [Micros; MIN_OVERRUNS],
     /// Each time at which a job with no end was submitted.
     submits_of_open: FxHashMap<(u64, Task), Vec<Micros>>,
+    /// Whether it is a table with ids, which the tasks of a job may share.
+    may_share_ids: bool,
+    /// Whether the tasks of some job stand apart in one export.
+    scatters_tasks: bool,
 }
 
 impl Repair {
@@ -62,6 +66,8 @@ impl Repair {
             last_moment: Micros::MIN,
             overruns: [0; MIN_OVERRUNS],
             submits_of_open: FxHashMap::default(),
+            may_share_ids: false,
+            scatters_tasks: false,
         };
         Self { owners, task_lists: Names::default(), files: Vec::new(), sorter: Sorter::default(), facts }
     }
@@ -77,11 +83,11 @@ impl Repair {
     }
 
     fn sum(mut self, unrepaired: Reading) -> io::Result<Summary> {
-        self.facts.find_resubmissions(&mut self.sorter)?;
+        self.facts.compare_rows(&mut self.sorter)?;
         let Facts { format, settings, .. } = self.facts;
         let mut packer = (settings.detail == Detail::Everything).then(Packer::new).transpose()?;
         let (mut sink, mut reading) = (JobSink::new(settings), unrepaired.clone());
-        let mut repeats = Repeats::new(format, self.task_lists.as_slice());
+        let repeats = Repeats::new(format, self.task_lists.as_slice(), self.facts.scatters_tasks);
         let (mut last_submits, mut longest_pause, mut position) = (vec![None; self.files.len()], None, 0);
         let mut take = |record: &Record, is_repeat: bool| {
             let (submit, file) = (record.job.submit, record.origin.file as usize);
@@ -105,20 +111,13 @@ impl Repair {
             };
             sink.add(&Job { id, ..job });
         };
-        let mut rows: Vec<Record> = Vec::new();
-        self.sorter.for_each(|words| {
-            let record = Record::decode(words);
-            if rows
-                .first()
-                .is_some_and(|Record { job, .. }| (job.submit, job.id) != (record.job.submit, record.job.id))
-            {
-                repeats.judge(&mut rows, &mut take);
-                rows.clear();
+        for_each_job(&mut self.sorter, |rows| {
+            if let Some(packer) = &mut packer {
+                rows.iter().try_for_each(|row| packer.add(row))?;
             }
-            rows.push(record);
-            packer.as_mut().map_or(Ok(()), |packer| packer.add(&record, words))
+            repeats.judge(rows, &mut take);
+            Ok(())
         })?;
-        repeats.judge(&mut rows, &mut take);
 
         let mut summary = sink.finish(format, &self.owners);
         summary.header.longest_pause = longest_pause;
@@ -148,20 +147,27 @@ impl Facts {
                 self.overruns.sort_unstable();
             }
         }
+        self.may_share_ids |= record.has_id && self.format == LogFormat::Jobs;
         // Slurm gives a requeued job a new submit time, and hides its earlier runs unless asked for them.
         if job.end.is_none() && record.has_id && self.format == LogFormat::Sacct {
             self.submits_of_open.entry((job.id, record.task)).or_default();
         }
     }
 
-    fn find_resubmissions(&mut self, sorter: &mut Sorter) -> io::Result<()> {
-        if self.submits_of_open.is_empty() {
+    /// Learns what only the rows of one job together can show.
+    fn compare_rows(&mut self, sorter: &mut Sorter) -> io::Result<()> {
+        if self.submits_of_open.is_empty() && !self.may_share_ids {
             return Ok(());
         }
-        sorter.for_each(|words| {
-            let Record { job, task, .. } = Record::decode(words);
-            if let Some(submits) = self.submits_of_open.get_mut(&(job.id, task)) {
-                submits.extend(Some(job.submit).filter(|&submit| submit < self.settings.window.end()));
+        for_each_job(sorter, |rows| {
+            if rows[0].job.submit >= self.settings.window.end() {
+                return Ok(());
+            }
+            self.scatters_tasks |= self.may_share_ids && are_scattered(rows);
+            for Record { job, task, .. } in &*rows {
+                if let Some(submits) = self.submits_of_open.get_mut(&(job.id, *task)) {
+                    submits.push(job.submit);
+                }
             }
             Ok(())
         })
@@ -222,6 +228,27 @@ impl Facts {
         let limit = job.time_limit.filter(|&limit| state != State::Suspended && is_far_past(limit, present));
         limit.map(|limit| (after(limit), RUNAWAY)).into_iter().chain(again).min()
     }
+}
+
+/// Shows the rows of each job, which have one submission and one id, in the order of submission.
+fn for_each_job(
+    sorter: &mut Sorter,
+    mut take: impl FnMut(&mut [Record]) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut rows: Vec<Record> = Vec::new();
+    sorter.for_each(|words| {
+        let record = Record::decode(words);
+        if rows
+            .first()
+            .is_some_and(|first| (first.job.submit, first.job.id) != (record.job.submit, record.job.id))
+        {
+            take(&mut rows)?;
+            rows.clear();
+        }
+        rows.push(record);
+        Ok(())
+    })?;
+    if rows.is_empty() { Ok(()) } else { take(&mut rows) }
 }
 
 /// Logs say for how long a job was suspended, but not when. The middle of its run is the least far off.

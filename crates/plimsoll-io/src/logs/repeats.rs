@@ -13,7 +13,7 @@ use super::slurm::TaskList;
 pub(super) struct Repeats {
     format: LogFormat,
     lists: Vec<TaskList>,
-    /// Whether the tasks of some job have stood apart in one export, so that an id which returns is no sign of another.
+    /// Whether the tasks of some job stand apart in one export, so that an id which returns is no sign of another.
     scatters_tasks: bool,
 }
 
@@ -25,12 +25,12 @@ struct Tally {
 }
 
 impl Repeats {
-    pub(super) fn new(format: LogFormat, lists: &[String]) -> Self {
-        Self { format, lists: lists.iter().map(|list| TaskList::new(list)).collect(), scatters_tasks: false }
+    pub(super) fn new(format: LogFormat, lists: &[String], scatters_tasks: bool) -> Self {
+        Self { format, lists: lists.iter().map(|list| TaskList::new(list)).collect(), scatters_tasks }
     }
 
     /// Shows each row, and whether it is a repeat.
-    pub(super) fn judge(&mut self, rows: &mut [Record], mut take: impl FnMut(&Record, bool)) {
+    pub(super) fn judge(&self, rows: &mut [Record], mut take: impl FnMut(&Record, bool)) {
         if let [row] = &*rows {
             return take(row, false);
         }
@@ -61,13 +61,10 @@ impl Repeats {
         self.lists.get(number as usize)
     }
 
-    fn judge_task(&mut self, rows: &[Record], take: &mut impl FnMut(&Record, bool)) {
+    fn judge_task(&self, rows: &[Record], take: &mut impl FnMut(&Record, bool)) {
         // Slurm and SWF give each run an id of its own. A table may give an array's tasks one id and equal rows.
         let is_unique = rows[0].has_id && (self.format != LogFormat::Jobs || rows[0].task != Task::Whole);
-        let by_block = rows[0].has_id && !is_unique && {
-            self.scatters_tasks = self.scatters_tasks || are_scattered(rows);
-            !self.scatters_tasks
-        };
+        let by_block = rows[0].has_id && !self.scatters_tasks;
         // Of all the rows, of those with the latest's start, and of those with its end too.
         let mut tallies: [Tally; 3] = Default::default();
         let mut latest = (None, None);
@@ -103,9 +100,14 @@ fn is_open(row: &Record) -> bool {
 }
 
 /// Whether an export has finished tasks of this job that no one block of its rows has together.
-fn are_scattered(rows: &[Record]) -> bool {
+pub(super) fn are_scattered(rows: &[Record]) -> bool {
+    if rows.len() < 2 {
+        return false;
+    }
     let mut exports: BTreeMap<_, BTreeMap<u64, BTreeSet<_>>> = BTreeMap::new();
-    for Record { job, origin, .. } in rows.iter().filter(|row| row.job.end.is_some()) {
+    for Record { job, origin, .. } in
+        rows.iter().filter(|row| row.has_id && row.task == Task::Whole && row.job.end.is_some())
+    {
         let block = exports.entry((origin.file, origin.export)).or_default().entry(origin.block).or_default();
         block.insert((job.start, job.end, job.requested.get(JobResource::Cpu)));
     }

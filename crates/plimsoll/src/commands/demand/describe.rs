@@ -176,6 +176,8 @@ fn describe_series(report: &DemandReport, page: &mut Page) {
     let shown = largest(&report.series);
     let has_shares = shown.iter().any(|entry| entry.series.name == TOTAL)
         && shown.iter().any(|entry| entry.series.name != TOTAL);
+    // All that a log gives are levels.
+    let has_kinds = report.basis.is_none();
     let row = |entry: &&SeriesReport| {
         let series = &entry.series;
         let total =
@@ -190,6 +192,7 @@ fn describe_series(report: &DemandReport, page: &mut Page) {
         [
             Some(short_name(&series.name)),
             Some(format!("{}{unit}", series.resource)),
+            has_kinds.then(|| series.kind.name().to_owned()),
             has_shares.then(|| or_dash(share, percent)),
             Some(or_dash(entry.mean, readable)),
             Some(if report.peaks_are_upper_bounds { format!("<{peak}") } else { peak }),
@@ -199,11 +202,9 @@ fn describe_series(report: &DemandReport, page: &mut Page) {
         .into_iter()
         .flatten()
     };
-    let header = ["name", "resource", "share", "mean", "peak", "peak at", "shape"];
-    page.table(
-        &header.into_iter().filter(|name| has_shares || *name != "share").collect::<Vec<_>>(),
-        shown.iter().map(row),
-    );
+    let header = ["name", "resource", "kind", "share", "mean", "peak", "peak at", "shape"];
+    let is_shown = |name: &&str| (has_shares || *name != "share") && (has_kinds || *name != "kind");
+    page.table(&header.into_iter().filter(is_shown).collect::<Vec<_>>(), shown.iter().map(row));
     if shown.len() < report.series.len() {
         page.line(format!(
             "  and {} smaller series, which --out and --json hold",

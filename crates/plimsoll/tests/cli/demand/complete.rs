@@ -31,6 +31,8 @@ fn a_log_of_finished_jobs_is_not_forecast_to_stay_drained() {
         assert!((EXPORTED - 26 * HOUR..EXPORTED - 22 * HOUR).contains(&first_time(&forecast)));
         assert!(warning_codes(&forecast).contains(&"finished_jobs_only"));
     }
+    let bounded = scratch.json(&format!("forecast log --horizon 12h --now {EXPORTED}"));
+    assert!(first_time(&bounded) == EXPORTED && warning_codes(&bounded).contains(&"finished_jobs_only"));
     // What the jobs held is still shown to the end.
     assert_eq!(total(&scratch.json("demand log"), "cpu").len(), 480);
 }
@@ -43,6 +45,20 @@ fn a_log_that_lists_open_jobs_or_follows_them_to_their_ends_is_kept_whole() {
         assert_eq!(first_time(&forecast), EXPORTED - HOUR);
         assert!(!warning_codes(&forecast).contains(&"finished_jobs_only"));
     }
+}
+
+#[test]
+fn what_was_needed_is_complete_only_before_the_missing_jobs_began_to_wait() {
+    let submits = (START..EXPORTED).step_by(HOUR as usize);
+    let jobs = submits.flat_map(|submit| {
+        [(submit, submit + 24 * HOUR, submit + 48 * HOUR), (submit, submit, submit + HOUR)]
+    });
+    let rows = jobs
+        .filter(|job| job.2 <= EXPORTED)
+        .map(|(submit, start, end)| format!("{submit},{start},{end},4\n"));
+    let scratch = with_log(format!("submit,start,end,cpus\n{}", rows.collect::<String>()));
+    let forecast = scratch.json("forecast log --horizon 12h --basis needed");
+    assert!(total(&forecast, "cpu").iter().all(|cores| (186.0..206.0).contains(cores)), "{forecast}");
 }
 
 #[test]

@@ -133,6 +133,14 @@ fn the_tasks_of_a_job_all_count_wherever_they_stand() {
     let rows = "1,ada,0,0,3600,1\n2,bo,0,0,3600,10\n1,ada,0,0,7200,1\n3,bo,0,0,3600,20\n1,ada,0,0,3600,1\n";
     let answer = with_log(format!("job,user,submit,start,end,cpus\n{rows}")).json("demand log");
     assert_eq!(total(&answer, "cpu"), [33.0, 1.0]);
+    // One such job shows that the equal rows of an earlier one are tasks too.
+    let equal = "0,cy,0,0,3600,40\n";
+    let answer = with_log(format!(
+        "job,user,submit,start,end,cpus\n{equal}{}{equal}",
+        rows.replace("ada,0,0,", "ada,3600,3600,").replace("3600,3600,3600", "3600,3600,5400")
+    ))
+    .json("demand log");
+    assert_eq!(total(&answer, "cpu"), [110.0, 2.0]);
 }
 
 #[test]

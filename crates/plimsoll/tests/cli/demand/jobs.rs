@@ -37,6 +37,7 @@ fn the_parts_means_are_over_the_totals_span() {
     let scratch = with_log("user,submit,start,end,cpus\nada,0,0,14400,3\nbo,10800,10800,14400,20\n");
     let answer = scratch.json("demand log --by user");
     assert_eq!(["total", "ada", "bo"].map(|name| &series(&answer, name, "cpu")["mean"]), [8.0, 3.0, 5.0]);
+    assert_eq!(series(&answer, "bo", "cpu")["kind"], "level");
     let text = scratch.run("demand log --by user").expect_code(0).stdout;
     let row = text.lines().find(|line| line.trim_start().starts_with("bo ")).unwrap();
     assert_eq!(row.split_whitespace().collect::<Vec<_>>()[4..6], ["5", "20"], "{text}");
