@@ -116,10 +116,10 @@ impl Figures {
         self.is_wide.add(is_wide);
         self.is_round.add(is_wide && cores % ROUND_MILLICORES == 0.0);
         self.is_wider_than_cluster.add(cluster > 0 && cpus > cluster);
+        self.has_too_much_memory.add(per_core.is_some_and(|bytes| bytes > MAX_BYTES_PER_CORE));
+        self.has_too_little_memory.add(per_core.is_some_and(|bytes| bytes < MIN_BYTES_PER_CORE));
         if let Some(per_core) = per_core {
             self.is_wide_with_little_memory.add(is_wide && per_core < MIN_WIDE.0);
-            self.has_too_much_memory.add(per_core > MAX_BYTES_PER_CORE);
-            self.has_too_little_memory.add(per_core < MIN_BYTES_PER_CORE);
             if !(MIN_BYTES_PER_CORE..=MAX_BYTES_PER_CORE).contains(&per_core) {
                 self.odd_bytes_per_core = per_core;
             }

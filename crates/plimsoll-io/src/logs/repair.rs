@@ -54,8 +54,8 @@ struct Facts {
     submits_of_open: FxHashMap<(u64, Task), Vec<Micros>>,
     /// Whether it is a table with ids, which the tasks of a job may share.
     may_share_ids: bool,
-    /// Whether the tasks of some job stand apart in one export.
-    scatters_tasks: bool,
+    /// Of the jobs with differing tasks, how many have them together and how many apart.
+    layouts: [u64; 2],
 }
 
 impl Repair {
@@ -67,7 +67,7 @@ impl Repair {
             overruns: [0; MIN_OVERRUNS],
             submits_of_open: FxHashMap::default(),
             may_share_ids: false,
-            scatters_tasks: false,
+            layouts: [0; 2],
         };
         Self { owners, task_lists: Names::default(), files: Vec::new(), sorter: Sorter::default(), facts }
     }
@@ -87,7 +87,8 @@ impl Repair {
         let Facts { format, settings, .. } = self.facts;
         let mut packer = (settings.detail == Detail::Everything).then(Packer::new).transpose()?;
         let (mut sink, mut reading) = (JobSink::new(settings), unrepaired.clone());
-        let repeats = Repeats::new(format, self.task_lists.as_slice(), self.facts.scatters_tasks);
+        let [together, apart] = self.facts.layouts;
+        let repeats = Repeats::new(format, self.task_lists.as_slice(), apart > together);
         let (mut last_submits, mut longest_pause, mut position) = (vec![None; self.files.len()], None, 0);
         let mut take = |record: &Record, is_repeat: bool| {
             let (submit, file) = (record.job.submit, record.origin.file as usize);
@@ -163,7 +164,9 @@ impl Facts {
             if rows[0].job.submit >= self.settings.window.end() {
                 return Ok(());
             }
-            self.scatters_tasks |= self.may_share_ids && are_scattered(rows);
+            if let Some(is_apart) = are_scattered(rows) {
+                self.layouts[usize::from(is_apart)] += 1;
+            }
             for Record { job, task, .. } in &*rows {
                 if let Some(submits) = self.submits_of_open.get_mut(&(job.id, *task)) {
                     submits.push(job.submit);

@@ -13,7 +13,7 @@ use super::slurm::TaskList;
 pub(super) struct Repeats {
     format: LogFormat,
     lists: Vec<TaskList>,
-    /// Whether the tasks of some job stand apart in one export, so that an id which returns is no sign of another.
+    /// Whether the tasks of a job usually stand apart in one export, so that an id which returns is no sign of another.
     scatters_tasks: bool,
 }
 
@@ -64,7 +64,7 @@ impl Repeats {
     fn judge_task(&self, rows: &[Record], take: &mut impl FnMut(&Record, bool)) {
         // Slurm and SWF give each run an id of its own. A table may give an array's tasks one id and equal rows.
         let is_unique = rows[0].has_id && (self.format != LogFormat::Jobs || rows[0].task != Task::Whole);
-        let by_block = rows[0].has_id && !self.scatters_tasks;
+        let by_block = rows[0].has_id && !self.scatters_tasks && are_scattered(rows) != Some(true);
         // Of all the rows, of those with the latest's start, and of those with its end too.
         let mut tallies: [Tally; 3] = Default::default();
         let mut latest = (None, None);
@@ -100,9 +100,10 @@ fn is_open(row: &Record) -> bool {
 }
 
 /// Whether an export has finished tasks of this job that no one block of its rows has together.
-pub(super) fn are_scattered(rows: &[Record]) -> bool {
+/// `None` if no export has two that differ.
+pub(super) fn are_scattered(rows: &[Record]) -> Option<bool> {
     if rows.len() < 2 {
-        return false;
+        return None;
     }
     let mut exports: BTreeMap<_, BTreeMap<u64, BTreeSet<_>>> = BTreeMap::new();
     for Record { job, origin, .. } in
@@ -111,8 +112,9 @@ pub(super) fn are_scattered(rows: &[Record]) -> bool {
         let block = exports.entry((origin.file, origin.export)).or_default().entry(origin.block).or_default();
         block.insert((job.start, job.end, job.requested.get(JobResource::Cpu)));
     }
-    exports.values().any(|blocks| {
+    let is_scattered = |blocks: &BTreeMap<u64, BTreeSet<_>>| {
         let tasks = blocks.values().flatten().collect::<BTreeSet<_>>().len();
-        blocks.values().all(|block| block.len() < tasks)
-    })
+        (tasks > 1).then(|| blocks.values().all(|block| block.len() < tasks))
+    };
+    exports.values().filter_map(is_scattered).max()
 }

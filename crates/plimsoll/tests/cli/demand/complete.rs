@@ -31,8 +31,10 @@ fn a_log_of_finished_jobs_is_not_forecast_to_stay_drained() {
         assert!((EXPORTED - 26 * HOUR..EXPORTED - 22 * HOUR).contains(&first_time(&forecast)));
         assert!(warning_codes(&forecast).contains(&"finished_jobs_only"));
     }
-    let bounded = scratch.json(&format!("forecast log --horizon 12h --now {EXPORTED}"));
-    assert!(first_time(&bounded) == EXPORTED && warning_codes(&bounded).contains(&"finished_jobs_only"));
+    let bounded = scratch.json(&format!("forecast log --horizon 12h --now {}", EXPORTED + HOUR));
+    assert!(
+        first_time(&bounded) == EXPORTED + HOUR && warning_codes(&bounded).contains(&"finished_jobs_only")
+    );
     // What the jobs held is still shown to the end.
     assert_eq!(total(&scratch.json("demand log"), "cpu").len(), 480);
 }

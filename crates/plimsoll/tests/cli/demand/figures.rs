@@ -62,6 +62,7 @@ fn wide_jobs_are_no_fault() {
     for (columns, rows, cores) in [
         ("cpus", ["512", "128", "2048"], 2688.0),
         ("cpus,memory_gib", ["500,1000", "250,500", "2000,4000"], 2750.0),
+        ("cpus,mem_req", ["1,900000", "36,0", "72,0"], 109.0),
         ("processors", ["500", "250", "2000"], 2750.0),
     ] {
         assert_eq!(total(&table(columns, &rows).json("demand log"), "cpu"), [cores], "{columns}");

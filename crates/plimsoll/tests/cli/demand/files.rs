@@ -141,6 +141,10 @@ fn the_tasks_of_a_job_all_count_wherever_they_stand() {
     ))
     .json("demand log");
     assert_eq!(total(&answer, "cpu"), [110.0, 2.0]);
+    // Where tasks stand together as a rule, a pasted export is still found.
+    let array = |id: u32| format!("{id},di,0,0,3600,1\n{id},di,0,0,7200,1\n");
+    let log = format!("job,user,submit,start,end,cpus\n{rows}{}", (array(8) + &array(9)).repeat(2));
+    assert_eq!(total(&with_log(log).json("demand log"), "cpu"), [37.0, 3.0]);
 }
 
 #[test]

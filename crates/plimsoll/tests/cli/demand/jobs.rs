@@ -219,7 +219,11 @@ fn saved_demand_is_a_source_and_keeps_names_as_text() {
     let scratch = with_log(TABLE.replace("bo,", "\"=1+1,x\","));
     for file in ["out.csv", "out.parquet", "out.csv.gz", "out.csv.zst"] {
         let answer = scratch.json(&format!("demand log --by user --out {file}"));
-        assert_eq!(scratch.json(&format!("demand {file}"))["series"], answer["series"], "{file}");
+        assert_eq!(
+            scratch.json(&format!("demand {file} --kind level"))["series"],
+            answer["series"],
+            "{file}"
+        );
     }
     let text = scratch.read("out.csv");
     assert!(text.starts_with("time,name,resource,unit,value,peak\n0,total,cpu,cores,4.0,4.0\n"), "{text}");
