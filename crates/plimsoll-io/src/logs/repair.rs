@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::figures::max_use;
 use super::packing::Packer;
 use super::record::{Record, Task};
-use super::repeats::{Repeats, are_scattered};
+use super::repeats::{Blocks, Repeats};
 use super::sorter::Sorter;
 use super::state::State;
 use crate::FileError;
@@ -54,8 +54,8 @@ struct Facts {
     submits_of_open: FxHashMap<(u64, Task), Vec<Micros>>,
     /// Whether it is a table with ids, which the tasks of a job may share.
     may_share_ids: bool,
-    /// Of the jobs with differing tasks, how many have them together and how many apart.
-    layouts: [u64; 2],
+    /// How often tasks with one id stand together, and how often apart.
+    layouts: [usize; 2],
 }
 
 impl Repair {
@@ -164,9 +164,8 @@ impl Facts {
             if rows[0].job.submit >= self.settings.window.end() {
                 return Ok(());
             }
-            if let Some(is_apart) = are_scattered(rows) {
-                self.layouts[usize::from(is_apart)] += 1;
-            }
+            let [together, apart] = Blocks::of(rows).layout();
+            self.layouts = [self.layouts[0] + together, self.layouts[1] + apart];
             for Record { job, task, .. } in &*rows {
                 if let Some(submits) = self.submits_of_open.get_mut(&(job.id, *task)) {
                     submits.push(job.submit);

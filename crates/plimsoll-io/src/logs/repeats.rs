@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use plimsoll_core::demand::{JobResource, LogFormat};
+use plimsoll_core::demand::{JobResource, LogFormat, Micros};
 use rustc_hash::FxHashMap;
 
 use super::record::{Origin, Record, Task};
@@ -64,7 +64,9 @@ impl Repeats {
     fn judge_task(&self, rows: &[Record], take: &mut impl FnMut(&Record, bool)) {
         // Slurm and SWF give each run an id of its own. A table may give an array's tasks one id and equal rows.
         let is_unique = rows[0].has_id && (self.format != LogFormat::Jobs || rows[0].task != Task::Whole);
-        let by_block = rows[0].has_id && !self.scatters_tasks && are_scattered(rows) != Some(true);
+        let blocks = Blocks::of(rows);
+        let by_block = rows[0].has_id && !self.scatters_tasks && !blocks.are_scattered();
+        let copies = blocks.copies();
         // Of all the rows, of those with the latest's start, and of those with its end too.
         let mut tallies: [Tally; 3] = Default::default();
         let mut latest = (None, None);
@@ -81,7 +83,8 @@ impl Repeats {
                 _ => 1,
             }];
             let Origin { file, export, block } = row.origin;
-            let export = (file, export, if by_block { block } else { 0 });
+            let is_own_export = by_block || copies.contains(&(file, export, block));
+            let export = (file, export, if is_own_export { block } else { 0 });
             let own = alike.rows_by_export.get(&export).filter(|_| !is_unique);
             let is_repeat = own.copied().unwrap_or(0) < alike.jobs;
             for tally in &mut tallies {
@@ -99,22 +102,48 @@ fn is_open(row: &Record) -> bool {
     row.job.end.is_none() && !row.state.has_ended()
 }
 
-/// Whether an export has finished tasks of this job that no one block of its rows has together.
-/// `None` if no export has two that differ.
-pub(super) fn are_scattered(rows: &[Record]) -> Option<bool> {
-    if rows.len() < 2 {
-        return None;
+/// A finished task's start, end and CPUs.
+type Run = (Option<Micros>, Option<Micros>, Option<i64>);
+
+/// The finished tasks that share an id, by file and export, and by block of neighbouring rows.
+pub(super) struct Blocks(BTreeMap<(u32, u32), BTreeMap<u64, BTreeSet<Run>>>);
+
+impl Blocks {
+    pub(super) fn of(rows: &[Record]) -> Self {
+        let mut blocks = Self(BTreeMap::new());
+        let counts =
+            |row: &&Record| rows.len() > 1 && row.has_id && row.task == Task::Whole && row.job.end.is_some();
+        for Record { job, origin, .. } in rows.iter().filter(counts) {
+            let block =
+                blocks.0.entry((origin.file, origin.export)).or_default().entry(origin.block).or_default();
+            block.insert((job.start, job.end, job.requested.get(JobResource::Cpu)));
+        }
+        blocks
     }
-    let mut exports: BTreeMap<_, BTreeMap<u64, BTreeSet<_>>> = BTreeMap::new();
-    for Record { job, origin, .. } in
-        rows.iter().filter(|row| row.has_id && row.task == Task::Whole && row.job.end.is_some())
-    {
-        let block = exports.entry((origin.file, origin.export)).or_default().entry(origin.block).or_default();
-        block.insert((job.start, job.end, job.requested.get(JobResource::Cpu)));
+
+    /// Whether an export has tasks that no one block has together.
+    fn are_scattered(&self) -> bool {
+        self.0.values().any(|blocks| {
+            let tasks = blocks.values().flatten().collect::<BTreeSet<_>>().len();
+            blocks.values().all(|block| block.len() < tasks)
+        })
     }
-    let is_scattered = |blocks: &BTreeMap<u64, BTreeSet<_>>| {
-        let tasks = blocks.values().flatten().collect::<BTreeSet<_>>().len();
-        (tasks > 1).then(|| blocks.values().all(|block| block.len() < tasks))
-    };
-    exports.values().filter_map(is_scattered).max()
+
+    /// How often a task stands beside another that differs, and how often apart from such.
+    pub(super) fn layout(&self) -> [usize; 2] {
+        let blocks = || self.0.values().flat_map(BTreeMap::values);
+        let apart = if self.are_scattered() { blocks().count() - self.0.len() } else { 0 };
+        [blocks().map(|block| block.len() - 1).sum(), apart]
+    }
+
+    /// The blocks with several tasks that an earlier block has too, which is no chance.
+    fn copies(&self) -> BTreeSet<(u32, u32, u64)> {
+        let mut copies = BTreeSet::new();
+        for (&(file, export), blocks) in &self.0 {
+            let mut met = BTreeSet::new();
+            let repeated = blocks.iter().filter(|&(_, runs)| runs.len() > 1 && !met.insert(runs));
+            copies.extend(repeated.map(|(&block, _)| (file, export, block)));
+        }
+        copies
+    }
 }

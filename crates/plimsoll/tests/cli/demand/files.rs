@@ -145,6 +145,12 @@ fn the_tasks_of_a_job_all_count_wherever_they_stand() {
     let array = |id: u32| format!("{id},di,0,0,3600,1\n{id},di,0,0,7200,1\n");
     let log = format!("job,user,submit,start,end,cpus\n{rows}{}", (array(8) + &array(9)).repeat(2));
     assert_eq!(total(&with_log(log).json("demand log"), "cpu"), [37.0, 3.0]);
+    // So is the copy of a part of an array that another job's row splits.
+    let log = format!(
+        "job,user,submit,start,end,cpus\n8,di,0,0,1800,2\n{}",
+        ("9,bo,0,0,3600,10\n".to_owned() + &array(8)).repeat(2)
+    );
+    assert_eq!(total(&with_log(log).json("demand log"), "cpu"), [13.0, 1.0]);
 }
 
 #[test]
