@@ -46,7 +46,7 @@ pub(super) fn recent_year(text: &str) -> Option<i16> {
     text.parse().ok().filter(|year| (1970..2100).contains(year))
 }
 
-/// A way to write a date as a number.
+/// A way to write a date that is also a way to write something else.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Compact {
     /// `202403`, `20240328`, and on to `20240328093000`.
@@ -57,6 +57,8 @@ pub(crate) enum Compact {
     Week,
     /// `2024`.
     Year,
+    /// Excel's `Mar-24`.
+    NamedMonth,
 }
 
 impl Compact {
@@ -71,6 +73,7 @@ impl Compact {
             (Self::Week, says(&["week", "yearweek", "yyyyww", "woche", "kw"]).then_some(1)),
             (Self::Calendar, Some(if is_date || is_month { 1 } else { 3 })),
             (Self::ShortYear, is_date.then_some(1)),
+            (Self::NamedMonth, is_month.then_some(1)),
             (Self::Year, name.split('_').all(|word| is_among(word, YEAR_WORDS)).then_some(1)),
         ];
         let times = || cells.iter().filter(|text| !is_placeholder(text));
@@ -88,6 +91,12 @@ impl Compact {
     }
 
     pub(super) fn read(self, text: &str) -> Option<DateTime> {
+        if self == Self::NamedMonth {
+            let (month, year) = text.split_once(['-', ' '])?;
+            return Date::new(recent_year(&format!("20{year}"))?, month_of_name(month)?, 1)
+                .ok()
+                .map(DateTime::from);
+        }
         if !text.bytes().all(|byte| byte.is_ascii_digit()) {
             return None;
         }

@@ -1,6 +1,7 @@
 //! A column's name, and its way of writing values.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 
 use jiff::tz::TimeZone;
 use plimsoll_core::units::{Dimension, Unit, canonical_name};
@@ -33,6 +34,8 @@ pub struct Column {
     /// How its numbers are dates, if they are.
     pub(crate) compact: Option<Compact>,
     pub(super) zone: Stated,
+    /// Whether its times are written with their ends, as in `2024-03-01 09:00-10:00`.
+    pub(super) has_ranges: bool,
     /// As a numeric clock. `None` for what look like a spreadsheet's day numbers.
     pub(super) ticks_per_second: Option<f64>,
     /// The time last read, which tells the two passes of a repeated hour apart.
@@ -72,7 +75,12 @@ impl Column {
             Written::Local(local) => Some(local),
             Written::Exact(_) => None,
         });
+        let ranges =
+            cells.iter().filter(|text| text.contains(':')).filter_map(|text| time::ends_of_range(text));
+        // A zone has at most two offsets.
+        let has_ranges = ranges.map(|ends| ends.1).collect::<HashSet<_>>().len() > 2;
         Self {
+            has_ranges,
             label: label.to_owned(),
             unit: style.unit,
             is_numeric: style.is_numeric,

@@ -27,7 +27,7 @@ pub use reader::TableReader;
 pub use row::Row;
 pub(crate) use style::Style;
 pub use time::DateOrder;
-pub(crate) use time::{Written, passes, time_of_day};
+pub(crate) use time::{Written, ends_of_range, passes, time_of_day};
 pub(crate) use zone::zone_named;
 
 use crate::FileError;

@@ -81,6 +81,14 @@ pub(super) fn halves(text: &str) -> Option<(&str, &str)> {
 
 /// Reads `1h 22m`, `2 days`, `PT90S` or `01:22:00`. A day is 24 hours.
 pub(super) fn duration(text: &str) -> Option<Quantity> {
+    // Grafana writes `1.5 day`, but a span has fractions only of hours and less.
+    let (count, word) = ratio::split_word(text);
+    if let Some((_, days)) =
+        [("day", 1.0), ("week", 7.0)].iter().find(|unit| unit.0 == word.trim_end_matches('s'))
+        && let Ok(count) = count.trim_end().parse::<f64>()
+    {
+        return Quantity::new(count * days * 86_400.0, "s");
+    }
     let length = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
     Quantity::new(length.as_secs_f64(), "s")
 }

@@ -8,7 +8,8 @@ use plimsoll_core::units::canonical_name;
 use super::delimited::Delimited;
 use super::mark::Marks;
 use super::time::{DateOrder, OrderHint, order_hint};
-use super::{Column, MOST_COLUMNS, Record, Row, Source, TableOptions, layout, parquet, sheet, zone};
+use super::zone::{self, Stated};
+use super::{Column, MOST_COLUMNS, Record, Row, Source, TableOptions, layout, parquet, sheet};
 use crate::{FileError, Input};
 
 /// The sample ends at this many rows or cells.
@@ -102,7 +103,8 @@ impl TableReader {
                 "there is no header; add a first line that names the columns",
             )
         })?;
-        self.header = self.ahead.drain(..=layout.header).next_back().unwrap_or_default();
+        let notes: Vec<Record> = self.ahead.drain(..layout.header).collect();
+        self.header = self.ahead.pop_front().unwrap_or_default();
         let units = self.ahead.pop_front_if(|_| layout.has_units).unwrap_or_default();
         let sample = &*self.ahead.make_contiguous();
 
@@ -112,6 +114,16 @@ impl TableReader {
             Column::new((label, units.text(index)), index, sample, &marks, options)
         };
         self.columns = layout::labels(&self.header).iter().enumerate().map(column).collect();
+
+        let notes = notes.iter().map(|note| note.texts().collect::<Vec<_>>().join(" "));
+        for note in notes.filter(|note| canonical_name(note).replace('_', "").contains("timezone")) {
+            let stated = zone::of_heading(&note, options.zone.as_ref(), None);
+            let unstated = self
+                .columns
+                .iter_mut()
+                .filter(|column| column.is_date && matches!(column.zone, Stated::None));
+            unstated.for_each(|column| column.zone = stated.clone());
+        }
 
         // Beside `elapsed_s`, a column `elapsed` of durations in words keeps its own name.
         let mut counts: HashMap<String, usize> = HashMap::new();

@@ -141,6 +141,8 @@ impl<'a> Row<'a> {
 
     fn date(&self, column: usize) -> Result<Option<Written>, FileError> {
         let (text, order) = (self.text(column), self.table.options.dates);
+        let range = self.table.columns[column].has_ranges.then(|| time::ends_of_range(text));
+        let text = range.flatten().map_or(text, |ends| ends.0);
         let starts_with_year = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
         if order.is_none() && !starts_with_year && time::order_hint(text) != OrderHint::Irrelevant {
             return Err(self.error(

@@ -159,6 +159,13 @@ pub(crate) fn time_of_day(text: &str) -> Option<(SignedDuration, Option<Offset>)
     (since_midnight <= SignedDuration::from_hours(24)).then_some((since_midnight, offset))
 }
 
+/// The two ends of `09:00-10:00` or `2024-03-01 09:00 - 10:00`, which could also be a time and its offset.
+pub(crate) fn ends_of_range(text: &str) -> Option<(&str, &str)> {
+    let (start, end) = text.rsplit_once(['-', '–'])?;
+    let is_clock = time_of_day(end.trim_start()).is_some();
+    (is_clock && start.matches(':').count() == end.matches(':').count()).then(|| (start.trim_end(), end))
+}
+
 /// What one cell says about the order of day and month.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum OrderHint {

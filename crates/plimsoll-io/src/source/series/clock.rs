@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use jiff::civil::Time;
 use jiff::tz::TimeZone;
+use plimsoll_core::units::rate_period;
 
 use super::SourceOptions;
 use super::part::{DAY, Part, clock_cell, shown};
@@ -19,7 +20,7 @@ const MONTHS: &str = "month mon mo mnth mm monat mois mes";
 const WEEKS: &str = "week wk isoweek weeknum woche kw semaine semana";
 const QUARTERS: &str = "quarter qtr quartal trimestre";
 const DAYS: &str = "day dom dd dayofmonth date tag jour día dia";
-const HOURS: &str = "hour hr hh he hourofday stunde heure hora ora uur";
+const HOURS: &str = "hour hr hh he hourofday stunde heure hora ora uur godzina timme saat час";
 /// Names for the number of a part of the day, such as one of its 48 half hours.
 const SLOTS: &str = "period slot interval halfhour quarterhour";
 /// Words that add nothing to the name of a part of a date.
@@ -53,7 +54,8 @@ fn has_word(column: &Column, words: &str) -> bool {
 
 /// Whether a column's name is one of `names`, apart from its zone and words such as "number".
 fn is_named(column: &Column, names: &str) -> bool {
-    let name = column.name.split(['_', '.']).filter(|word| !is_among(word, FILLERS));
+    let name = column.name.strip_suffix(&column.style.ending).unwrap_or(&column.name);
+    let name = name.split(['_', '.']).filter(|word| !is_among(word, FILLERS));
     let words: Vec<&str> = name.collect();
     is_among(&words.concat(), names)
         || (column.zone().is_some() && words.first().is_some_and(|word| is_among(word, names)))
@@ -122,7 +124,9 @@ impl Survey<'_> {
     /// Whether a column has months with no day, as in `2024-03` and `202403`.
     fn has_months(&self, column: usize) -> bool {
         self.cells(column).next().is_some_and(|text| match self.columns[column].compact {
-            Some(form) => form == Compact::Calendar && text.len() == "202403".len(),
+            Some(form) => {
+                form == Compact::NamedMonth || (form == Compact::Calendar && text.len() == "202403".len())
+            }
             None => text.split(['-', '/', ' ']).count() == 2 && !text.contains([':', '.', 'W']),
         })
     }
@@ -188,7 +192,12 @@ impl Survey<'_> {
             are_whole && numbers.iter().all(|number| number % 100.0 < 60.0 && number % 1e4 < 6e3);
         // Hours from 1 to 24 are named after their end.
         let counts_ends = min > 0.0 && (max == 24.0 || has_word(&self.columns[column], "ending he"));
+        // `9.30` is a clock, and `9.50` and `9.25` are hours.
+        let minutes = || self.cells(column).map(|text| text.split_once('.').map_or("", |parts| parts.1));
+        let is_dotted_clock = minutes().all(|minutes| minutes.len() == 2 && minutes < "60")
+            && minutes().any(|minutes| !is_among(minutes, "00 25 50"));
         Some(match self.columns[column].unit {
+            None if is_dotted_clock && max <= 24.0 => Part::Clock,
             _ if min < 0.0 => return None,
             Some(unit) if max * unit.size <= DAY => Part::Count { seconds: unit.size, first: 0.0 },
             Some(_) => return None,
@@ -205,7 +214,16 @@ impl Survey<'_> {
     /// The columns that give the time of day. `named` has a usual name for time, or was named by the user.
     fn parts_of_day(&self, named: Option<usize>, has_repeats: bool) -> Vec<(usize, Part)> {
         let all = || 0..self.columns.len();
-        let is_hour = |&column: &usize| is_named(&self.columns[column], HOURS);
+        let is_hour = |&column: &usize| {
+            let own = &self.columns[column];
+            let is_other_hour =
+                has_word(own, "per peak max min busy busiest") || rate_period(&own.name).is_some();
+            is_named(own, HOURS)
+                || (has_repeats
+                    && own.name.ends_with("hour")
+                    && !is_other_hour
+                    && self.distinct(column) <= 25)
+        };
         // Beside dates that never repeat, a clock of another name tells when something happened that day.
         let is_clock = |&column: &usize| {
             self.is_clock(column)
@@ -268,7 +286,9 @@ impl Clock {
             let named = named.filter(|named| parts.iter().all(|part| part.0 != *named));
             let of_day =
                 if has_days { survey.parts_of_day(named, has_repeats || is_mapped) } else { Vec::new() };
-            parts.extend(of_day);
+            let is_half = |&column: &usize| survey.is_mostly(column, |text| is_among(text, "AM PM am pm"));
+            let half = (0..columns.len()).find(is_half).filter(|_| !of_day.is_empty());
+            parts.extend(of_day.into_iter().chain(half.map(|column| (column, Part::Half))));
             is_too_coarse = has_repeats && parts.is_empty();
         }
         // A log's own seconds give way only to dates that are written as dates and tell the rows apart.
@@ -308,7 +328,7 @@ impl Clock {
                 return Ok(None);
             }
             let problem = match part {
-                Part::Clock | Part::Digits(_) | Part::Count { .. } => {
+                Part::Clock | Part::Half | Part::Digits(_) | Part::Count { .. } => {
                     "is not a time of day such as 09:30; correct it"
                 }
                 _ => "makes no date with the rest of its row; correct it",

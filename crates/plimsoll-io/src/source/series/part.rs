@@ -5,7 +5,7 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::table::calendar::{self, month_of_name};
-use crate::table::{Row, Written, time_of_day};
+use crate::table::{Row, Written, ends_of_range, time_of_day};
 
 pub(super) const DAY: f64 = 86_400.0;
 
@@ -19,6 +19,8 @@ pub(super) enum Part {
     DayOfYear,
     /// A time of day such as `09:30`.
     Clock,
+    /// `AM` or `PM`.
+    Half,
     /// `930` for 09:30, whose last two digits count this many seconds each.
     Digits(f64),
     /// Hours, minutes or slots of so many seconds, of which the first has this number.
@@ -42,10 +44,7 @@ pub(super) fn shown(written: Written) -> Option<DateTime> {
 pub(super) fn clock_cell(text: &str) -> Option<(SignedDuration, Option<Offset>)> {
     let is_day_zero = ["1899-12-3", "1900-01-0", "1904-01-01"].iter().any(|day| text.starts_with(day));
     let text = if is_day_zero { text.get("1899-12-31T".len()..)? } else { text };
-    let range = text
-        .split_once(['-', '–'])
-        .filter(|(start, end)| start.matches(':').count() == end.matches(':').count());
-    time_of_day(range.map_or(text, |(start, _)| start.trim_end()))
+    time_of_day(ends_of_range(text).map_or(text, |ends| ends.0))
 }
 
 impl Part {
@@ -64,6 +63,10 @@ impl Part {
             Self::Week => return day(calendar::week(start.year(), small()?)),
             Self::Day => return day(Date::new(start.year(), start.month(), small()?).ok()),
             Self::DayOfYear => return day(start.date().with().day_of_year(number()? as i16).build().ok()),
+            Self::Half => {
+                let half = ["am", "pm"].iter().position(|half| text.eq_ignore_ascii_case(half))? as i8;
+                return start.with().hour(start.hour() % 12 + 12 * half).build().ok().map(Written::Local);
+            }
             Self::Clock => match clock_cell(text)? {
                 clock @ (_, Some(_)) => return Written::of(start.date(), clock),
                 (since_midnight, None) => since_midnight.as_secs_f64(),

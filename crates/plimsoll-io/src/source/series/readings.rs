@@ -199,8 +199,7 @@ impl Readings {
             all.lines.push(row.line());
             all.in_repeated_hour.extend((second_pass != time).then_some((index, second_pass)));
             for label in all.labels.iter_mut().chain(&mut all.resource).chain(&mut all.unit) {
-                let text = row.text(label.column);
-                label.push(if roles.is_sadf && text == "-1" { "all" } else { text });
+                label.push(row.text(label.column));
                 // So many numbers may yet turn out to count the rows.
                 if label.texts.len() > MAX_SERIES && !columns[label.column].is_numeric {
                     return Err(too_many_series(&file, row.line()));

@@ -9,6 +9,7 @@ use plimsoll_core::units::canonical_name;
 use super::SourceOptions;
 use super::clock::Clock;
 use super::readings::{Groups, Label, Numbers, Readings};
+use super::totals::Claim;
 use crate::FileError;
 use crate::logs::Role;
 use crate::table::calendar::{is_among, is_weekday, month_of_name};
@@ -119,12 +120,20 @@ impl Roles {
             options.columns.iter().map(|name| table.require(name)).collect::<Result<_, _>>()?;
         // Alone or among others in percent, a `user` column is CPU time and no label.
         let has_value_column = table.find("value").or(table.find("y")).is_some();
+        // As mpstat has `all` among the numbers of processors. A closing row of sums has no time.
+        let timed: Vec<_> = table.sample().filter(|row| matches!(clock.read(row), Ok(Some(_)))).collect();
+        let has_total = |index: usize| {
+            let is_total =
+                |text: &str| text.starts_with(char::is_alphabetic) && Claim::of(text) >= Claim::Perhaps;
+            timed.iter().any(|row| is_total(row.text(index)))
+        };
         let is_label = |index: &usize| {
             let Column { name, label, is_empty, .. } = &columns[*index];
             !chosen.contains(index)
                 && name != "value"
                 && (is_text(index)
                     || is_id(&columns[*index])
+                    || has_total(*index)
                     || ((has_value_column || *is_empty) && is_among(name, LABELS))
                     || (is_sadf && is_among(label, "CPU INTR TTY FAN TEMP IN BUS")))
         };
@@ -194,6 +203,10 @@ impl Roles {
             warnings.push(Warning::new("label_left_out", message));
         }
         readings.labels.sort_by_key(|label| label.column);
+        // sysstat's number for all processors or interrupts.
+        let numbered = |label: &&mut Label| is_among(&columns[label.column].name, "cpu intr");
+        let texts = readings.labels.iter_mut().filter(numbered).flat_map(|label| &mut label.texts);
+        texts.filter(|text| *text == "-1").for_each(|text| "all".clone_into(text));
         warnings
     }
 

@@ -124,6 +124,7 @@ fn durations_are_read_in_words_and_as_clocks() {
     let cells = ["1h 5m", "2m 3.5s", "7m", "250ms", "1d 2h", "2 hours"];
     assert_reads("lag", &cells, "lag_s", &[3900.0, 123.5, 420.0, 0.25, 93_600.0, 7200.0]);
     assert_reads("elapsed", &["0:01:30", "1-02:00:00"], "elapsed_s", &[90.0, 93_600.0]);
+    assert_reads("age", &["1.5 day", "2 weeks"], "age_s", &[129_600.0, 1_209_600.0]);
     assert_reads("duration", &["5m", "30m"], "duration_s", &[300.0, 1800.0]);
 
     let runs = "cpus,realtime\n1,1h 4m\n2,32m\n3,21m 20s\n4,16m 1s\n8,8m 2s\n";

@@ -89,6 +89,10 @@ fn a_total_among_the_parts_is_not_added_again() {
         let text = long("time,name,load", &["{t},a,{1}", "{t},b,{2}", &format!("{{t}},{label},{{3}}")]);
         assert_eq!(values(&demand(&text, "--sum"), "total load"), times(3.0), "{label}");
     }
+    for all in ["all", "-1"] {
+        let text = long("time,cpu,load", &[&format!("{{t}},{all},{{2}}"), "{t},0,{1}", "{t},1,{3}"]);
+        assert_eq!(values(&demand(&text, "--sum"), "total load"), times(2.0), "{all}");
+    }
     let locust = long(
         "Timestamp,User Count,Type,Name,load",
         &["{t},9,GET,/a,{1}", "{t},9,PUT,/a,{2}", "{t},9,,Aggregated,{3}"],

@@ -21,6 +21,11 @@ fn a_time_in_several_columns_is_one_time() {
         ("Date,Time", "%F,%H%M%S", 1800),
         ("Datum,Uhrzeit", "%d.%m.%Y,%H:%M", HOUR),
         ("date,slot", "%F,%H:00-%H:59", HOUR),
+        ("date,time", "%F,%-H.%M", 1800),
+        ("date,time,half", "%F,%I:%M:%S,%p", HOUR),
+        ("UsageDate,UsageHour", "%F,%-H", HOUR),
+        ("date,heure", "%F,%-Hh", HOUR),
+        ("time", "%F %H:00-%H:59", HOUR),
         ("date,hour,minute", "%F,%-H,%-M", 600),
         ("year,month,day,hour", "%Y,%-m,%-d,%-H", HOUR),
         ("Day,Month,Year", "%-d,%B,%Y", DAY),
@@ -62,6 +67,7 @@ fn months_are_dates_however_they_are_written() {
         ("date,load", "%Y%m"),
         ("Month,load", "%Y-%m"),
         ("period,load", "%b %Y"),
+        ("month,load", "%b-%y"),
         ("year,month,load", "%Y,%-m"),
     ] {
         assert_eq!(months(header, form), clean, "{form}");
@@ -110,6 +116,8 @@ fn a_zone_in_the_header_comes_before_the_flag() {
     assert_one_series(&timed("Date,Hour (UTC+3)", "%F,%H", HOUR), "", MONDAY - 3 * HOUR, HOUR);
     assert_one_series(&timed("Time (CET)", "%F %T", HOUR), "--timezone Europe/Rome", MONDAY - 2 * HOUR, HOUR);
     assert_one_series(&timed("time,timezone", "%F %T,Asia/Dubai", HOUR), "", MONDAY - 4 * HOUR, HOUR);
+    let noted = demand(&format!("Time zone:,UTC+09:00\n{}", timed("time", "%F %T", HOUR)), "");
+    assert_eq!(field(&noted, "total load", "time")[0], (MONDAY - 9 * HOUR) as f64);
     let shared = timed("Time (IST)", "%F %T", HOUR);
     run(&shared, "demand").expect_error(1, &["IST", "--timezone"]);
     assert_one_series(&shared, "--timezone Asia/Kolkata", MONDAY - 19_800, HOUR);
