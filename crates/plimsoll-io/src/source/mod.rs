@@ -73,9 +73,7 @@ impl Source {
             }
             let mut demand = resample(samples, options.resampling()).map_err(|error| {
                 let names: Vec<_> = paths.iter().take(3).map(|path| path.display().to_string()).collect();
-                let stray = warnings.iter().find(|warning| warning.code == "stray_time");
-                let cause = stray.map(|stray| format!("; {}", stray.message)).unwrap_or_default();
-                FileError::new(names.join(", "), format!("{error}{cause}"))
+                FileError::new(names.join(", "), error.to_string())
             })?;
             demand.warnings.splice(..0, warnings);
             return Ok(demand.into());
