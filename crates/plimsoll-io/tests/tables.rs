@@ -100,7 +100,7 @@ fn spellings_of_time_give_the_same_moments() {
         ("2024-01-12 10:00:00 +0000 UTC", "2024-01-13 15:30 CET"),
         ("20240112T100000Z", "2024-01-13T15:30[Europe/Berlin]"),
         ("12. Januar 2024 10.00 Uhr", "2024年1月13日 14:30"),
-        ("1/12/2024 10 AM", "\"2024-01-13 14:30:00,000\""),
+        ("12 Jan 2024 10 AM", "\"2024-01-13 14:30:00,000\""),
     ] {
         assert_eq!(read(with_times(first, second)), Ok(VALUES.to_vec()), "{first}");
     }

@@ -11,7 +11,7 @@ use super::mark::Marks;
 use super::style::{Style, lacks_unit};
 use super::time::{self, DateOrder, Written};
 use super::zone::{self, Stated};
-use super::{Record, TableOptions, number};
+use super::{Record, TableOptions, clipped, number};
 
 /// One column of a table.
 #[derive(Debug, Clone)]
@@ -51,8 +51,11 @@ impl Column {
         marks: &Marks,
         options: &TableOptions,
     ) -> Self {
-        let cells: Vec<&str> =
-            sample.iter().map(|record| record.text(index)).filter(|text| !number::is_missing(text)).collect();
+        let cells: Vec<&str> = sample
+            .iter()
+            .map(|record| clipped(record.text(index)))
+            .filter(|text| !number::is_missing(text))
+            .collect();
         let is_pair = cells.first().is_some_and(|text| number::halves(text).is_some());
         let (mut name, second_name) =
             if is_pair { names_of_pair(label) } else { (canonical_name(label), None) };

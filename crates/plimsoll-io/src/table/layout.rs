@@ -2,9 +2,9 @@
 
 use plimsoll_core::units::{Unit, canonical_name};
 
-use super::Record;
 use super::column::is_date;
 use super::number::{self, Reading};
+use super::{Record, clipped};
 
 /// How far down the header may be.
 const MOST_ROWS_ABOVE: usize = 30;
@@ -17,12 +17,15 @@ pub(super) struct Layout {
 }
 
 fn is_value(text: &str) -> bool {
-    number::read(text, None) != Reading::Text || is_date(text)
+    let text = clipped(text);
+    // In a row of units, `1/s` is the unit of a rate.
+    let is_unit = text.strip_prefix("1/").is_some_and(|period| period.starts_with(char::is_lowercase));
+    (!is_unit && number::read(text, None) != Reading::Text) || is_date(text)
 }
 
 fn is_units(record: &Record) -> bool {
     let is_unit = |text: &str| {
-        let name = canonical_name(text);
+        let name = canonical_name(clipped(text));
         text.starts_with(['(', '[', '$', '€', '£', '-'])
             || Unit::of_word(&name).is_some()
             || name.ends_with("per_s")

@@ -4,11 +4,11 @@ use std::net::Ipv4Addr;
 
 use plimsoll_core::units::{Unit, rate_period};
 
-use super::Record;
 use super::calendar::is_among;
 use super::column::is_date;
 use super::number::{DecimalMark, read_with};
 use super::time::{DateOrder, OrderHint, order_hint};
+use super::{Record, clipped};
 
 /// The square root of 1,000. A whole number this many times another is nearer to it read as thousands.
 const HALFWAY: f64 = 31.6;
@@ -42,12 +42,14 @@ impl Marks {
                 || (text.contains('/') && order_hint(text) == OrderHint::Only(DateOrder::MonthFirst))
         };
         Self {
-            is_american: sample.iter().flat_map(Record::texts).any(is_american),
+            is_american: sample.iter().flat_map(Record::texts).map(clipped).any(is_american),
             stated,
-            seen: mark_of(sample.iter().flat_map(Record::texts)),
+            seen: mark_of(sample.iter().flat_map(Record::texts).map(clipped)),
             separator,
             has_commas: sample.iter().any(|record| record.cells.as_slice().contains(',')),
-            has_dotted_dates: sample.first().is_some_and(|record| record.texts().any(is_dotted_date)),
+            has_dotted_dates: sample
+                .first()
+                .is_some_and(|record| record.texts().map(clipped).any(is_dotted_date)),
         }
     }
 

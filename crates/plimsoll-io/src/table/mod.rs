@@ -81,6 +81,15 @@ impl Record {
     }
 }
 
+/// The start of a cell, by which its kind is judged. No time or quantity is longer.
+pub(crate) fn clipped(cell: &str) -> &str {
+    const MAX_LETTERS: usize = 256;
+    if cell.len() <= MAX_LETTERS {
+        return cell;
+    }
+    cell.char_indices().nth(MAX_LETTERS).map_or(cell, |(end, _)| &cell[..end])
+}
+
 fn clean(cell: &str) -> &str {
     let cell =
         cell.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}'));

@@ -11,7 +11,7 @@ use super::part::{DAY, Part, clock_cell, shown};
 use crate::FileError;
 use crate::logs::Role;
 use crate::table::calendar::{Compact, is_among, month_of_name};
-use crate::table::{Column, Row, TableReader, Written, passes, zone_named};
+use crate::table::{Column, Row, TableReader, Written, clipped, passes, zone_named};
 
 /// From September 2001 to 2100, in Unix seconds. A number in this range, under a name for time, is a date.
 const UNIX_TIMES: std::ops::Range<f64> = 1e9..4.1e9;
@@ -69,7 +69,7 @@ fn is_midnight(time: Written, text: &str) -> bool {
 
 impl Survey<'_> {
     fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
-        self.rows.iter().filter(move |row| !row.is_missing(column)).map(move |row| row.text(column))
+        self.rows.iter().filter(move |row| !row.is_missing(column)).map(move |row| clipped(row.text(column)))
     }
 
     fn is_mostly(&self, column: usize, test: impl Fn(&str) -> bool) -> bool {
@@ -222,7 +222,7 @@ impl Survey<'_> {
                 || (has_repeats
                     && own.name.ends_with("hour")
                     && !is_other_hour
-                    && self.distinct(column) <= 25)
+                    && self.numbers(column).iter().all(|&hour| hour <= 24.0))
         };
         // Beside dates that never repeat, a clock of another name tells when something happened that day.
         let is_clock = |&column: &usize| {
