@@ -19,11 +19,11 @@ const PAPER_LENGTH: usize = 200;
 /// A space with few sizes is done once each has had this many runs.
 const USUAL_REPEATS: usize = 3;
 /// The most sizes that are weighed for the next run.
-const MOST_CANDIDATES: usize = 600;
+const MAX_CANDIDATES: usize = 600;
 /// How far a run informs the sizes around it, as a share of each input's range.
 const REACH: f64 = 0.35;
 /// Added to each input's correlation, so that one with a peak in the middle is divided in the end.
-const LEAST_CORRELATION: f64 = 0.05;
+const MIN_CORRELATION: f64 = 0.05;
 
 /// How sizes are chosen.
 #[derive(Debug, Clone)]
@@ -133,7 +133,7 @@ fn division(space: &Space, parts: &[usize], seed: u64) -> Vec<Point> {
 /// Enough points to fit a first model: the two extremes, and then each as far as possible from the rest.
 fn spread_out(space: &Space, seed: u64) -> Vec<Point> {
     let varied = space.dimensions.iter().filter(|each| each.top() > 0).count();
-    let mut candidates = space.sample(MOST_CANDIDATES, &mut stream(seed, 0));
+    let mut candidates = space.sample(MAX_CANDIDATES, &mut stream(seed, 0));
     stream(seed, 1).shuffle(&mut candidates);
     let mut points = vec![space.largest(), space.smallest()];
     points.truncate(space.count());
@@ -177,7 +177,7 @@ fn subdivide(experiment: &Experiment, records: &[Record], error_bound: f64) -> S
         let claim = |index: usize| {
             let (levels, values): (Vec<f64>, Vec<f64>) =
                 runs.iter().map(|(point, value)| (point[index] as f64, *value)).unzip();
-            (correlation(&levels, &values).abs() + LEAST_CORRELATION) / parts[index] as f64
+            (correlation(&levels, &values).abs() + MIN_CORRELATION) / parts[index] as f64
         };
         let is_divisible = |&index: &usize| {
             space.dimensions[index].effect != Effect::Category && parts[index] < space.dimensions[index].top()
@@ -201,7 +201,7 @@ fn measured<'a>(experiment: &Experiment, records: &'a [Record]) -> Vec<(&'a Poin
 fn least_certain(experiment: &Experiment, records: &[Record]) -> Point {
     let space = &experiment.space;
     let mut random = stream(experiment.seed, records.len() as u64);
-    let mut candidates = space.sample(MOST_CANDIDATES, &mut random);
+    let mut candidates = space.sample(MAX_CANDIDATES, &mut random);
     random.shuffle(&mut candidates);
     // A size that fails adds nothing to the model, and would stay the least certain for ever.
     let failures = Failures::new(space, records);

@@ -8,9 +8,9 @@ use crate::Warning;
 use crate::model::Status;
 
 /// After this many failures and no success, the largest sizes show whether size is the cause.
-const FAILURES_BEFORE_DOUBT: usize = 2;
+const FAILURES_BEFORE_PROBING: usize = 2;
 /// The most settings of the inputs that are not resources to try before giving up, and how many to choose from.
-const MOST_PROBES: usize = 8;
+const MAX_PROBES: usize = 8;
 const PROBE_CANDIDATES: usize = 200;
 /// After this many failures in a row, a size that worked is run again. Fewer will do before an experiment ends.
 pub(super) const FAILURES_BEFORE_CONTROL: usize = 3;
@@ -18,7 +18,7 @@ pub(super) const LAST_FAILURES_BEFORE_CONTROL: usize = 2;
 
 /// While no run has succeeded, the one most likely to, or the verdict that none will.
 pub(super) fn probe(experiment: &Experiment, records: &[Record]) -> Option<Step> {
-    if records.len() < FAILURES_BEFORE_DOUBT.min(experiment.budget.unwrap_or(usize::MAX))
+    if records.len() < FAILURES_BEFORE_PROBING.min(experiment.budget.unwrap_or(usize::MAX))
         || records.iter().any(Record::has_succeeded)
     {
         return None;
@@ -44,7 +44,7 @@ fn probes(experiment: &Experiment) -> Vec<Point> {
     let sample = space.sample(PROBE_CANDIDATES, &mut stream(experiment.seed, 0));
     let candidates: Vec<Point> = sample.into_iter().chain([space.largest()]).map(generous).collect();
     let mut probes = vec![generous(space.smallest())];
-    while probes.len() < MOST_PROBES && candidates.iter().any(|point| !probes.contains(point)) {
+    while probes.len() < MAX_PROBES && candidates.iter().any(|point| !probes.contains(point)) {
         probes.push(farthest(space, &candidates, &probes));
     }
     probes

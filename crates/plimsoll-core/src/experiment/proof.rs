@@ -15,7 +15,7 @@ const THROTTLED: f64 = 0.02;
 const EXCEEDED: f64 = 1.15;
 const BURST_SECONDS: f64 = 0.5;
 /// A quota is granted whole in each 100 ms, so a run of only a few periods gets more than its share.
-const LEAST_SECONDS_FOR_QUOTA: f64 = 0.5;
+const MIN_SECONDS_FOR_QUOTA: f64 = 0.5;
 /// Less buffered data than this is a log file, not a workload.
 const NOTABLE_BUFFER_MIB: f64 = 1.0;
 /// Write-back merges pages into requests of at most about this size (the usual `max_sectors_kb`).
@@ -152,7 +152,7 @@ pub(super) fn unenforced(
     // A command that is as short in production gets the same burst there, so its wall time holds.
     let is_burst = |load: &&Load| {
         experiment.main_metric_name() != WALL_TIME
-            && load.run.seconds < LEAST_SECONDS_FOR_QUOTA
+            && load.run.seconds < MIN_SECONDS_FOR_QUOTA
             && load.run.usage.throttled_share >= Some(THROTTLED)
             && load.used > EXCEEDED * load.limit
     };
@@ -216,10 +216,10 @@ fn too_short(cpu: &[Load]) -> Option<Warning> {
     let succeeded = cpu.iter().filter(|load| load.run.has_succeeded());
     let shortest = succeeded.map(|load| load.run.seconds).reduce(f64::min)?;
     let message = format!(
-        "a run took only {} s, and a CPU limit does not hold over less than about {LEAST_SECONDS_FOR_QUOTA} s: give each run more work",
+        "a run took only {} s, and a CPU limit does not hold over less than about {MIN_SECONDS_FOR_QUOTA} s: give each run more work",
         readable(shortest)
     );
-    (shortest < LEAST_SECONDS_FOR_QUOTA).then(|| Warning::new("short_runs", message))
+    (shortest < MIN_SECONDS_FOR_QUOTA).then(|| Warning::new("short_runs", message))
 }
 
 fn exceeded(name: &str, loads: &[Load]) -> Option<Warning> {

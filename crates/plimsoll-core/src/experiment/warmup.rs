@@ -8,7 +8,7 @@ const SETTLED_CHANGE: f64 = 0.1;
 const SETTLED_GROWTH: f64 = 0.05;
 const SETTLED_GROWTH_MIB: f64 = 4.0;
 /// After this many warm-up runs, the next counts whether or not it has settled.
-const MOST_WARMUPS: usize = 8;
+const MAX_WARMUPS: usize = 8;
 
 /// How many runs to discard before one counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl Warmup {
     pub(super) fn is_over(self, visit: &[Record], metric: usize) -> bool {
         match self {
             Self::Runs(count) => visit.len() > count,
-            Self::UntilSettled => visit.len() > MOST_WARMUPS || has_settled(visit, metric),
+            Self::UntilSettled => visit.len() > MAX_WARMUPS || has_settled(visit, metric),
         }
     }
 }
@@ -70,7 +70,7 @@ mod tests {
         assert_eq!(first_counted(&[100.0, 900.0, 4000.0, 5000.0, 5100.0, 5000.0], &[]), Some(5));
         assert_eq!(first_counted(&[100.0, 130.0, 95.0, 128.0], &[]), Some(3));
         let doubling: Vec<f64> = (0..20).map(|run| 2f64.powi(run)).collect();
-        assert_eq!(first_counted(&doubling, &[]), Some(MOST_WARMUPS + 1));
+        assert_eq!(first_counted(&doubling, &[]), Some(MAX_WARMUPS + 1));
     }
 
     #[test]

@@ -11,19 +11,19 @@ use super::job::IO_LATENCY;
 use super::template::variable_name;
 use super::{Job, Subject, neighbour, runs_file};
 
-const MOST_LEVELS: usize = 1000;
+const MAX_LEVELS: usize = 1000;
 /// The most runs that a design may lay out in advance.
-const MOST_PLANNED_RUNS: usize = 100_000;
+const MAX_PLANNED_RUNS: usize = 100_000;
 /// The kernel's least quota, 1 ms, in its usual period.
-const LEAST_CPU: f64 = 0.01;
+const MIN_CPU: f64 = 0.01;
 /// A limit of zero means none to Docker, libvirt and cgroup v1, and v2 refuses a rate of one.
-const LEAST_AMOUNT: u64 = 2;
+const MIN_AMOUNT: u64 = 2;
 
 impl Job {
     pub(super) fn check_axis(&self, Axis { name, values }: &Axis) -> Result<()> {
-        if !(1..=MOST_LEVELS).contains(&values.len()) {
+        if !(1..=MAX_LEVELS).contains(&values.len()) {
             misuse!(
-                "{name} needs from 1 to {MOST_LEVELS} values: write --vary {name}=LOW:HIGH[:STEP], or a list"
+                "{name} needs from 1 to {MAX_LEVELS} values: write --vary {name}=LOW:HIGH[:STEP], or a list"
             );
         }
         if neighbour::is_setting(name) && self.neighbour.is_none() {
@@ -76,10 +76,8 @@ impl Job {
                 .fold(1, usize::saturating_mul),
             _ => 0,
         };
-        if planned > MOST_PLANNED_RUNS {
-            misuse!(
-                "this design has over {MOST_PLANNED_RUNS} runs: take larger steps, or leave out --design"
-            );
+        if planned > MAX_PLANNED_RUNS {
+            misuse!("this design has over {MAX_PLANNED_RUNS} runs: take larger steps, or leave out --design");
         }
         let Some(goal) = experiment.goal() else { return Ok(()) };
         if space.count() > MOST_CANDIDATES {
@@ -122,17 +120,17 @@ impl Job {
         let least = Limits::of(&space.settings(&space.smallest()));
         match self.subject {
             Subject::Unlimited => Ok(()),
-            _ if least.cpu.is_some_and(|cores| cores < LEAST_CPU) => {
-                misuse!("the kernel allows no CPU limit below {LEAST_CPU}")
+            _ if least.cpu.is_some_and(|cores| cores < MIN_CPU) => {
+                misuse!("the kernel allows no CPU limit below {MIN_CPU}")
             }
             _ if least
                 .io
                 .into_iter()
                 .chain([least.memory_bytes])
                 .flatten()
-                .any(|amount| amount < LEAST_AMOUNT) =>
+                .any(|amount| amount < MIN_AMOUNT) =>
             {
-                misuse!("a limit on memory or I/O cannot be below {LEAST_AMOUNT}: start its range higher")
+                misuse!("a limit on memory or I/O cannot be below {MIN_AMOUNT}: start its range higher")
             }
             Subject::Container(_) if least.has_io() => {
                 misuse!("Docker cannot change the I/O limits of a running container: use --image")

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Excerpt;
+use super::output::Excerpt;
 
 /// Why profiling could not go on. A run that merely fails is recorded, and is no error.
 #[derive(Debug, thiserror::Error)]

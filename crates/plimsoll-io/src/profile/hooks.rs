@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{Result, cannot, fail};
 use super::journal::{Journal, Undo};
-use super::process::{End, Ending, Process};
+use super::process::{End, Ending, Process, Processes};
 use super::template::{Invocation, Template};
 
 /// Commands that run outside the limits. One that fails stops the experiment.
@@ -36,8 +36,8 @@ pub(super) fn run(
     let mut process = Process::start(journal, command, Ending::Terminate)?;
     let end = process.wait(timeout, tick)?;
     if end != End::TimedOut {
-        if !process.family.members().is_empty() {
-            journal.record(Undo::Processes(process.family.clone(), Ending::Last))?;
+        if !process.tree.members().is_empty() {
+            journal.record(Processes(process.tree.clone(), Ending::Last))?;
         }
         process.disown(journal)?;
     }
@@ -69,9 +69,15 @@ impl Cleanup {
         };
         Ok(Self { command, folder, timeout })
     }
+}
+
+impl Undo for Cleanup {
+    fn kind() -> &'static str {
+        "cleanup"
+    }
 
     /// What it leaves running stays: it may well have restarted a service.
-    pub(super) fn run(&self, journal: &mut Journal) -> Result<()> {
+    fn perform(&self, journal: &mut Journal) -> Result<()> {
         let mut command = self.command.clone();
         // Its relative paths mean the folder of the start that recorded it.
         let enter = ["sh", "-c", r#"cd "$0" && exec "$@""#, &self.folder].map(String::from);
@@ -93,5 +99,14 @@ impl Cleanup {
             process.finish(journal)?;
         }
         outcome
+    }
+
+    fn done(&self) -> String {
+        "ran the --cleanup hook".into()
+    }
+
+    /// A broken hook would otherwise block every later start, even one that mends it.
+    fn is_retried(&self) -> bool {
+        false
     }
 }

@@ -15,7 +15,7 @@ use super::{Capture, Hooks, Neighbour, Subject, Template, Tool, neighbour};
 /// With a neighbour, the measure of contention that a model takes as an input.
 pub(super) const IO_LATENCY: &str = "io_latency_ms";
 
-const MOST_INPUTS: usize = 16;
+const MAX_INPUTS: usize = 16;
 
 /// A server to put under the limits, while the job's command loads it from outside.
 #[derive(Debug, Clone, Serialize)]
@@ -91,8 +91,8 @@ impl Job {
         if vary.is_empty() && self.neighbour.is_none() {
             misuse!("nothing is varied: add, for example, --vary cpu=0.25:2 --vary memory=128Mi:2Gi");
         }
-        if axes.len() > MOST_INPUTS {
-            misuse!("there are over {MOST_INPUTS} inputs: write those that do not vary into the command");
+        if axes.len() > MAX_INPUTS {
+            misuse!("there are over {MAX_INPUTS} inputs: write those that do not vary into the command");
         }
         axes.iter().try_for_each(|axis| self.check_axis(axis))?;
         Ok(Space::new(axes))

@@ -8,16 +8,16 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use rustix::fs::OFlags;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::drivers::{cgroup, container, docker, libvirt};
 use super::error::{Result, cannot, fail};
-use super::hooks::Cleanup;
-use super::process::{Ending, Family};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -25,42 +25,39 @@ const FORMAT_VERSION: u32 = 1;
 pub(super) const NAME_PREFIX: &str = "plimsoll-";
 
 /// Something to undo. Undoing it twice, or before it was done, is harmless.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Undo {
-    Processes(Family, Ending),
-    Group(PathBuf),
-    OwnGroup(cgroup::OwnGroup),
-    Container(String),
-    ContainerLimits(container::Saved),
-    DomainLimits(libvirt::Saved),
-    Cleanup(Cleanup),
+pub(super) trait Undo {
+    /// Its key in the file.
+    fn kind() -> &'static str
+    where
+        Self: Sized;
+
+    fn perform(&self, journal: &mut Journal) -> Result<()>;
+
+    /// What `perform` did, as a phrase for the user.
+    fn done(&self) -> String;
+
+    /// Whether there would still be something to undo after a power cut, so that its entry must be synced.
+    fn outlives_reboot(&self) -> bool {
+        true
+    }
+
+    /// Whether it stays in the journal if it fails.
+    fn is_retried(&self) -> bool {
+        true
+    }
+
+    /// Whether it waits until everything else is undone.
+    fn is_last(&self) -> bool {
+        false
+    }
 }
 
-impl Undo {
-    fn perform(&self, journal: &mut Journal) -> Result<()> {
-        match self {
-            Self::Processes(family, ending) => family.end(*ending),
-            Self::Group(path) => cgroup::remove(path),
-            Self::OwnGroup(group) => group.leave(),
-            Self::Container(name) => docker::remove(journal, name),
-            Self::ContainerLimits(saved) => saved.restore(journal),
-            Self::DomainLimits(saved) => saved.restore(journal),
-            Self::Cleanup(hook) => hook.run(journal),
-        }
-    }
+/// Reads an entry of the file, if it is of one particular kind.
+pub(super) type Reader = fn(&Value) -> Option<Rc<dyn Undo>>;
 
-    fn done(&self) -> String {
-        match self {
-            Self::Processes(..) => "ended the processes of a command".into(),
-            Self::Group(path) => format!("removed the control group {}", path.display()),
-            Self::OwnGroup(_) => "removed Plimsoll's own control group".into(),
-            Self::Container(name) => format!("removed the container {name}"),
-            Self::ContainerLimits(saved) => format!("restored the limits of the container {}", saved.name),
-            Self::DomainLimits(saved) => format!("restored the limits of the domain {}", saved.name),
-            Self::Cleanup(_) => "ran the --cleanup hook".into(),
-        }
-    }
+/// The [`Reader`] of one kind.
+pub(super) fn read_as<Kind: Undo + DeserializeOwned + 'static>(saved: &Value) -> Option<Rc<dyn Undo>> {
+    Some(Rc::new(Kind::deserialize(saved.get(Kind::kind())?).ok()?))
 }
 
 /// A place in the journal. Later ones are greater.
@@ -70,7 +67,7 @@ pub(super) type Entry = u64;
 #[serde(rename_all = "snake_case")]
 enum Line {
     FormatVersion(u32),
-    Todo(Entry, Undo),
+    Todo(Entry, Value),
     Done(Entry),
 }
 
@@ -88,8 +85,8 @@ pub(super) fn lock(file: &File, runs: &Path) -> Result<()> {
 /// The journal of one file of runs. It has a lock of its own, which outlasts that file's being saved over.
 pub(super) struct Journal {
     path: PathBuf,
-    file: File,
-    pending: BTreeMap<Entry, Undo>,
+    pub(super) file: File,
+    pending: BTreeMap<Entry, Rc<dyn Undo>>,
     next: Entry,
     token: u64,
     names: u64,
@@ -103,7 +100,7 @@ impl Journal {
     }
 
     /// Opens the journal of `runs`, with whatever an earlier start left undone.
-    pub(super) fn open(runs: &Path) -> Result<Self> {
+    pub(super) fn open(runs: &Path, readers: &[Reader]) -> Result<Self> {
         let path = Self::path_beside(runs);
         let file = (OpenOptions::new().read(true).append(true).create(true).mode(0o600))
             .custom_flags(OFlags::NOFOLLOW.bits().cast_signed())
@@ -114,12 +111,12 @@ impl Journal {
         let token = RandomState::new().hash_one(std::process::id());
         let mut journal =
             Self { path, file, pending: BTreeMap::new(), next: 0, token, names: 0, ctrl_c: Arc::default() };
-        journal.read()?;
+        journal.read(readers)?;
         journal.write(&Line::FormatVersion(FORMAT_VERSION))?;
         Ok(journal)
     }
 
-    fn read(&mut self) -> Result<()> {
+    fn read(&mut self, readers: &[Reader]) -> Result<()> {
         let mut bytes = Vec::new();
         self.file.read_to_end(&mut bytes).map_err(cannot("read", &self.path))?;
         let (shown, about) = (self.path.display(), self.file.metadata().map_err(cannot("read", &self.path))?);
@@ -135,7 +132,9 @@ impl Journal {
                 // What a torn last line announces was never done.
                 _ if index > 0 && !line.ends_with(b"\n") => break,
                 Ok(Line::FormatVersion(FORMAT_VERSION)) => {}
-                Ok(Line::Todo(entry, undo)) => {
+                Ok(Line::Todo(entry, saved))
+                    if let Some(undo) = readers.iter().find_map(|read| read(&saved)) =>
+                {
                     self.next = self.next.max(entry.saturating_add(1));
                     self.pending.insert(entry, undo);
                 }
@@ -163,15 +162,16 @@ impl Journal {
     }
 
     /// Notes something that is about to be done.
-    pub(super) fn record(&mut self, undo: Undo) -> Result<Entry> {
+    pub(super) fn record<Kind: Undo + Serialize + 'static>(&mut self, undo: Kind) -> Result<Entry> {
         let entry = self.next;
         self.next = entry.saturating_add(1);
-        self.write(&Line::Todo(entry, undo.clone()))?;
-        // Processes and groups do not outlive a power cut, so they need not wait for the disk.
-        if !matches!(undo, Undo::Processes(..) | Undo::Group(_)) {
+        let saved =
+            serde_json::to_value(BTreeMap::from([(Kind::kind(), &undo)])).map_err(std::io::Error::other);
+        self.write(&Line::Todo(entry, saved.map_err(cannot("write", &self.path))?))?;
+        if undo.outlives_reboot() {
             self.file.sync_all().map_err(cannot("write", &self.path))?;
         }
-        self.pending.insert(entry, undo);
+        self.pending.insert(entry, Rc::new(undo));
         Ok(entry)
     }
 
@@ -187,8 +187,7 @@ impl Journal {
             return Ok(());
         };
         let outcome = undo.perform(self);
-        // A broken hook would otherwise block every later start, even one that mends it.
-        if outcome.is_ok() || matches!(undo, Undo::Cleanup(_)) {
+        if outcome.is_ok() || !undo.is_retried() {
             self.forget(entry)?;
         }
         outcome
@@ -202,8 +201,8 @@ impl Journal {
     /// Undoes everything from `mark` on, latest first and in spite of failures, and says what it did.
     pub(super) fn unwind(&mut self, mark: Entry) -> Result<Vec<String>> {
         let mut pending: Vec<_> =
-            self.pending.range(mark..).rev().map(|(entry, undo)| (*entry, undo.clone())).collect();
-        pending.sort_by_key(|(_, undo)| matches!(undo, Undo::Processes(_, Ending::Last)));
+            self.pending.range(mark..).rev().map(|(entry, undo)| (*entry, Rc::clone(undo))).collect();
+        pending.sort_by_key(|(_, undo)| undo.is_last());
         let (mut done, mut failures) = (Vec::new(), Vec::new());
         for (entry, undo) in pending {
             match self.undo(entry) {
@@ -227,48 +226,5 @@ impl Journal {
             );
         }
         outcome
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::os::unix::fs::PermissionsExt;
-
-    use super::*;
-
-    #[test]
-    fn what_was_left_undone_survives_a_torn_last_line() {
-        let folder = tempfile::tempdir().unwrap();
-        let runs = folder.path().join("runs.csv");
-        let mut first = Journal::open(&runs).unwrap();
-        let finished = first.record(Undo::Group(folder.path().join("plimsoll-a"))).unwrap();
-        first.record(Undo::Group(folder.path().join("plimsoll-b"))).unwrap();
-        first.forget(finished).unwrap();
-        first.file.write_all(br#"{"todo":[2,{"gro"#).unwrap();
-        first.file.unlock().unwrap();
-        Journal::open(&runs).unwrap().file.unlock().unwrap();
-        let done = Journal::open(&runs).unwrap().close().unwrap();
-        assert!(matches!(&done[..], [only] if only.ends_with("plimsoll-b")), "{done:?}");
-        assert!(!Journal::path_beside(&runs).exists());
-    }
-
-    #[test]
-    fn a_journal_that_others_could_write_is_not_obeyed() {
-        let folder = tempfile::tempdir().unwrap();
-        let runs = folder.path().join("runs.csv");
-        let journal = Journal::open(&runs).unwrap();
-        journal.file.set_permissions(fs::Permissions::from_mode(0o666)).unwrap();
-        journal.file.unlock().unwrap();
-        assert!(Journal::open(&runs).is_err_and(|error| error.to_string().contains("another user")));
-    }
-
-    #[test]
-    fn a_folder_that_plimsoll_did_not_name_is_not_removed() {
-        let folder = tempfile::tempdir().unwrap();
-        let mut journal = Journal::open(&folder.path().join("runs.csv")).unwrap();
-        let other = folder.path().join("system.slice");
-        fs::create_dir(&other).unwrap();
-        journal.record(Undo::Group(other.clone())).unwrap();
-        assert!(journal.close().is_err() && other.exists());
     }
 }

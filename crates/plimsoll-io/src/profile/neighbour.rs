@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use plimsoll_core::Value;
 use plimsoll_core::sizing::Setting;
+use procfs_core::FromRead;
+use procfs_core::process::Io;
 use rustix::process::Signal;
 use serde::Serialize;
 
@@ -27,10 +29,10 @@ pub(super) const DEFAULTS: [(&str, &str); 3] =
 
 const IDLE: &str = "idle";
 const PATTERNS: [&str; 7] = [IDLE, "read", "write", "rw", "randread", "randwrite", "randrw"];
-const MOST_DEPTH: f64 = 256.0;
-const MOST_BLOCK_KIB: f64 = 4096.0;
+const MAX_DEPTH: f64 = 256.0;
+const MAX_BLOCK_KIB: f64 = 4096.0;
 /// Room for a few of the largest blocks.
-const LEAST_BYTES: u64 = 16 << 20;
+const MIN_BYTES: u64 = 16 << 20;
 /// Enough reads for a steady mean within seconds, and too few to be contention themselves.
 const PROBE_IOPS: u32 = 100;
 /// How long fio may take to start or stop.
@@ -58,11 +60,11 @@ pub(super) fn check(name: &str, value: &Value) -> Result<()> {
         PATTERN if !PATTERNS.contains(&value.to_string().as_str()) => {
             misuse!("{name}={value} is not one of {}", PATTERNS.join(", "))
         }
-        DEPTH if !is_whole_up_to(MOST_DEPTH) => {
-            misuse!("{name}={value} is not a whole number from 1 to {MOST_DEPTH}")
+        DEPTH if !is_whole_up_to(MAX_DEPTH) => {
+            misuse!("{name}={value} is not a whole number from 1 to {MAX_DEPTH}")
         }
-        BLOCK if !is_whole_up_to(MOST_BLOCK_KIB) => {
-            misuse!("{name}={value} is not a whole number from 1 to {MOST_BLOCK_KIB}")
+        BLOCK if !is_whole_up_to(MAX_BLOCK_KIB) => {
+            misuse!("{name}={value} is not a whole number from 1 to {MAX_BLOCK_KIB}")
         }
         _ => Ok(()),
     }
@@ -87,7 +89,7 @@ impl Scratch {
         Disk::behind(folder)?;
         let space = rustix::fs::statvfs(folder).map_err(|error| cannot("read", folder)(error.into()))?;
         let most = space.f_bavail.saturating_mul(space.f_frsize) / 2;
-        if !(LEAST_BYTES..=most).contains(&bytes) {
+        if !(MIN_BYTES..=most).contains(&bytes) {
             fail!(
                 "--neighbour-size must be from 16Mi to half the free space in {}, {}Mi",
                 folder.display(),
@@ -153,10 +155,7 @@ fn has_begun(id: u32) -> bool {
         .flatten()
         .flatten()
         .filter(|task| task.file_name() != *id.to_string());
-    jobs.any(|task| {
-        let counters = fs::read_to_string(task.path().join("io")).unwrap_or_default();
-        counters.lines().any(|line| line.strip_prefix("read_bytes: ").is_some_and(|bytes| bytes != "0"))
-    })
+    jobs.any(|task| Io::from_file(task.path().join("io")).is_ok_and(|io| io.read_bytes > 0))
 }
 
 /// A neighbour at work.
@@ -173,7 +172,7 @@ pub(super) struct Pressure {
 impl Contention {
     pub(super) fn stop(mut self, journal: &mut Journal) -> Result<Pressure> {
         // On SIGINT, fio ends its jobs and prints their results.
-        signal(&self.0.family.members(), Signal::INT);
+        signal(&self.0.tree.members(), Signal::INT);
         self.0.wait(self.0.elapsed() + PATIENCE, || Ok(()))?;
         let output = self.0.finish(journal)?;
         let report = documents(&output.stdout).pop().unwrap_or_default();

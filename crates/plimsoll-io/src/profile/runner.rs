@@ -12,14 +12,14 @@ use super::cache::{DataFiles, evict_named};
 use super::drivers::Driver;
 use super::error::{Result, fail};
 use super::hooks::{self, Cleanup};
-use super::journal::{Journal, Undo};
+use super::journal::Journal;
 use super::neighbour::Scratch;
 use super::runs_file::RunsFile;
 use super::trial::Trial;
 use super::{Excerpt, Job, Subject, Template};
 
 /// Set-up and clean-up may load or drop a database, so a short limit on runs does not bind them.
-const LEAST_SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
+const MIN_SETUP_TIMEOUT: Duration = Duration::from_secs(3600);
 /// A size is started afresh at most this many times for files that it had not been seen to use.
 const MAX_RESTARTS: usize = 5;
 
@@ -49,7 +49,7 @@ pub enum Event<'a> {
 }
 
 /// What lasts from the set-up to the clean-up.
-struct Rig {
+struct Setup {
     driver: Box<dyn Driver>,
     scratch: Option<Scratch>,
 }
@@ -75,7 +75,7 @@ pub(super) struct Runner<'a, 'b> {
 
 impl Runner<'_, '_> {
     pub(super) fn make_runs(&mut self) -> Result<Stop> {
-        let mut rig = None;
+        let mut setup = None;
         loop {
             let decision = self.experiment.next(&self.runs.records);
             let (point, role) = match decision.step {
@@ -83,11 +83,11 @@ impl Runner<'_, '_> {
                 Step::Stop(stop) => return Ok(stop),
             };
             // An experiment that is already finished needs no set-up.
-            let rig = match &rig {
-                Some(rig) => rig,
-                None => rig.insert(self.set_up()?),
+            let setup = match &setup {
+                Some(setup) => setup,
+                None => setup.insert(self.set_up()?),
             };
-            self.visit(rig, &point, role, decision.best.as_ref())?;
+            self.visit(setup, &point, role, decision.best.as_ref())?;
         }
     }
 
@@ -126,7 +126,7 @@ impl Runner<'_, '_> {
         self.runs.notes.drain(..).for_each(|note| (self.observe)(Event::Note(&note)));
     }
 
-    fn set_up(&mut self) -> Result<Rig> {
+    fn set_up(&mut self) -> Result<Setup> {
         let Self { job, experiment, .. } = *self;
         // A new control group needs nothing that a hook makes, so it is refused before a long set-up.
         let early = (job.subject == Subject::Group).then(|| self.connect()).transpose()?;
@@ -134,15 +134,15 @@ impl Runner<'_, '_> {
         fixed.retain(|setting| {
             experiment.space.axes().iter().any(|axis| axis.name == setting.name && axis.values.len() == 1)
         });
-        let timeout = job.timeout.max(LEAST_SETUP_TIMEOUT);
+        let timeout = job.timeout.max(MIN_SETUP_TIMEOUT);
         if let Some(cleanup) = &job.hooks.cleanup {
-            self.journal.record(Undo::Cleanup(Cleanup::new(cleanup.fill(&fixed), timeout)?))?;
+            self.journal.record(Cleanup::new(cleanup.fill(&fixed), timeout)?)?;
         }
         self.hook("--setup", job.hooks.setup.as_ref(), &fixed, timeout)?;
         job.require_programs(&experiment.space)?;
         let driver = early.map_or_else(|| self.connect(), Ok)?;
         let scratch = job.neighbour.as_ref().map(|neighbour| Scratch::new(neighbour, self.tick));
-        Ok(Rig { driver, scratch: scratch.transpose()? })
+        Ok(Setup { driver, scratch: scratch.transpose()? })
     }
 
     fn connect(&mut self) -> Result<Box<dyn Driver>> {
@@ -184,7 +184,7 @@ impl Runner<'_, '_> {
     }
 
     /// Runs one size until a run counts. A server lives through its warm-up; anything else starts anew.
-    fn visit(&mut self, rig: &Rig, point: &Point, role: Role, best: Option<&Point>) -> Result<()> {
+    fn visit(&mut self, setup: &Setup, point: &Point, role: Role, best: Option<&Point>) -> Result<()> {
         let Self { job, experiment, tick, .. } = *self;
         let settings = experiment.space.settings(point);
         let mut warming =
@@ -194,9 +194,9 @@ impl Runner<'_, '_> {
             self.hook("--before", job.hooks.before.as_ref(), &settings, job.timeout)?;
             self.evict(&settings)?;
             let mark = self.journal.mark();
-            let mut enclosure = rig.driver.enclose(&mut self.journal, &Limits::of(&settings))?;
+            let mut enclosure = setup.driver.enclose(&mut self.journal, &Limits::of(&settings))?;
             let baseline = enclosure.counters(&mut self.journal)?;
-            let scratch = rig.scratch.as_ref();
+            let scratch = setup.scratch.as_ref();
             let mut trial = Trial {
                 job,
                 experiment,

@@ -8,7 +8,7 @@ use plimsoll_core::Warning;
 use plimsoll_core::experiment::{Experiment, Limits, Record, Stop};
 
 use super::error::{ProfileError, Result};
-use super::journal::Journal;
+use super::recovery::open_journal;
 use super::runner::{Event, Runner};
 use super::runs_file::{Locked, RunsFile};
 use super::{Job, Subject};
@@ -39,23 +39,6 @@ pub struct Session<'a> {
     pub interrupted: &'a AtomicBool,
     /// Set as well by each Ctrl-C. A second one ends the clean-up hook.
     pub ctrl_c: &'a Arc<AtomicBool>,
-}
-
-/// Undoes what a killed session left beside the file of runs `path`, and says what that was.
-pub fn restore(path: &Path, ctrl_c: &Arc<AtomicBool>) -> Result<Vec<String>> {
-    if !Journal::path_beside(path).exists() {
-        return Ok(Vec::new());
-    }
-    let locked = Locked::open(path)?;
-    let done = open_journal(path, ctrl_c).and_then(Journal::close);
-    locked.remove_if_empty();
-    done
-}
-
-fn open_journal(runs: &Path, ctrl_c: &Arc<AtomicBool>) -> Result<Journal> {
-    let mut journal = Journal::open(runs)?;
-    journal.ctrl_c = Arc::clone(ctrl_c);
-    Ok(journal)
 }
 
 impl Session<'_> {

@@ -13,7 +13,8 @@ use super::error::{Result, fail};
 use super::job::IO_LATENCY;
 use super::journal::Journal;
 use super::neighbour::Scratch;
-use super::process::{End, Ending, Excerpt, Output, Process};
+use super::output::{Excerpt, Output};
+use super::process::{End, Ending, Process};
 use super::{Job, Server};
 
 /// The pause between two readiness checks.

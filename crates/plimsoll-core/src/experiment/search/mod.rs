@@ -3,15 +3,15 @@
 //! Each run goes where the expected saving is greatest: the chance of meeting the targets, times
 //! what the size would save over the best so far. The answer must then pass fresh runs of its own.
 
-mod belief;
-mod outlook;
+mod posterior;
+mod predictions;
 mod report;
 mod surface;
 
 use std::collections::BTreeMap;
 
-use outlook::Outlook;
 use plimsoll_learn::random::stream;
+use predictions::Predictions;
 use rayon::prelude::*;
 
 use super::{Experiment, Point, Record, Role, Space, Step, Stop};
@@ -22,8 +22,8 @@ const WORTHWHILE_SAVING: f64 = 0.004;
 /// How many of a size's runs, and most of them, must meet the targets. The first may have been luck.
 const PASSES_TO_CONFIRM: usize = 2;
 /// The most runs at one size: enough for a majority, or for the sureness that was asked for.
-const MOST_REPEATS: usize = 3;
-const MOST_REPEATS_FOR_CONFIDENCE: usize = 7;
+const MAX_REPEATS: usize = 3;
+const MAX_REPEATS_FOR_CONFIDENCE: usize = 7;
 /// The last runs of the budget go to confirming a safe size, if none is confirmed yet.
 const RESERVED_RUNS: usize = 3;
 /// The chance that makes a size safe.
@@ -33,7 +33,7 @@ const COST_OF_NO_ANSWER: f64 = 1.2;
 /// What the whole range of an unpriced resource adds to a cost, so that the search does not waste it.
 const UNPRICED_SHARE: f64 = 0.03;
 /// In a larger space, this many points are drawn at random and then refined.
-const MOST_CANDIDATES: usize = 500;
+const MAX_CANDIDATES: usize = 500;
 const REFINEMENTS: usize = 4;
 
 /// What a search looks for.
@@ -73,7 +73,7 @@ pub(super) struct Search<'a> {
     space: &'a Space,
     goal: &'a Goal,
     names: Vec<String>,
-    outlook: Outlook<'a>,
+    predictions: Predictions<'a>,
     /// Passes and misses at each size tried.
     tallies: BTreeMap<&'a Point, (usize, usize)>,
     candidates: BTreeMap<Point, Candidate>,
@@ -91,11 +91,11 @@ impl<'a> Search<'a> {
             let (passes, misses) = tallies.entry(&run.point).or_default();
             *if passed { passes } else { misses } += 1;
         }
-        let mut points = space.sample(MOST_CANDIDATES, &mut stream(experiment.seed, records.len() as u64));
+        let mut points = space.sample(MAX_CANDIDATES, &mut stream(experiment.seed, records.len() as u64));
         points.extend(tallies.keys().map(|&point| point.clone()).chain([space.smallest(), space.largest()]));
-        let outlook = Outlook::new(experiment, goal, records);
+        let predictions = Predictions::new(experiment, goal, records);
         let mut search =
-            Self { space, goal, names: space.names(), outlook, tallies, candidates: BTreeMap::new() };
+            Self { space, goal, names: space.names(), predictions, tallies, candidates: BTreeMap::new() };
         search.consider(points);
         for _ in 0..REFINEMENTS {
             let leaders =
@@ -116,7 +116,7 @@ impl<'a> Search<'a> {
             (
                 point.clone(),
                 Candidate {
-                    chance: self.outlook.chance(&point),
+                    chance: self.predictions.chance(&point),
                     cost: self.cost(&point),
                     point,
                     passes,
@@ -156,7 +156,7 @@ impl<'a> Search<'a> {
 
     /// Whether another run at this size could still make it the answer.
     fn is_open(&self, candidate: &Candidate) -> bool {
-        let most = if self.goal.confidence.is_some() { MOST_REPEATS_FOR_CONFIDENCE } else { MOST_REPEATS };
+        let most = if self.goal.confidence.is_some() { MAX_REPEATS_FOR_CONFIDENCE } else { MAX_REPEATS };
         let is_refuted = candidate.misses >= PASSES_TO_CONFIRM && candidate.misses > candidate.passes;
         candidate.passes + candidate.misses < most && !is_refuted
     }
@@ -199,7 +199,7 @@ impl<'a> Search<'a> {
             return confirm(safe);
         }
         let can_retry = left > RESERVED_RUNS || self.favourite().is_none();
-        if let Some(point) = self.outlook.failures.worth_retrying().filter(|_| can_retry) {
+        if let Some(point) = self.predictions.failures.worth_retrying().filter(|_| can_retry) {
             return Step::Run(point.clone(), Role::Search);
         }
         let unconfirmed = self.favourite().filter(|favourite| !favourite.is_confirmed());

@@ -23,12 +23,12 @@ impl Findings<'_> {
         let places: Vec<(usize, f64)> =
             axes.map(|(axis, value)| place(axis, value)).collect::<Option<_>>()?;
         let below: Point = places.iter().map(|&(level, _)| level).collect();
-        let base = self.search.outlook.estimate(metric, &below)?;
+        let base = self.search.predictions.estimate(metric, &below)?;
         let mut centre = base.centre;
         for (index, &(_, share)) in places.iter().enumerate().filter(|(_, (_, share))| *share > 0.0) {
             let mut above = below.clone();
             above[index] += 1;
-            centre += share * (self.search.outlook.estimate(metric, &above)?.centre - base.centre);
+            centre += share * (self.search.predictions.estimate(metric, &above)?.centre - base.centre);
         }
         Some(Estimate { centre, ..base })
     }

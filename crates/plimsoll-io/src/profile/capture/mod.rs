@@ -11,7 +11,7 @@ use serde::Serialize;
 pub use tools::Tool;
 
 use super::error::{Result, misuse};
-use super::process::{Output, escaped};
+use super::output::{Output, escaped};
 
 /// One metric to take from a command's output, written `NAME=WHERE` or `NAME:UNIT=WHERE`.
 #[derive(Debug, Clone, Serialize)]

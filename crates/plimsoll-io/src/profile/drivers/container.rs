@@ -15,14 +15,14 @@ use crate::profile::process::call;
 use crate::profile::template::Invocation;
 
 /// Docker refuses less.
-const LEAST_MEMORY: u64 = 6 << 20;
+const MIN_MEMORY: u64 = 6 << 20;
 /// What `docker update` takes for "no quota". It takes 0 for "no change".
 const NO_QUOTA: i64 = -1;
 
 /// A container's limits as they were found.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(in crate::profile) struct Saved {
-    pub(in crate::profile) name: String,
+    name: String,
     id: String,
     limits: HostConfig,
     changes_cpu: bool,
@@ -81,13 +81,23 @@ impl Saved {
         }
         Ok(container)
     }
+}
+
+impl Undo for Saved {
+    fn kind() -> &'static str {
+        "container_limits"
+    }
 
     /// Puts the limits back, and starts the container again if a small size has killed it.
-    pub(in crate::profile) fn restore(&self, journal: &mut Journal) -> Result<()> {
+    fn perform(&self, journal: &mut Journal) -> Result<()> {
         if !self.set(journal, &self.original())?.state.running {
             docker(journal, &["start", &self.id])?;
         }
         Ok(())
+    }
+
+    fn done(&self) -> String {
+        format!("restored the limits of the container {}", self.name)
     }
 }
 
@@ -124,7 +134,7 @@ impl Container {
             changes_cpu: limits.cpu.is_some(),
             changes_memory,
         };
-        journal.record(Undo::ContainerLimits(saved.clone()))?;
+        journal.record(saved.clone())?;
         Ok(Self { saved })
     }
 }
@@ -133,7 +143,7 @@ impl Driver for Container {
     fn enclose(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn Enclosure>> {
         let mut container = Inspection::of(journal, &self.saved.id)?;
         if !container.state.running {
-            self.saved.restore(journal)?;
+            self.saved.perform(journal)?;
             container = Inspection::of(journal, &self.saved.id)?;
         }
         let mut meter = container.group().map(|group| Meter::new(group, None, false));
@@ -145,7 +155,7 @@ impl Driver for Container {
     }
 
     fn rehearse(&self, _: &mut Journal, limits: &Limits) -> Result<()> {
-        if limits.memory_bytes.is_some_and(|bytes| bytes < LEAST_MEMORY) {
+        if limits.memory_bytes.is_some_and(|bytes| bytes < MIN_MEMORY) {
             fail!("Docker allows no memory limit below 6Mi");
         }
         Ok(())

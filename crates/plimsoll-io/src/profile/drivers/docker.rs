@@ -199,7 +199,7 @@ impl NewContainer {
         words.extend(command.environment.iter().map(|(name, value)| format!("--env={name}={value}")));
         words.extend(["--".into(), self.image.clone()]);
         words.extend(command.words.iter().cloned());
-        journal.record(Undo::Container(name.clone()))?;
+        journal.record(Created(name.clone()))?;
         call(journal, Invocation::new(words))?;
         Ok(name)
     }
@@ -261,8 +261,26 @@ impl Enclosure for Started {
     }
 }
 
+/// A container that Plimsoll made, by name.
+#[derive(Serialize, Deserialize)]
+pub(in crate::profile) struct Created(String);
+
+impl Undo for Created {
+    fn kind() -> &'static str {
+        "container"
+    }
+
+    fn perform(&self, journal: &mut Journal) -> Result<()> {
+        remove(journal, &self.0)
+    }
+
+    fn done(&self) -> String {
+        format!("removed the container {}", self.0)
+    }
+}
+
 /// Removes a container that Plimsoll made, with its anonymous volumes, if it exists.
-pub(in crate::profile) fn remove(journal: &mut Journal, name: &str) -> Result<()> {
+fn remove(journal: &mut Journal, name: &str) -> Result<()> {
     if !name.starts_with(NAME_PREFIX) {
         fail!("{name} is not a container that Plimsoll made, so it stays");
     }

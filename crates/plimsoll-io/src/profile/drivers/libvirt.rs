@@ -42,10 +42,28 @@ struct Size {
 /// A domain's limits as they were found.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(in crate::profile) struct Saved {
-    pub(in crate::profile) name: String,
+    name: String,
     connection: String,
     disk: Option<String>,
     size: Size,
+}
+
+impl Undo for Saved {
+    fn kind() -> &'static str {
+        "domain_limits"
+    }
+
+    fn perform(&self, journal: &mut Journal) -> Result<()> {
+        // Only the live domain was changed, so one that has stopped will start as it was.
+        if is_running(&self.ask(journal, "dominfo", &[])?) && !self.set(journal, &self.size)? {
+            fail!("{} has not taken its memory back: its guest may have crashed", self.name);
+        }
+        Ok(())
+    }
+
+    fn done(&self) -> String {
+        format!("restored the limits of the domain {}", self.name)
+    }
 }
 
 impl Saved {
@@ -135,14 +153,6 @@ impl Saved {
         }
         Ok(true)
     }
-
-    pub(in crate::profile) fn restore(&self, journal: &mut Journal) -> Result<()> {
-        // Only the live domain was changed, so one that has stopped will start as it was.
-        if is_running(&self.ask(journal, "dominfo", &[])?) && !self.set(journal, &self.size)? {
-            fail!("{} has not taken its memory back: its guest may have crashed", self.name);
-        }
-        Ok(())
-    }
 }
 
 fn number<Number: std::str::FromStr>(fields: &Fields, name: &str) -> Option<Number> {
@@ -209,7 +219,7 @@ impl Domain {
             saved.disk = Some(choose_disk(journal, &saved)?);
         }
         saved.size = saved.read(journal, &Size::of(limits))?;
-        journal.record(Undo::DomainLimits(saved.clone()))?;
+        journal.record(saved.clone())?;
         Ok(Self { saved, ceiling: Limits { cpu: number(&info, "CPU(s)"), ..Limits::default() } })
     }
 }

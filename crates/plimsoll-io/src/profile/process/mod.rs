@@ -1,7 +1,6 @@
 //! Starting commands, waiting for them and ending them with all their children.
 
-mod family;
-mod output;
+mod tree;
 
 use std::fmt;
 use std::io::Write;
@@ -13,13 +12,11 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-pub(super) use family::{Ending, Family, kill_all, signal};
-use output::Drain;
-pub use output::Excerpt;
-pub(super) use output::{Output, escaped};
+pub(super) use tree::{Ending, ProcessTree, Processes, kill_all, signal};
 
 use super::error::{Result, cannot, fail};
-use super::journal::{Entry, Journal, Undo};
+use super::journal::{Entry, Journal};
+use super::output::{Drain, Output};
 use super::template::Invocation;
 
 /// Holds a command back until a line arrives, and then becomes it.
@@ -70,7 +67,7 @@ impl fmt::Display for End {
 /// A command that has started, and is in the journal until it is ended.
 pub(super) struct Process {
     pub(super) id: u32,
-    pub(super) family: Family,
+    pub(super) tree: ProcessTree,
     entry: Entry,
     started: Instant,
     exits: Receiver<(ExitStatus, Instant)>,
@@ -96,7 +93,7 @@ impl Process {
             .args(["-c", GATE, "plimsoll"])
             .args(&command.words)
             .envs(command.environment.iter().cloned())
-            .env(family::MARKER, &marker)
+            .env(tree::MARKER, &marker)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -107,13 +104,13 @@ impl Process {
         let streams = [Drain::new(child.stdout.take()), Drain::new(child.stderr.take())];
         let (report, exits) = channel();
         thread::spawn(move || child.wait().map(|status| report.send((status, Instant::now()))));
-        let family = Family::of(id, marker)?;
-        let entry = journal.record(Undo::Processes(family.clone(), ending))?;
+        let tree = ProcessTree::of(id, marker)?;
+        let entry = journal.record(Processes(tree.clone(), ending))?;
         admit(id)?;
         let started = Instant::now();
         // This fails only if a tiny limit has killed it already, which its exit status will show.
         let _ = gate.map(|mut gate| gate.write_all(b"\n"));
-        Ok(Self { id, family, entry, started, exits, exit: None, streams })
+        Ok(Self { id, tree, entry, started, exits, exit: None, streams })
     }
 
     /// How it ended, if it does within `patience`.

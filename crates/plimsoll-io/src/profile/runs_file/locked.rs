@@ -12,7 +12,7 @@ use crate::profile::error::{Result, cannot, fail};
 use crate::profile::journal::lock;
 
 /// Far more than the longest experiment writes.
-const MOST_BYTES: u64 = 128 << 20;
+const MAX_BYTES: u64 = 128 << 20;
 
 /// A locked file. It is shared, so that a wait can keep the lock up while the runs are held elsewhere.
 pub(in crate::profile) struct Locked {
@@ -70,14 +70,14 @@ impl Locked {
         }
         let too_large =
             || fail!("{} is too large to be a file of runs: choose another --out", self.path.display());
-        if self.metadata().is_ok_and(|about| about.len() >= MOST_BYTES) {
+        if self.metadata().is_ok_and(|about| about.len() >= MAX_BYTES) {
             return too_large();
         }
         let (mut file, mut bytes) = (self.file.borrow_mut(), Vec::new());
-        let read = file.rewind().and_then(|()| (&*file).take(MOST_BYTES).read_to_end(&mut bytes));
+        let read = file.rewind().and_then(|()| (&*file).take(MAX_BYTES).read_to_end(&mut bytes));
         let length = read.map_err(cannot("read", &self.path))? as u64;
         self.length.set(Some(length));
-        if length == MOST_BYTES { too_large() } else { Ok(bytes) }
+        if length == MAX_BYTES { too_large() } else { Ok(bytes) }
     }
 
     /// Puts `bytes` after the first `kept` of the file, and returns once they are on the disk.

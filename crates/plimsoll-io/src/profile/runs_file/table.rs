@@ -7,7 +7,7 @@ use plimsoll_core::experiment::Record;
 use super::layout::{Cells, FINGERPRINT, Layout, OPTIONAL};
 use crate::measurements::VOID_ROLE;
 use crate::profile::error::{Result, fail};
-use crate::profile::process::escaped;
+use crate::profile::output::escaped;
 
 const ROLE: &str = "run_role";
 

@@ -18,6 +18,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::context::{Context, Outcome, Usage};
 use crate::render::warn;
+use crate::signals::is_ignored;
 
 const EXAMPLES: &str = "\
 Each run is appended to --out as it ends, and the same command resumes. Hooks and servers are split into
@@ -89,7 +90,8 @@ fn runs_file(context: &Context) -> Result<&Path, Usage> {
 
 /// A flag for every signal that asks for a stop, and one for those that come from the keyboard.
 fn catch_interrupts() -> io::Result<(Arc<AtomicBool>, Arc<AtomicBool>)> {
-    let any = catch([SIGINT, SIGQUIT, SIGTERM].into_iter().chain((!ignores_hangup()).then_some(SIGHUP)))?;
+    // Under `nohup`, a long experiment must outlive its terminal.
+    let any = catch([SIGINT, SIGQUIT, SIGTERM].into_iter().chain((!is_ignored(SIGHUP)).then_some(SIGHUP)))?;
     Ok((any, catch([SIGINT, SIGQUIT])?))
 }
 
@@ -100,14 +102,6 @@ fn catch(signals: impl IntoIterator<Item = i32>) -> io::Result<Arc<AtomicBool>> 
         signal_hook::flag::register(signal, Arc::clone(&caught))?;
     }
     Ok(caught)
-}
-
-/// Under `nohup`, a long experiment must outlive its terminal.
-fn ignores_hangup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask =
-        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (SIGHUP - 1) & 1 == 1)
 }
 
 /// Prints what a failed command wrote, and leaves one line for the error.

@@ -10,7 +10,7 @@ use plimsoll_io::profile::{Preview, Profile, Restored};
 use crate::render::{Answer, Page, percent};
 
 /// A longer table is better read from the file or with --json.
-const MOST_ROWS: usize = 40;
+const MAX_ROWS: usize = 40;
 /// Words in the name of a metric that is better when it is lower.
 const COSTS: [&str; 12] = [
     "latency", "time", "duration", "delay", "wait", "elapsed", "error", "errors", "p50", "p90", "p95", "p99",
@@ -86,7 +86,7 @@ fn sizes(profile: &Profile, page: &mut Page) {
         ("peak MiB", Box::new(|size| size.peak_memory_mib.map(|peak| readable(peak.round())))),
         ("failures", Box::new(failures)),
     ]);
-    let shown = &profile.sizes[..profile.sizes.len().min(MOST_ROWS)];
+    let shown = &profile.sizes[..profile.sizes.len().min(MAX_ROWS)];
     columns.retain(|(_, cell)| shown.iter().any(|size| cell(size).is_some()));
     let header: Vec<&str> = columns.iter().map(|(name, _)| *name).collect();
     page.table(
@@ -107,8 +107,8 @@ fn failures(size: &MeasuredSize) -> Option<String> {
 }
 
 fn left_out(rows: usize, page: &mut Page) {
-    if rows > MOST_ROWS {
-        page.line(format!("  and {} more, which --json lists", rows - MOST_ROWS));
+    if rows > MAX_ROWS {
+        page.line(format!("  and {} more, which --json lists", rows - MAX_ROWS));
     }
 }
 
@@ -131,7 +131,7 @@ impl Answer for Preview {
         } else {
             "The first sizes; the rest depend on their results:"
         });
-        for size in self.planned.iter().take(MOST_ROWS) {
+        for size in self.planned.iter().take(MAX_ROWS) {
             page.line(format!("  {}", show_allocation(size)));
         }
         left_out(self.planned.len(), page);

@@ -1,6 +1,6 @@
 //! Control groups, on the host's kernel and in a guest with Debian's.
 
-use super::workloads::{ALL, CPU, MAKE_FILE, MEMORY, Workload};
+use super::workloads::{ALL, CACHED, CPU, MAKE_FILE, MEMORY, Workload};
 use super::*;
 use crate::support::warning_codes;
 
@@ -136,13 +136,13 @@ fn version_two_enforces_each_limit_as_root_and_in_a_delegated_scope() {
     // Root in a login session shares its group with the shell.
     script += "echo $$ > /sys/fs/cgroup/login/cgroup.procs\n";
     script.extend(ALL[3..].iter().map(|workload| experiment("", workload)));
-    script.extend([CPU, MEMORY].iter().map(|workload| experiment("as_user user/scope", workload)));
+    script.extend([CPU, MEMORY, CACHED].iter().map(|workload| experiment("as_user user/scope", workload)));
     for (group, input) in [("user/scope", "iops=100"), ("login", "cpu=1"), ("user/scope", "cpu=1")] {
         script += &format!("as_user {group} plimsoll {ONCE} --vary {input} -- true\n");
     }
     script += "echo \"still enabled: [$(cat /sys/fs/cgroup/user/scope/cgroup.subtree_control)]\"\n";
     let console = in_guest(&(script + COUNT_GROUPS));
-    check_all(&console, &ALL.iter().chain(&[CPU, MEMORY]).collect::<Vec<_>>());
+    check_all(&console, &ALL.iter().chain(&[CPU, MEMORY, CACHED]).collect::<Vec<_>>());
     for expected in [
         "the io controller is not delegated",
         "systemd-run --user --scope",

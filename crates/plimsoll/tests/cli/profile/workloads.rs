@@ -36,6 +36,18 @@ pub(super) const MEMORY: Workload = Workload {
     },
 };
 
+/// The command does not name its file, which is cached outside its group.
+pub(super) const CACHED: Workload = Workload {
+    flags: "--vary memory=8Mi -- busybox sh -c 'busybox md5sum fil?'",
+    check: |rows| {
+        assert_eq!(column(rows, "run_role"), ["void", "sample"]);
+        assert!(
+            rows[1].number("run_evicted_mib") == 16.0 && rows[1].number("run_peak_memory_mib") > 7.0,
+            "{rows:?}"
+        );
+    },
+};
+
 pub(super) const KILLED: Workload = Workload {
     flags: "--vary memory=64Mi --vary code=0,137 -- busybox sh -c 'exit {code}'",
     check: |rows| {

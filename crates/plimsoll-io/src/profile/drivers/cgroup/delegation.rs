@@ -23,9 +23,13 @@ pub(in crate::profile) struct OwnGroup {
     enabled: Vec<String>,
 }
 
-impl OwnGroup {
+impl Undo for OwnGroup {
+    fn kind() -> &'static str {
+        "own_group"
+    }
+
     /// Puts the group that Plimsoll started in back as it was.
-    pub(in crate::profile) fn leave(&self) -> Result<()> {
+    fn perform(&self, _: &mut Journal) -> Result<()> {
         let Some(parent) = self.path.parent().filter(|_| self.path.exists()) else {
             return Ok(());
         };
@@ -36,6 +40,10 @@ impl OwnGroup {
             write(&parent.join("cgroup.procs"), &id.to_string())?;
         }
         remove(&self.path)
+    }
+
+    fn done(&self) -> String {
+        "removed Plimsoll's own control group".into()
     }
 }
 
@@ -50,7 +58,7 @@ pub(super) fn parent_for_runs(journal: &mut Journal, own: &Path, needed: &[Contr
 
     if !is_root(own) && is_ours(own) && has_all(own, OFFERED) && processes_in(own).len() == 1 {
         let group = OwnGroup { path: own.join(journal.unique_name()), enabled: useful(own) };
-        journal.record(Undo::OwnGroup(group.clone()))?;
+        journal.record(group.clone())?;
         fs::create_dir(&group.path).map_err(cannot("create", &group.path))?;
         write(&group.path.join("cgroup.procs"), &std::process::id().to_string())?;
         return enable(own);

@@ -15,6 +15,7 @@ use group::Version;
 pub(super) use meter::Meter;
 use plimsoll_core::experiment::Limits;
 use rustix::fs::Access;
+use serde::{Deserialize, Serialize};
 
 use super::{Counters, Driver, Enclosure, limited_disk};
 use crate::profile::cache::FileView;
@@ -61,7 +62,7 @@ impl Driver for Cgroups {
     fn enclose(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn Enclosure>> {
         let group = self.parent.child(&journal.unique_name());
         for folder in group.distinct_folders() {
-            journal.record(Undo::Group(folder.to_owned()))?;
+            journal.record(Folder(folder.to_owned()))?;
             fs::create_dir(folder).map_err(cannot("create", folder))?;
         }
         group.limit(limits, self.disk.as_ref())?;
@@ -147,8 +148,30 @@ pub(in crate::profile) fn processes_under(folder: &Path) -> Vec<i32> {
     processes
 }
 
+/// One folder of a group that Plimsoll made.
+#[derive(Serialize, Deserialize)]
+pub(in crate::profile) struct Folder(pub(in crate::profile) PathBuf);
+
+impl Undo for Folder {
+    fn kind() -> &'static str {
+        "group"
+    }
+
+    fn perform(&self, _: &mut Journal) -> Result<()> {
+        remove(&self.0)
+    }
+
+    fn done(&self) -> String {
+        format!("removed the control group {}", self.0.display())
+    }
+
+    fn outlives_reboot(&self) -> bool {
+        false
+    }
+}
+
 /// Kills what is in a group that Plimsoll made, and removes it.
-pub(in crate::profile) fn remove(folder: &Path) -> Result<()> {
+fn remove(folder: &Path) -> Result<()> {
     if !folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(NAME_PREFIX.as_bytes())) {
         fail!("{} is not a group that Plimsoll made, so it stays", folder.display());
     }

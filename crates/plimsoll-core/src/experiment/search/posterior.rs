@@ -23,8 +23,8 @@ const STEPS: [f64; 4] = [0.04, 0.2, 0.6, 1.0];
 /// The length scale of the process, as a share of each input's range.
 const LENGTH_SCALE: f64 = 0.5;
 /// Time grows with the cube of the sizes tried, so only this many, nearest the target, are used.
-const MOST_SITES: usize = 32;
-const LEAST_VARIANCE: f64 = 1e-12;
+const MAX_SITES: usize = 32;
+const MIN_VARIANCE: f64 = 1e-12;
 
 /// The runs at one size.
 struct Site {
@@ -46,33 +46,34 @@ struct Draw<'a> {
 }
 
 /// A posterior over scores, which are zero at the target and positive where it is met.
-pub(super) struct Belief<'a> {
+pub(super) struct Posterior<'a> {
     space: &'a Space,
     sites: Vec<Site>,
     correlations: Vec<Vec<f64>>,
     draws: Vec<Draw<'a>>,
 }
 
-/// The belief about the typical score at one size.
+/// What is predicted of the typical score at one size.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Guess {
+pub(super) struct Prediction {
     pub(super) mean: f64,
-    pub(super) doubt: f64,
+    pub(super) uncertainty: f64,
     /// The deviation between runs.
     pub(super) noise: f64,
     /// The chance that the score is positive.
     pub(super) chance: f64,
 }
 
-impl<'a> Belief<'a> {
+impl<'a> Posterior<'a> {
     pub(super) fn new(space: &'a Space, scores: &[(&Point, f64)], seed: u64) -> Self {
-        let mut belief = Self { space, sites: sites(scores), correlations: Vec::new(), draws: Vec::new() };
-        belief.correlations = belief.sites.iter().map(|site| belief.correlations_with(&site.point)).collect();
-        belief.draws = (0..CHAINS)
+        let mut posterior = Self { space, sites: sites(scores), correlations: Vec::new(), draws: Vec::new() };
+        posterior.correlations =
+            posterior.sites.iter().map(|site| posterior.correlations_with(&site.point)).collect();
+        posterior.draws = (0..CHAINS)
             .into_par_iter()
-            .flat_map_iter(|chain| belief.walk(&mut stream(seed, chain)))
+            .flat_map_iter(|chain| posterior.walk(&mut stream(seed, chain)))
             .collect();
-        belief
+        posterior
     }
 
     /// One chain. Its moves leave the prior unchanged (preconditioned Crank-Nicolson), so only the likelihood judges them.
@@ -131,7 +132,7 @@ impl<'a> Belief<'a> {
         distances.map(|distance| (1.0 + distance) * (-distance).exp()).collect()
     }
 
-    pub(super) fn guess(&self, point: &[usize]) -> Guess {
+    pub(super) fn predict(&self, point: &[usize]) -> Prediction {
         let correlations = self.correlations_with(point);
         let own_site = self.sites.iter().position(|site| site.point == point);
         let (mut sums, mut row) = ([0.0; 4], Vec::new());
@@ -141,7 +142,12 @@ impl<'a> Belief<'a> {
             sums = std::array::from_fn(|index| sums[index] + terms[index]);
         }
         let [mean, square, noise, chance] = sums.map(|sum| sum / self.draws.len() as f64);
-        Guess { mean, doubt: (square - mean * mean).max(LEAST_VARIANCE).sqrt(), noise: noise.sqrt(), chance }
+        Prediction {
+            mean,
+            uncertainty: (square - mean * mean).max(MIN_VARIANCE).sqrt(),
+            noise: noise.sqrt(),
+            chance,
+        }
     }
 }
 
@@ -171,7 +177,7 @@ impl Draw<'_> {
             row.push(loading);
             start += site + 1;
         }
-        (mean, variance.max(LEAST_VARIANCE), noise)
+        (mean, variance.max(MIN_VARIANCE), noise)
     }
 }
 
@@ -190,6 +196,6 @@ fn sites(scores: &[(&Point, f64)]) -> Vec<Site> {
     };
     let mut sites: Vec<Site> = scores.chunk_by(|one, other| one.0 == other.0).map(site).collect();
     sites.sort_by(|one, other| one.mean.abs().total_cmp(&other.mean.abs()));
-    sites.truncate(MOST_SITES);
+    sites.truncate(MAX_SITES);
     sites
 }

@@ -3,7 +3,7 @@
 use plimsoll_learn::stats::normal_quantile;
 
 use super::Goal;
-use super::belief::{Belief, Guess};
+use super::posterior::{Posterior, Prediction};
 use crate::experiment::failures::Failures;
 use crate::experiment::{Experiment, Record};
 use crate::model::{Estimate, Scale};
@@ -13,7 +13,7 @@ use crate::sizing::{Bound, Target};
 const FARTHEST_SCORE: f64 = 7.0;
 /// A value exactly on the target meets it, as with `errors<=0`, so it must not look like a toss-up.
 const SCORE_OF_A_TIE: f64 = 0.05;
-/// The doubt already allows for an unknown noise, so its tails need to be no heavier than a normal's.
+/// The uncertainty already allows for an unknown noise, so its tails need to be no heavier than a normal's.
 const FREEDOM: f64 = 1e3;
 /// Chances nearer than this to 0 or 1 are beyond what the samples can tell.
 const NEAR_CERTAINTY: f64 = 1e-3;
@@ -44,52 +44,58 @@ impl<'a> Scoring<'a> {
         score.clamp(-FARTHEST_SCORE, FARTHEST_SCORE)
     }
 
-    /// The belief is a mixture, and often skewed. Where it can, the estimate keeps its chance of meeting the target.
-    fn estimate(&self, guess: Guess) -> Estimate {
-        let matching = guess.mean / normal_quantile(guess.chance.clamp(NEAR_CERTAINTY, 1.0 - NEAR_CERTAINTY));
-        let is_telling = (NEAR_CERTAINTY..1.0 - NEAR_CERTAINTY).contains(&guess.chance) && matching > 0.0;
-        let doubt =
-            if is_telling { matching.clamp(guess.doubt / 2.0, guess.doubt * 2.0) } else { guess.doubt };
+    /// The posterior is a mixture, and often skewed. Where it can, the estimate keeps its chance of meeting the target.
+    fn estimate(&self, prediction: Prediction) -> Estimate {
+        let matching =
+            prediction.mean / normal_quantile(prediction.chance.clamp(NEAR_CERTAINTY, 1.0 - NEAR_CERTAINTY));
+        let is_telling =
+            (NEAR_CERTAINTY..1.0 - NEAR_CERTAINTY).contains(&prediction.chance) && matching > 0.0;
+        let uncertainty = if is_telling {
+            matching.clamp(prediction.uncertainty / 2.0, prediction.uncertainty * 2.0)
+        } else {
+            prediction.uncertainty
+        };
         Estimate {
             scale: self.scale,
-            centre: self.scale.apply(self.target.value) + self.unit * guess.mean,
-            doubt: self.unit.abs() * doubt,
-            noise: self.unit.abs() * guess.noise,
+            centre: self.scale.apply(self.target.value) + self.unit * prediction.mean,
+            doubt: self.unit.abs() * uncertainty,
+            noise: self.unit.abs() * prediction.noise,
             freedom: FREEDOM,
         }
     }
 }
 
-/// The beliefs of a search, given its runs.
-pub(super) struct Outlook<'a> {
-    beliefs: Vec<(Scoring<'a>, Belief<'a>)>,
+/// The posteriors of a search, given its runs.
+pub(super) struct Predictions<'a> {
+    posteriors: Vec<(Scoring<'a>, Posterior<'a>)>,
     pub(super) failures: Failures<'a>,
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> Predictions<'a> {
     pub(super) fn new(experiment: &'a Experiment, goal: &'a Goal, records: &'a [Record]) -> Self {
-        let belief = |target: &'a Target| {
+        let posterior = |target: &'a Target| {
             let metric = experiment.metric_index(&target.metric);
             let runs = records.iter().filter_map(|run| Some((&run.point, run.measured(metric?)?)));
             let scoring = Scoring::new(target, runs.clone().map(|(_, value)| value));
             let scores: Vec<_> = runs.map(|(point, value)| (point, scoring.score(value))).collect();
-            (scoring, Belief::new(&experiment.space, &scores, experiment.seed))
+            (scoring, Posterior::new(&experiment.space, &scores, experiment.seed))
         };
         Self {
-            beliefs: goal.targets.iter().map(belief).collect(),
+            posteriors: goal.targets.iter().map(posterior).collect(),
             failures: Failures::new(&experiment.space, records),
         }
     }
 
     /// The chance that the typical run at `point` succeeds and meets every target.
     pub(super) fn chance(&self, point: &[usize]) -> f64 {
-        let chances = self.beliefs.iter().map(|(_, belief)| belief.guess(point).chance);
+        let chances = self.posteriors.iter().map(|(_, posterior)| posterior.predict(point).chance);
         self.failures.chance_of_success(point) * chances.product::<f64>()
     }
 
     /// A target's metric at `point`, should the run succeed.
     pub(super) fn estimate(&self, metric: &str, point: &[usize]) -> Option<Estimate> {
-        let (scoring, belief) = self.beliefs.iter().find(|(scoring, _)| scoring.target.metric == metric)?;
-        Some(scoring.estimate(belief.guess(point)))
+        let (scoring, posterior) =
+            self.posteriors.iter().find(|(scoring, _)| scoring.target.metric == metric)?;
+        Some(scoring.estimate(posterior.predict(point)))
     }
 }

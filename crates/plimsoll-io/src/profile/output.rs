@@ -11,7 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 /// Only this much of the end of each stream is kept. Benchmarks print their results last.
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 /// How long to wait for a stream to close. A daemon that the command left may never close it.
 const CLOSING: Duration = Duration::from_millis(500);
 const EXCERPT_LINES: usize = 8;
@@ -20,14 +20,14 @@ const EXCERPT_WIDTH: usize = 240;
 
 /// What a command wrote to its two streams, which need not be text.
 #[derive(Debug, Clone, Default)]
-pub(in crate::profile) struct Output {
-    pub(in crate::profile) stdout: Vec<u8>,
-    pub(in crate::profile) stderr: Vec<u8>,
+pub(super) struct Output {
+    pub(super) stdout: Vec<u8>,
+    pub(super) stderr: Vec<u8>,
 }
 
 impl Output {
     /// The last lines of both streams.
-    pub(in crate::profile) fn excerpt(&self) -> Excerpt {
+    pub(super) fn excerpt(&self) -> Excerpt {
         let shown = |line| escaped(line).replace(char::is_control, " ").chars().take(EXCERPT_WIDTH).collect();
         let mut excerpt: Vec<String> = Vec::new();
         for stream in [&self.stderr, &self.stdout] {
@@ -41,7 +41,7 @@ impl Output {
 }
 
 /// Bytes for a message. Those that are not UTF-8 are written as in `\xe9`.
-pub(in crate::profile) fn escaped(bytes: &[u8]) -> String {
+pub(super) fn escaped(bytes: &[u8]) -> String {
     bytes
         .utf8_chunks()
         .flat_map(|chunk| [chunk.valid().to_owned(), chunk.invalid().escape_ascii().to_string()])
@@ -58,13 +58,13 @@ impl Excerpt {
         &self.0
     }
 
-    pub(in crate::profile) fn then(mut self, later: Self) -> Self {
+    pub(super) fn then(mut self, later: Self) -> Self {
         self.0.extend(later.0);
         self
     }
 
     /// `message` and the very last lines, as one line.
-    pub(in crate::profile) fn after(&self, message: &str) -> String {
+    pub(super) fn after(&self, message: &str) -> String {
         match &self.0[self.0.len().saturating_sub(INLINE_LINES)..] {
             [] => message.to_owned(),
             last => format!("{message}: {}", last.join(" | ")),
@@ -79,7 +79,7 @@ impl Write for Tail {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         kept.extend(bytes);
-        let excess = kept.len().saturating_sub(MOST_BYTES);
+        let excess = kept.len().saturating_sub(MAX_BYTES);
         kept.drain(..excess);
         Ok(bytes.len())
     }
@@ -139,10 +139,10 @@ mod tests {
     #[test]
     fn a_flood_keeps_its_end() {
         let mut tail = Tail::default();
-        tail.write_all(&vec![b'x'; MOST_BYTES]).unwrap();
+        tail.write_all(&vec![b'x'; MAX_BYTES]).unwrap();
         tail.write_all(b"result").unwrap();
         let kept = tail.0.lock().unwrap();
-        assert_eq!((kept.len(), kept.back()), (MOST_BYTES, Some(&b't')));
+        assert_eq!((kept.len(), kept.back()), (MAX_BYTES, Some(&b't')));
     }
 
     #[test]

@@ -4,10 +4,13 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use procfs_core::FromRead;
+use procfs_core::process::Stat;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::profile::error::{Result, fail};
+use crate::profile::journal::{Journal, Undo};
 
 /// The environment variable by which a process that left its process group is recognised.
 pub(super) const MARKER: &str = "PLIMSOLL_PROCESS";
@@ -18,7 +21,7 @@ const GRACE: Duration = Duration::from_secs(10);
 const DYING: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(5);
 
-/// How to end a family.
+/// How to end a tree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(in crate::profile) enum Ending {
@@ -35,7 +38,7 @@ pub(in crate::profile) enum Ending {
 
 /// What tells a command's processes from all others, even once their ids are reused.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::profile) struct Family {
+pub(in crate::profile) struct ProcessTree {
     leader: i32,
     /// In clock ticks since `boot`.
     started: u64,
@@ -44,31 +47,34 @@ pub(in crate::profile) struct Family {
     marker: String,
 }
 
-/// The fields of `/proc/PID/stat` that matter here; see proc(5).
-struct Status {
-    id: i32,
-    is_alive: bool,
-    parent: i32,
-    group: i32,
-    session: i32,
-    started: u64,
+/// A tree that is to be ended, and how.
+#[derive(Serialize, Deserialize)]
+pub(in crate::profile) struct Processes(pub(in crate::profile) ProcessTree, pub(in crate::profile) Ending);
+
+impl Undo for Processes {
+    fn kind() -> &'static str {
+        "processes"
+    }
+
+    fn perform(&self, _: &mut Journal) -> Result<()> {
+        self.0.end(self.1)
+    }
+
+    fn done(&self) -> String {
+        "ended the processes of a command".into()
+    }
+
+    fn outlives_reboot(&self) -> bool {
+        false
+    }
+
+    fn is_last(&self) -> bool {
+        self.1 == Ending::Last
+    }
 }
 
-impl Status {
-    fn read(id: i32) -> Option<Self> {
-        let line = fs::read(format!("/proc/{id}/stat")).ok()?;
-        // The program's name comes first, and may hold any bytes.
-        let rest = line.rsplit(|&byte| byte == b')').next()?;
-        let fields: Vec<&str> = str::from_utf8(rest).ok()?.split_whitespace().collect();
-        Some(Self {
-            id,
-            is_alive: !matches!(*fields.first()?, "Z" | "X"),
-            parent: fields.get(1)?.parse().ok()?,
-            group: fields.get(2)?.parse().ok()?,
-            session: fields.get(3)?.parse().ok()?,
-            started: fields.get(19)?.parse().ok()?,
-        })
-    }
+fn stat(id: u32) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{id}/stat")).ok()
 }
 
 fn boot() -> String {
@@ -76,13 +82,19 @@ fn boot() -> String {
     id.unwrap_or_default().trim().to_owned()
 }
 
-impl Family {
-    /// The family of `leader`, which leads its own process group and has `marker` in its environment.
+impl ProcessTree {
+    /// The tree of `leader`, which leads its own process group and has `marker` in its environment.
     pub(super) fn of(leader: u32, marker: String) -> Result<Self> {
-        let Some(status) = i32::try_from(leader).ok().and_then(Status::read) else {
+        let Some(status) = stat(leader) else {
             fail!("cannot follow processes through /proc: profile needs Linux");
         };
-        Ok(Self { leader: status.id, started: status.started, session: status.session, boot: boot(), marker })
+        Ok(Self {
+            leader: status.pid,
+            started: status.starttime,
+            session: status.session,
+            boot: boot(),
+            marker,
+        })
     }
 
     /// The ids of the living members.
@@ -91,20 +103,20 @@ impl Family {
             return Vec::new();
         }
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let younger: Vec<Status> = entries
-            .filter_map(|entry| Status::read(entry.file_name().to_str()?.parse().ok()?))
-            .filter(|each| each.is_alive && each.started >= self.started)
+        let younger: Vec<Stat> = entries
+            .filter_map(|entry| stat(entry.file_name().to_str()?.parse().ok()?))
+            .filter(|each| !matches!(each.state, 'Z' | 'X') && each.starttime >= self.started)
             .collect();
-        let is_reused = younger.iter().any(|each| each.id == self.leader && each.started != self.started);
+        let is_reused = younger.iter().any(|each| each.pid == self.leader && each.starttime != self.started);
         let is_in_group =
-            |each: &Status| !is_reused && (each.group, each.session) == (self.leader, self.session);
-        let known = younger.iter().filter(|each| is_in_group(each) || self.is_marked(each.id));
-        let mut members: Vec<i32> = known.map(|each| each.id).collect();
+            |each: &Stat| !is_reused && (each.pgrp, each.session) == (self.leader, self.session);
+        let known = younger.iter().filter(|each| is_in_group(each) || self.is_marked(each.pid));
+        let mut members: Vec<i32> = known.map(|each| each.pid).collect();
         let mut next = 0;
         while let Some(&parent) = members.get(next) {
-            for child in younger.iter().filter(|each| each.parent == parent) {
-                if !members.contains(&child.id) {
-                    members.push(child.id);
+            for child in younger.iter().filter(|each| each.ppid == parent) {
+                if !members.contains(&child.pid) {
+                    members.push(child.pid);
                 }
             }
             next += 1;
@@ -119,7 +131,7 @@ impl Family {
     }
 
     /// Ends every member, and returns once they are gone.
-    pub(in crate::profile) fn end(&self, ending: Ending) -> Result<()> {
+    fn end(&self, ending: Ending) -> Result<()> {
         if matches!(ending, Ending::Terminate | Ending::Last) {
             signal(&self.members(), Signal::TERM);
         }
@@ -164,12 +176,12 @@ mod tests {
     #[test]
     fn a_stranger_with_a_reused_id_is_no_member() {
         let mut child = Command::new("sleep").arg("5").process_group(0).spawn().unwrap();
-        let family = Family::of(child.id(), "unused".into()).unwrap();
-        assert_eq!(family.members(), [family.leader]);
-        let earlier = Family { started: family.started - 1, ..family.clone() };
-        let before_reboot = Family { boot: "another".into(), ..family.clone() };
+        let tree = ProcessTree::of(child.id(), "unused".into()).unwrap();
+        assert_eq!(tree.members(), [tree.leader]);
+        let earlier = ProcessTree { started: tree.started - 1, ..tree.clone() };
+        let before_reboot = ProcessTree { boot: "another".into(), ..tree.clone() };
         assert!(earlier.members().is_empty() && before_reboot.members().is_empty());
-        family.end(Ending::Kill).unwrap();
+        tree.end(Ending::Kill).unwrap();
         assert!(!child.wait().unwrap().success());
     }
 }
