@@ -71,9 +71,8 @@ const EVENTS: [&str; 14] = [
     "faults",
     "accesses",
 ];
-/// Prometheus's conventions, SNMP's, the kernel's, and plain words.
-const RUNNING_TOTALS: [&str; 10] =
-    ["total", "counter", "cumulative", "cum", "sum", "bucket", "since", "usec", "jiffies", "ticks"];
+/// Plain words, and the kernel's.
+const RUNNING_TOTALS: [&str; 7] = ["counter", "cumulative", "cum", "since", "usec", "jiffies", "ticks"];
 
 fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
     name.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty())
@@ -94,16 +93,19 @@ pub(crate) fn names_memory(name: &str) -> bool {
     is_named && !has_word(name, &EVENTS) && !has_word(name, &["latency", "bandwidth", "clock", "feed"])
 }
 
-/// Whether a canonical name says that its values are a running total.
+/// Whether a canonical name says that its values are a running total, as Prometheus, SNMP and Docker name theirs.
 pub(crate) fn names_running_total(name: &str) -> bool {
     let is_dockers =
         ["net_in", "net_out", "block_in", "block_out"].iter().any(|start| name.starts_with(start));
-    has_word(name, &RUNNING_TOTALS) || name.contains("octets") || is_dockers
+    has_word(name, &RUNNING_TOTALS) || name.ends_with("_total") || name.contains("octets") || is_dockers
 }
 
-/// Whether a canonical name speaks of events or traffic, which may be counted per step or since a start.
+/// Whether a canonical name speaks of events, traffic or sums, which may be counted per step or since a start.
 pub(crate) fn names_events(name: &str) -> bool {
-    has_word(name, &EVENTS) || name.contains("request") || has_word(name, &TRAFFIC)
+    has_word(name, &EVENTS)
+        || name.contains("request")
+        || name.starts_with("total_")
+        || has_word(name, &TRAFFIC)
 }
 
 impl Kind {

@@ -121,6 +121,10 @@ fn a_counter_is_read_as_its_increases() {
         assert_eq!(figures(&answer, "value"), increases, "{name}");
         assert!(warning_codes(&answer).contains(&"counter"));
     }
+    for name in ["cpu", "Total", "Requests (Sum)"] {
+        let ramp = with_demand(&hourly(name, 2, |hour| (500 + hour).to_string())).json("demand demand.csv");
+        assert_eq!(ramp["series"][0]["kind"], "level", "{name}");
+    }
     let scratch = with_demand(&counter("subscribers", 999));
     assert_eq!(figures(&scratch.json("demand demand.csv"), "value")[0], 90_700.0);
     let daily = scratch.json("demand demand.csv --kind counter --step 1d");

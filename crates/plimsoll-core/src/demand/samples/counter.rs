@@ -3,6 +3,7 @@
 use super::Sample;
 use crate::Warning;
 use crate::series::{Kind, Series, names_events, names_running_total};
+use crate::units::Resource;
 
 /// With fewer readings, demand that is only growing could pass for a counter that is not named as one.
 const MIN_UNNAMED_READINGS: usize = 100;
@@ -27,14 +28,17 @@ pub(super) fn is_counter(values: &[f64], kind: Kind, resource: &str, is_named: b
     let (resets, count) = (falls().count(), values.len());
     let starts_again = falls().all(|(change, after)| after <= 2.0 * largest_rise && after < -change);
     match kind {
+        _ if resource.contains("percent") => false,
         // A sum over instances falls only part of the way when one of them restarts.
         Kind::Level if is_named => {
             count >= MIN_NAMED_READINGS && rises >= 3 && resets * READINGS_PER_RESET <= rises
         }
-        Kind::Level => {
-            let is_rising = count >= MIN_UNNAMED_READINGS && 2 * rises > count;
-            let has_sign = resets > 0 || names_events(resource);
-            is_rising && has_sign && starts_again && resets * READINGS_PER_UNNAMED_RESET <= count
+        Kind::Level if Resource::of_name(resource).is_none() => {
+            let is_long = count >= MIN_UNNAMED_READINGS;
+            let is_from_nothing = count >= MIN_NAMED_READINGS && values[0] <= 2.0 * largest_rise;
+            let has_sign =
+                if names_events(resource) { is_long || is_from_nothing } else { is_long && resets > 0 };
+            has_sign && 2 * rises > count && starts_again && resets * READINGS_PER_UNNAMED_RESET <= count
         }
         // Bytes that are held also grow, and start again when their process does, but not from nothing.
         Kind::Memory => {
