@@ -67,15 +67,20 @@ fn check_size(file: &str, file_bytes: u64, index: &ParquetMetaData) -> Result<()
     if index.file_metadata().schema_descr().num_columns() > MOST_COLUMNS {
         return Err(FileError::new(file, format!("there are over {MOST_COLUMNS} columns; split the table")));
     }
-    let total = |of: fn(&ColumnChunkMetaData) -> i64| {
+    let total = |bytes_of: fn(&ColumnChunkMetaData) -> u64| {
         let chunks = index.row_groups().iter().flat_map(|group| group.columns());
-        chunks.map(|chunk| of(chunk).unsigned_abs()).fold(0, u64::saturating_add)
+        chunks.map(bytes_of).fold(0, u64::saturating_add)
     };
-    let page_bytes = total(ColumnChunkMetaData::uncompressed_size);
+    let page_bytes = total(|chunk| chunk.uncompressed_size().unsigned_abs());
     if page_bytes > MAX_BYTES {
         return Err(FileError::too_large(file, MAX_BYTES));
     }
-    let value_bytes = total(ColumnChunkMetaData::num_values).saturating_mul(MIN_VALUE_BYTES);
+    let value_bytes = total(|chunk| {
+        // A list is held whole, with a field for each of its values.
+        let is_list = chunk.column_descr().max_rep_level() > 0;
+        let each = if is_list { size_of::<Field>() as u64 } else { MIN_VALUE_BYTES };
+        chunk.num_values().unsigned_abs().saturating_mul(each)
+    });
     expansion::check(file_bytes, page_bytes.max(value_bytes))
         .map_err(|error| FileError::reading(file, &error))
 }

@@ -1,7 +1,8 @@
 //! Input past a stated limit is refused, within a cap on memory and on processor time.
 
-use crate::files::containers::{gzip, parquet, rows, workbook, zstd};
+use crate::files::containers::{gzip, parquet, parquet_list, rows, workbook, zstd};
 use crate::files::shell;
+use crate::prometheus::mock::Mock;
 use crate::support::{Finished, Scratch};
 
 const CAPS: &str = "ulimit -d 500000 && ulimit -t 30";
@@ -123,12 +124,12 @@ fn a_stream_that_never_ends() {
 /// Both formats may be joined end to end, so 8 GiB of content takes a moment to make.
 #[test]
 fn what_gzip_and_zstd_expand_to() {
-    let long_row = format!("1704067380,{}1\n", "0".repeat(1000));
+    let long_row = format!("1704067380,{}1\n", "0".repeat(200));
     let summary = "{\"format\":\"plimsoll-summary\",\"version\":1}\n{\"format\":\"";
     for compress in [gzip, zstd] {
         for (start, piece, line) in [
             (SERIES, long_row.as_str(), "demand input"),
-            (SERIES, "\n", "fit input"),
+            (SERIES, long_row.as_str(), "fit input"),
             ("PAR1", "\0", "demand input"),
             ("PK\x03\x04", "\0", "fit input"),
             (MODEL_START, " ", "size input --target 'y>=1'"),
@@ -144,8 +145,8 @@ fn what_gzip_and_zstd_expand_to() {
 #[test]
 fn content_that_compresses_as_data_does_is_read_past_the_free_size() {
     let mut random = fastrand::Rng::with_seed(1);
-    let row = |step: u64| format!("{},{}{}\n", 1_704_067_200 + 60 * step, "0".repeat(1000), random.u64(..));
-    let text: String = (0..40_000).map(row).collect();
+    let row = |step: u64| format!("{},{}{}\n", 1_704_067_200 + 60 * step, "0".repeat(200), random.u64(..));
+    let text: String = (0..170_000).map(row).collect();
     capped(zstd(format!("timestamp,value\n{text}").as_bytes()), "demand input").expect_code(0);
 }
 
@@ -176,9 +177,10 @@ fn rows_of_a_sheet() {
 
 #[test]
 fn what_parquet_expands_to() {
-    for (host, rows) in [(1, 7_000_000), (1 << 20, 1000), (80 << 20, 1)] {
+    for (host, rows) in [(1, 7_000_000), (1000, 100_000), (80 << 20, 1)] {
         capped(parquet(&vec![b'x'; host], rows), "demand input").expect_error(1, EXPANSION);
     }
+    capped(parquet_list(12_000_000), "demand input").expect_error(1, EXPANSION);
 }
 
 #[test]
@@ -193,7 +195,51 @@ fn inputs_of_a_model() {
 
 #[test]
 fn values_and_runs_of_an_experiment() {
-    let profile = |flags| capped("", &format!("profile --driver none --dry-run {flags} -- echo {{a}} {{b}}"));
+    let profile =
+        |flags: &str| capped("", &format!("profile --driver none --dry-run {flags} -- echo {{a}} {{b}}"));
+    let inputs = ('a'..='q').map(|name| format!("--vary {name}=1,2")).collect::<Vec<_>>().join(" ");
+    profile(&inputs).expect_error(2, &["16 inputs"]);
     profile("--vary a=1:5000:1 --vary b=1,2").expect_error(2, &["1000 values"]);
     profile("--vary a=1:900:1 --vary b=1:900:1 --design grid").expect_error(2, &["100000 runs"]);
+}
+
+#[test]
+fn a_row_that_a_quote_carries_over_many_lines() {
+    let text = format!("cpu,y\n1,2\n2,\"{}", "line\n".repeat(1 << 20));
+    capped(text, "fit input").expect_error(1, &["4 MiB"]);
+}
+
+#[test]
+fn steps_of_all_series_or_parts_together() {
+    let hosts = |row: fn(u32) -> String| (0..300).map(row).collect::<String>();
+    let series = hosts(|host| format!("1704067200,h{host},1\n1704067201,h{host},1\n1705067200,h{host},1\n"));
+    capped(format!("time,host,value\n{series}"), "demand input --step 1s").expect_error(1, &["--step"]);
+    let jobs = hosts(|user| format!("u{user},1704067200,1704067200,1705067200,1\n"));
+    capped(format!("user,submit,start,end,cpus\n{jobs}"), "demand input --step 1s --by user")
+        .expect_error(1, &["parts", "--step"]);
+}
+
+#[test]
+fn values_in_a_table_of_runs() {
+    let names = (0..39).map(|input| format!("x{input}")).collect::<Vec<_>>().join(",");
+    let runs = ("1,".repeat(39) + "5\n").repeat(260_000);
+    capped(format!("{names},y\n{runs}"), &format!("fit input --metric y --inputs {names}"))
+        .expect_error(1, &["250000 rows"]);
+}
+
+#[test]
+fn steps_ahead_of_all_series_together() {
+    let rows = |host| [0, 60, 120].map(|time| format!("{},h{host},1\n", 1_704_067_200 + time)).concat();
+    capped(
+        format!("time,host,value\n{}", (0..300).map(rows).collect::<String>()),
+        "forecast input --horizon 30d",
+    )
+    .expect_error(1, &["5000000"]);
+}
+
+#[test]
+fn an_answer_of_prometheus() {
+    let mock = Mock::start(|_| (200, " ".repeat(65 << 20)));
+    capped("", &format!("demand {} --query 'sum(x)' --step 1m --history 2m", mock.url))
+        .expect_error(1, &["64 MiB"]);
 }

@@ -68,15 +68,31 @@ pub(crate) fn rows(lines: &str) -> String {
         .collect()
 }
 
-/// A series of one `host` in Parquet, in which every row is the same but for the first two times.
-pub(crate) fn parquet(host: &[u8], rows: usize) -> Vec<u8> {
-    let schema = "message series { required int64 timestamp; required binary host; required int64 load; }";
+fn parquet_writer(fields: &str) -> SerializedFileWriter<Vec<u8>> {
+    let schema = Arc::new(parse_message_type(&format!("message series {{ {fields} }}")).unwrap());
     let properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(Default::default()))
         .set_dictionary_page_size_limit(usize::MAX)
         .set_data_page_row_count_limit(usize::MAX);
-    let schema = Arc::new(parse_message_type(schema).unwrap());
-    let mut file = SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties.build())).unwrap();
+    SerializedFileWriter::new(Vec::new(), schema, Arc::new(properties.build())).unwrap()
+}
+
+/// A Parquet file whose only cell is a list of zeros.
+pub(crate) fn parquet_list(length: usize) -> Vec<u8> {
+    let mut file = parquet_writer("repeated int64 load;");
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let (present, mut continues) = (vec![1; length], vec![1; length]);
+    continues[0] = 0;
+    column.typed::<Int64Type>().write_batch(&vec![0; length], Some(&present), Some(&continues)).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    file.into_inner().unwrap()
+}
+
+/// A series of one `host` in Parquet, in which every row after the second is the same.
+pub(crate) fn parquet(host: &[u8], rows: usize) -> Vec<u8> {
+    let mut file = parquet_writer("required int64 timestamp; required binary host; required int64 load;");
     let mut group = file.next_row_group().unwrap();
     let host = ByteArray::from(host.to_vec());
     let numbers: Vec<i64> = (0..rows).map(|row| 1_704_067_200 + 60 * row.min(2) as i64).collect();
