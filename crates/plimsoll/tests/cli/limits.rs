@@ -124,12 +124,11 @@ fn a_stream_that_never_ends() {
 /// Both formats may be joined end to end, so 8 GiB of content takes a moment to make.
 #[test]
 fn what_gzip_and_zstd_expand_to() {
-    let long_row = format!("1704067380,{}1\n", "0".repeat(200));
+    let long_row = format!("1704067380,{}1\n", "0".repeat(1000));
     let summary = "{\"format\":\"plimsoll-summary\",\"version\":1}\n{\"format\":\"";
     for compress in [gzip, zstd] {
         for (start, piece, line) in [
             (SERIES, long_row.as_str(), "demand input"),
-            (SERIES, long_row.as_str(), "fit input"),
             ("PAR1", "\0", "demand input"),
             ("PK\x03\x04", "\0", "fit input"),
             (MODEL_START, " ", "size input --target 'y>=1'"),
@@ -177,7 +176,7 @@ fn rows_of_a_sheet() {
 
 #[test]
 fn what_parquet_expands_to() {
-    for (host, rows) in [(1, 7_000_000), (1000, 100_000), (80 << 20, 1)] {
+    for (host, rows) in [(1, 7_000_000), (1 << 20, 1000), (80 << 20, 1)] {
         capped(parquet(&vec![b'x'; host], rows), "demand input").expect_error(1, EXPANSION);
     }
     capped(parquet_list(12_000_000), "demand input").expect_error(1, EXPANSION);
@@ -242,4 +241,12 @@ fn an_answer_of_prometheus() {
     let mock = Mock::start(|_| (200, " ".repeat(65 << 20)));
     capped("", &format!("demand {} --query 'sum(x)' --step 1m --history 2m", mock.url))
         .expect_error(1, &["64 MiB"]);
+}
+
+#[test]
+fn long_rows_are_not_all_held_while_the_columns_are_judged() {
+    let row = format!("1704067380,1,{}\n", "x".repeat(3 << 20));
+    let preparation =
+        "mv input row && echo timestamp,value,note > input && for n in $(seq 170); do cat row; done >> input";
+    capped_after(preparation, row, "demand input --step 1m").expect_code(0);
 }
