@@ -66,7 +66,17 @@ pub(super) enum Caveat {
         "there are too few values ({0}) to test a method, so this is the last value, with a random walk's interval"
     )]
     ShortHistory(usize),
-    #[error("the history is too short to test beyond {}; later intervals widen as a random walk's do", show_duration(*.0))]
+    #[error("{} of history is too little to test a method this far ahead, so the interval covers what has been seen, with a margin", show_duration(*.0))]
+    LittleHistory(i64),
+    #[error("for the last {} demand has been higher than its history explains; the forecast allows for that to last", show_duration(*.0))]
+    Rose(i64),
+    #[error("for the last {} demand has been lower than its history explains; the upper bound allows for it to come back", show_duration(*.0))]
+    Fell(i64),
+    #[error(
+        "steps at or near zero ({0}) are not ordinary in this series, so they count as an outage and are left out"
+    )]
+    Outage(usize),
+    #[error("the history is too short to test beyond {}, so later intervals are wider", show_duration(*.0))]
     UntestedLeads(i64),
     #[error("{:.0}% of the history is zero; the forecast is a median, so size by its upper bound", 100.0 * .0)]
     MostlyZero(f64),
@@ -96,7 +106,9 @@ impl From<Caveat> for Warning {
     fn from(caveat: Caveat) -> Self {
         let code = match caveat {
             Caveat::Constant => "constant_series",
-            Caveat::ShortHistory(_) => "short_history",
+            Caveat::ShortHistory(_) | Caveat::LittleHistory(_) => "short_history",
+            Caveat::Rose(_) | Caveat::Fell(_) => "new_level",
+            Caveat::Outage(_) => "outage",
             Caveat::UntestedLeads(_) => "untested_leads",
             Caveat::MostlyZero(_) => "mostly_zero",
             Caveat::Gaps(_) => "gaps_in_history",

@@ -3,12 +3,15 @@
 use plimsoll_learn::stats;
 use serde::Serialize;
 
+use super::caveat::Caveat;
 use super::{Method, PastError};
 use crate::Warning;
 use crate::units::Step;
 
 /// The normal scores of the 60th, 70th, 80th, 90th, 95th, 97.5th and 99th percentiles.
 pub(super) const SCORES: [f64; 7] = [0.2533, 0.5244, 0.8416, 1.2816, 1.6449, 1.96, 2.3263];
+/// Where in `SCORES` the 95th percentile is.
+const NINETY_FIFTH: usize = 4;
 /// Shares nearer than this to 0 or 1 count as this, so that every quantile is finite.
 const RAREST: f64 = 1e-9;
 
@@ -24,11 +27,48 @@ pub(super) struct Distribution {
 }
 
 impl Distribution {
+    /// With normal tails that pass through `lower` at the 5th percentile and `upper` at the 95th.
+    pub(super) fn normal(lower: f64, median: f64, upper: f64) -> Self {
+        let tail = |distance: f64| SCORES.map(|score| distance.max(0.0) * score / SCORES[NINETY_FIFTH]);
+        Self { median, above: tail(upper - median), below: tail(median - lower) }
+    }
+
+    /// That of `factor` times the value, plus `addition`.
+    pub(super) fn moved(&self, factor: f64, addition: f64) -> Self {
+        let [above, below] = [self.above, self.below].map(|tail| tail.map(|distance| factor * distance));
+        Self { median: (factor * self.median + addition).max(0.0), above, below }
+    }
+
+    /// With each quantile moved `share` of the way to `other`'s.
+    pub(super) fn blend(&self, other: &Self, share: f64) -> Self {
+        let mix = |own: f64, other: f64| (1.0 - share) * own + share * other;
+        Self {
+            median: mix(self.median, other.median),
+            above: std::array::from_fn(|index| mix(self.above[index], other.above[index])),
+            below: std::array::from_fn(|index| mix(self.below[index], other.below[index])),
+        }
+    }
+
+    /// With the same median, and tails that reach at least as far as `other`'s.
+    pub(super) fn covering(&self, other: &Self) -> Self {
+        let gap = other.median - self.median;
+        Self {
+            median: self.median,
+            above: std::array::from_fn(|index| self.above[index].max(other.above[index] + gap)),
+            below: std::array::from_fn(|index| self.below[index].max(other.below[index] - gap)),
+        }
+    }
+
     fn quantile(&self, share: f64) -> f64 {
         let score = stats::normal_quantile(share.clamp(RAREST, 1.0 - RAREST));
         let offset = if score >= 0.0 { distance(&self.above, score) } else { -distance(&self.below, -score) };
         (self.median + offset).max(0.0)
     }
+}
+
+/// A share to blend by: 0 up to `from`, 1 from `to` on, and a straight line between them.
+pub(super) fn ramp(value: f64, (from, to): (f64, f64)) -> f64 {
+    ((value - from) / (to - from)).clamp(0.0, 1.0)
 }
 
 fn distance(tail: &Tail, score: f64) -> f64 {
@@ -41,6 +81,26 @@ fn distance(tail: &Tail, score: f64) -> f64 {
     }
     let (from_score, from) = above.checked_sub(1).map_or((0.0, 0.0), |below| (SCORES[below], tail[below]));
     (from + (tail[above] - from) * (score - from_score) / (SCORES[above] - from_score)).min(tail[above])
+}
+
+/// The steps after the last value seen, and how they were made.
+pub(super) struct Prediction {
+    pub(super) steps: Vec<Distribution>,
+    pub(super) members: Vec<MemberWeight>,
+    pub(super) past_error: Option<PastError>,
+    pub(super) caveats: Vec<Caveat>,
+}
+
+impl Prediction {
+    /// That of one `method` that could not be tested.
+    pub(super) fn untested(steps: Vec<Distribution>, method: Method, caveat: Caveat) -> Self {
+        Self {
+            steps,
+            members: vec![MemberWeight { method, weight: 1.0 }],
+            past_error: None,
+            caveats: vec![caveat],
+        }
+    }
 }
 
 /// A member's part in a forecast.

@@ -1,9 +1,10 @@
-//! Forecasts for series on which nothing can be learned or tested.
+//! The forecast of a constant series, and of a named method where nothing can be learned or tested.
 
 use plimsoll_learn::stats;
 
+use super::Method;
 use super::caveat::Caveat;
-use super::distribution::{Distribution, SCORES};
+use super::distribution::{Distribution, Prediction, SCORES};
 
 /// Fewer values than this leave too few to test on after some are used to fit.
 const LEAST_VALUES: usize = 24;
@@ -17,12 +18,12 @@ pub(super) fn is_needed(values: &[f64]) -> bool {
     values.len() < LEAST_VALUES || is_constant(values)
 }
 
-fn is_constant(values: &[f64]) -> bool {
+pub(super) fn is_constant(values: &[f64]) -> bool {
     values.len() >= LEAST_VALUES && values.iter().all(|&value| value == values[0])
 }
 
 /// The last of `values`, with the spread of a random walk that takes steps like theirs.
-pub(super) fn last_value(values: &[f64], leads: usize) -> (Vec<Distribution>, Caveat) {
+pub(super) fn last_value(values: &[f64], leads: usize) -> Prediction {
     let median = values.last().copied().unwrap_or_default();
     let (deviation, caveat) = if is_constant(values) {
         (0.0, Caveat::Constant)
@@ -37,5 +38,5 @@ pub(super) fn last_value(values: &[f64], leads: usize) -> (Vec<Distribution>, Ca
         let tail = first.map(|distance| distance * (lead as f64).sqrt());
         Distribution { median, above: tail, below: tail }
     };
-    ((1..=leads).map(step).collect(), caveat)
+    Prediction::untested((1..=leads).map(step).collect(), Method::Last, caveat)
 }

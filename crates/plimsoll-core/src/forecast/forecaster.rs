@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::blend::{self, Outcome, Trial};
 use super::case::Case;
 use super::caveat::Caveat;
-use super::distribution::{Distribution, SCORES};
+use super::distribution::{Distribution, Prediction, SCORES};
 use super::history::History;
 use super::knots::Knots;
 use super::members::{self, Example, Member, Training};
@@ -75,7 +75,7 @@ pub(super) struct Forecaster<'a> {
     ensemble: Ensemble,
     /// One for each knot that could be tested. The first always was.
     calibrations: Vec<Calibration>,
-    pub(super) past_error: PastError,
+    past_error: PastError,
 }
 
 impl<'a> Forecaster<'a> {
@@ -101,8 +101,8 @@ impl<'a> Forecaster<'a> {
         Some(Self { profiles, knots, ensemble, calibrations, past_error })
     }
 
-    /// The steps after `origin`, and what went wrong in forecasting them.
-    pub(super) fn predict(&self, origin: usize) -> (Vec<Distribution>, Vec<Caveat>) {
+    /// The steps after `origin`.
+    pub(super) fn predict(&self, origin: usize) -> Prediction {
         let history = self.profiles.history;
         let recent = Recent::new(self.profiles, origin);
         let cases: Vec<Case> =
@@ -112,18 +112,18 @@ impl<'a> Forecaster<'a> {
             caveats.push(Caveat::UntestedLeads(self.tested_leads() as i64 * history.step.seconds()));
         }
         caveats.extend(self.past_error.caveat());
-        (
-            cases
-                .iter()
-                .zip(predictions)
-                .map(|(case, predictions)| self.distribution(case, &predictions))
-                .collect(),
+        let steps =
+            cases.iter().zip(predictions).map(|(case, predictions)| self.distribution(case, &predictions));
+        Prediction {
+            steps: steps.collect(),
+            members: self.members(),
+            past_error: Some(self.past_error),
             caveats,
-        )
+        }
     }
 
     /// Each member's weight, averaged over the leads.
-    pub(super) fn members(&self) -> Vec<MemberWeight> {
+    fn members(&self) -> Vec<MemberWeight> {
         let leads = self.profiles.history.leads;
         let mut members: Vec<_> =
             self.ensemble.0.iter().map(|&(method, _)| MemberWeight { method, weight: 0.0 }).collect();

@@ -8,7 +8,7 @@ use std::ops::Range;
 use jiff::tz::TimeZone;
 use plimsoll_learn::stats;
 
-use super::calendar::{Calendar, WEEK};
+use super::calendar::{Calendar, HOUR, WEEK};
 use crate::series::{QueueState, Series};
 use crate::units::Step;
 
@@ -26,11 +26,12 @@ pub(super) fn usable(value: Option<f64>) -> Option<f64> {
     value.filter(|value| (0.0..=LARGEST).contains(value))
 }
 
-/// The steps worth learning from, out of the first `seen`. They start at a value, and are empty if there is none.
-pub(super) fn useful_steps(series: &Series, seen: usize, leads: usize) -> Range<usize> {
+/// The steps worth learning from, out of the first `now`. They start and end at a value, if there is one.
+pub(super) fn useful_steps(series: &Series, now: usize, leads: usize) -> Option<Range<usize>> {
+    let has_value = |&index: &usize| usable(series.values[index]).is_some();
+    let seen = 1 + (0..now).rfind(has_value)?;
     let kept = series.step.count_in(12 * WEEK).clamp(STEPS_KEPT.0, STEPS_KEPT.1).max(6 * leads);
-    (seen.saturating_sub(kept)..seen).find(|&index| usable(series.values[index]).is_some()).unwrap_or(seen)
-        ..seen
+    Some((seen.saturating_sub(kept)..seen).find(has_value)?..seen)
 }
 
 pub(super) struct History<'a> {
@@ -44,7 +45,7 @@ pub(super) struct History<'a> {
     pub(super) observed: Vec<Option<f64>>,
     /// The observed values, with stand-ins for the missing ones.
     pub(super) values: Vec<f64>,
-    /// It runs to the end of the horizon.
+    /// It runs to the end of the horizon, and at least an hour past the last step.
     pub(super) calendar: Calendar,
     /// Indexed as the series is.
     pub(super) queue: Option<&'a QueueState>,
@@ -60,7 +61,8 @@ impl<'a> History<'a> {
         zone: &TimeZone,
     ) -> Self {
         let observed: Vec<Option<f64>> = series.values[past.start..end].iter().copied().map(usable).collect();
-        let mut calendar = Calendar::new(series.time(past.start), series.step, observed.len() + leads, zone);
+        let steps = observed.len() + leads.max(series.step.count_in(HOUR));
+        let mut calendar = Calendar::new(series.time(past.start), series.step, steps, zone);
         let values = fill(&observed, &calendar);
         calendar.learn_weekend(&values[..past.len()]);
         let is_whole = |queue: &&QueueState| {

@@ -3,6 +3,8 @@
 //! A series becomes a `History`, from which `Case`s are drawn: what was known at an origin about a step some lead
 //! ahead. Members are fitted to earlier cases and tried on later ones. Those forward errors weigh the members, size
 //! the intervals, and are reported as the past error.
+//!
+//! Past errors say nothing of what has not happened yet. `outage`, `change` and `short_history` cover that.
 
 mod answer;
 mod backtest;
@@ -10,14 +12,17 @@ mod blend;
 mod calendar;
 mod case;
 mod caveat;
+mod change;
 mod distribution;
 mod fallback;
 mod forecaster;
+mod growth;
 mod history;
 mod knots;
 mod many;
 mod members;
 mod origins;
+mod outage;
 mod past_error;
 mod predictability;
 mod profile;
@@ -25,6 +30,7 @@ mod queue;
 mod recent;
 mod reconcile;
 mod settings;
+mod short_history;
 mod spread;
 mod window;
 

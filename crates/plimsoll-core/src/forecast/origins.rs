@@ -1,12 +1,17 @@
 //! Forecasts from the end of a series, or from moments in its past.
 
+use std::iter::once;
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::caveat::Caveat;
+use super::change::{Change, Departures};
+use super::distribution::Prediction;
 use super::forecaster::Forecaster;
 use super::history::{History, usable, useful_steps};
 use super::profile::Profiles;
-use super::{Forecast, ForecastError, ForecastSettings, MOST_LEADS, MemberWeight, Method, fallback};
+use super::{Forecast, ForecastError, ForecastSettings, MOST_LEADS, fallback, outage, short_history};
 use crate::Warning;
 use crate::series::Series;
 
@@ -21,7 +26,8 @@ pub fn forecast(series: &Series, settings: &ForecastSettings) -> Result<Forecast
 /// A forecast from each origin, which is the number of steps seen by then. None rests on a later step.
 ///
 /// The origins must ascend. Models are fitted at the first, and again at every `refit_every`th; the forecasts made
-/// there are exactly those that [`forecast`] would have made. The origins in between cost almost nothing.
+/// there are exactly those that [`forecast`] would have made. The origins in between cost almost nothing,
+/// unless an outage or a new level calls for a fit of its own.
 pub fn rolling(
     series: &Series,
     settings: &ForecastSettings,
@@ -49,54 +55,104 @@ fn from_one_fit(
 ) -> Result<Vec<Forecast>, ForecastError> {
     let now = origins[0].min(series.values.len());
     let leads = settings.leads(series, now)?;
-    // A series that has fallen silent is forecast from its last value, across the silence.
-    let seen =
-        1 + (0..now).rfind(|&index| usable(series.values[index]).is_some()).ok_or(ForecastError::NoValues)?;
-    let silence = now - seen;
+    let past = useful_steps(series, now, leads).ok_or(ForecastError::NoValues)?;
+    let silence = now - past.end;
     let silent_seconds = silence as i64 * series.step.seconds();
     if silence + leads > MOST_LEADS {
         return Err(ForecastError::Ended(silent_seconds));
     }
-    let past = useful_steps(series, seen, leads);
-    let values: Vec<f64> = series.values[past.clone()].iter().copied().filter_map(usable).collect();
-    let mut about_history = caveats(&series.values[past.clone()], &values);
-    about_history.extend((silence > 0).then_some(Caveat::Stale(silent_seconds)));
-    let finish = |origin: usize, (mut steps, caveats): (Vec<_>, Vec<Caveat>), members, past_error| Forecast {
-        start: series.time(origin),
-        step: series.step,
-        steps: steps.split_off(silence),
-        members,
-        past_error,
-        warnings: about_history.iter().cloned().chain(caveats).map(Warning::from).collect(),
+    let outages_at = |origin: usize| {
+        let past = useful_steps(series, origin, leads).filter(|_| settings.method.is_ensemble());
+        past.map_or_else(Vec::new, |past| outage::find(series, past))
     };
+    let outages = outages_at(now);
+    let mut about_history = caveats(&series.values[past.clone()]);
+    about_history.extend((silence > 0).then_some(Caveat::Stale(silent_seconds)));
+    about_history.extend((!outages.is_empty()).then(|| Caveat::Outage(outages.iter().map(Range::len).sum())));
 
-    if !fallback::is_needed(&values) {
-        let is_served = |origin: &usize| silence == 0 && (now..=series.values.len()).contains(origin);
-        let served: Vec<usize> =
-            std::iter::once(now).chain(origins[1..].iter().copied().take_while(is_served)).collect();
-        let end = served.iter().max().map_or(seen, |last| last - silence);
-        let history = History::new(series, past, end, silence + leads, &settings.timezone);
-        let profiles = Profiles::new(&history);
-        if let Some(forecaster) = Forecaster::fit(&profiles, settings) {
-            let members = forecaster.members();
-            let predict = |origin: usize| forecaster.predict(origin - silence - history.offset - 1);
-            return Ok(served
-                .into_iter()
-                .map(|origin| finish(origin, predict(origin), members.clone(), Some(forecaster.past_error)))
-                .collect());
-        }
+    let is_served =
+        |&origin: &usize| (now..=series.values.len()).contains(&origin) && outages_at(origin) == outages;
+    let served: Vec<usize> = once(now).chain(origins[1..].iter().copied().take_while(is_served)).collect();
+    let (rest, task) = (outage::leave_out(series, &outages, past.start), Task { settings, leads });
+    let mut forecasts = match outages.last().filter(|outage| outage.end == past.end) {
+        Some(outage) => vec![task.after_change(&rest, now, &Change::fall(outage.clone(), 0.0))?],
+        None => task.forecast(&rest, &served, settings.method.is_ensemble())?,
+    };
+    for forecast in &mut forecasts {
+        forecast.warnings.splice(..0, about_history.iter().cloned().map(Warning::from));
     }
-    let (steps, caveat) = fallback::last_value(&values, silence + leads);
-    Ok(vec![finish(
-        now,
-        (steps, vec![caveat]),
-        vec![MemberWeight { method: Method::Last, weight: 1.0 }],
-        None,
-    )])
+    Ok(forecasts)
 }
 
-/// What is amiss in `steps`, of which `values` are the usable ones.
-fn caveats(steps: &[Option<f64>], values: &[f64]) -> Vec<Caveat> {
+/// What is asked at every origin.
+struct Task<'a> {
+    settings: &'a ForecastSettings,
+    leads: usize,
+}
+
+impl Task<'_> {
+    /// From the first of `origins`, and from those that follow it until a change needs a fit of its own.
+    fn forecast(
+        &self,
+        series: &Series,
+        origins: &[usize],
+        finds_changes: bool,
+    ) -> Result<Vec<Forecast>, ForecastError> {
+        let now = origins[0];
+        let past = useful_steps(series, now, self.leads).ok_or(ForecastError::NoValues)?;
+        // A series that has fallen silent is forecast from its last value, across the silence.
+        let silence = now - past.end;
+        let origins = if silence == 0 { origins } else { &origins[..1] };
+        let values: Vec<f64> = series.values[past.clone()].iter().copied().filter_map(usable).collect();
+        let end = origins.iter().max().map_or(past.end, |last| last - silence);
+        let history = History::new(series, past, end, silence + self.leads, &self.settings.timezone);
+        let seen_at = |origin: usize| origin - silence - history.offset;
+        let finish = |origin: usize, made: Prediction| Forecast {
+            start: series.time(origin),
+            step: series.step,
+            steps: made.steps[silence..].to_vec(),
+            members: made.members,
+            past_error: made.past_error,
+            warnings: made.caveats.into_iter().map(Warning::from).collect(),
+        };
+
+        if !fallback::is_needed(&values) {
+            let profiles = Profiles::new(&history);
+            let departures = finds_changes.then(|| Departures::new(&profiles));
+            let change_at = |origin: usize| departures.as_ref()?.change(seen_at(origin));
+            if let Some(change) = change_at(now) {
+                return Ok(vec![self.after_change(series, now, &change)?]);
+            }
+            if let Some(forecaster) = Forecaster::fit(&profiles, self.settings) {
+                let predict = |origin: usize| {
+                    let mut made = forecaster.predict(seen_at(origin) - 1);
+                    if self.settings.method.is_ensemble() {
+                        short_history::cover(&mut made, &history, seen_at(origin) - 1);
+                    }
+                    finish(origin, made)
+                };
+                let later = origins[1..].iter().copied().take_while(|&origin| change_at(origin).is_none());
+                return Ok(once(now).chain(later).map(predict).collect());
+            }
+        }
+        let made = if self.settings.method.is_ensemble() && !fallback::is_constant(&values) {
+            short_history::predict(&history, seen_at(now) - 1)
+        } else {
+            fallback::last_value(&values, history.leads)
+        };
+        Ok(vec![finish(now, made)])
+    }
+
+    fn after_change(&self, series: &Series, now: usize, change: &Change) -> Result<Forecast, ForecastError> {
+        let mut forecast = self.forecast(&change.undo(series), &[now], false)?.remove(0);
+        change.apply(&mut forecast, now);
+        Ok(forecast)
+    }
+}
+
+/// What is amiss in `steps`.
+fn caveats(steps: &[Option<f64>]) -> Vec<Caveat> {
+    let values: Vec<f64> = steps.iter().copied().filter_map(usable).collect();
     let missing = steps.iter().filter(|value| value.is_none()).count();
     let impossible = steps.len() - missing - values.len();
     let zeros = values.iter().filter(|&&value| value == 0.0).count() as f64 / values.len() as f64;

@@ -12,7 +12,7 @@ const SHORT_WINDOWS: [usize; 3] = [FEW, 12, 36];
 /// A range leaves out this share of the values at each end.
 const TAIL: f64 = 0.05;
 /// Where a day is only a step or so, windows of "a day" take this many steps.
-const LEAST_DAY: usize = 4;
+pub(super) const LEAST_DAY: usize = 4;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Recent {

@@ -63,6 +63,11 @@ impl Method {
         (Self::Seasonal, "seasonal"),
         (Self::Last, "last"),
     ];
+
+    /// Whether it is one of the ensembles. Any other method is asked for by name, and is left as it is.
+    pub(super) fn is_ensemble(self) -> bool {
+        matches!(self, Self::Auto | Self::All)
+    }
 }
 
 impl fmt::Display for Method {
