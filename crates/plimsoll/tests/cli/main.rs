@@ -20,4 +20,5 @@ mod runs;
 mod serve;
 mod setup;
 mod size;
+mod snapshots;
 mod support;

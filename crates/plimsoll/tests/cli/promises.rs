@@ -10,12 +10,12 @@ use serde_json::Value;
 
 use crate::support::{Scratch, in_repository};
 
-fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
+pub(crate) fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
     entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
 }
 
-fn with_fixtures() -> Scratch {
+pub(crate) fn with_fixtures() -> Scratch {
     let scratch = Scratch::new();
     for path in files_in("tests/fixtures") {
         scratch.write(path.file_name().unwrap().to_str().unwrap(), fs::read(&path).unwrap());
