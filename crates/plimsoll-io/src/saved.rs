@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::output::write_atomically;
 use crate::{FileError, Input};
 
-const MOST_BYTES: u64 = 2 << 30;
+const MAX_BYTES: u64 = 2 << 30;
 
 /// One kind of saved file.
 #[derive(Debug, Clone, Copy)]
@@ -62,7 +62,7 @@ impl SavedFormat {
         if !self.recognises(&input) {
             return Err(refusal(format!("is not a {} file", self.name)));
         }
-        let text = input.read_all_text(MOST_BYTES)?;
+        let text = input.read_all_text(MAX_BYTES)?;
         let damaged = |error| refusal(format!("this {} file is damaged ({error}); make it again", self.name));
         let label: Label = serde_json::from_str(&text).map_err(damaged)?;
         if label.format != self.name {

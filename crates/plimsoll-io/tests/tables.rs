@@ -3,7 +3,7 @@
 use std::io::{Cursor, Write};
 
 use jiff::tz::TimeZone;
-use plimsoll_io::table::{DateOrder, DecimalMark, MOST_COLUMNS, MOST_LINE_BYTES, TableOptions, TableReader};
+use plimsoll_io::table::{DateOrder, DecimalMark, MAX_COLUMNS, MAX_LINE_BYTES, TableOptions, TableReader};
 use plimsoll_io::{FileError, Input};
 
 const CLEAN: &str = "time,memory_mib,rate\n2024-01-12 10:00,512,1234.5\n2024-01-13 14:30,2048,0.25\n";
@@ -183,7 +183,7 @@ fn faults_name_the_line_and_the_value() {
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    assert_refused(format!("{CLEAN}\"{}", "x\n".repeat(MOST_LINE_BYTES)), &["4 MiB", "quote"]);
-    assert_refused("x".repeat(2 * MOST_LINE_BYTES), &["line is over the limit"]);
-    assert_refused("x,".repeat(MOST_COLUMNS + 1), &["columns"]);
+    assert_refused(format!("{CLEAN}\"{}", "x\n".repeat(MAX_LINE_BYTES)), &["4 MiB", "quote"]);
+    assert_refused("x".repeat(2 * MAX_LINE_BYTES), &["line is over the limit"]);
+    assert_refused("x,".repeat(MAX_COLUMNS + 1), &["columns"]);
 }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 const MEMORY: usize = 8;
 /// A step must achieve this share of the fall that its slope promises (Armijo's rule).
 const SUFFICIENT_FALL: f64 = 1e-4;
-const MOST_HALVINGS: usize = 30;
+const MAX_HALVINGS: usize = 30;
 /// A step that improves the loss by less than this share of it ends the search.
 const STALLED: f64 = 1e-9;
 
@@ -32,7 +32,7 @@ pub(crate) fn minimise(
     for _ in 0..iterations {
         let uphill = scaled_gradient(&gradient, &history);
         let slope = dot(&uphill, &gradient);
-        let accepted = (0..MOST_HALVINGS).find_map(|halvings| {
+        let accepted = (0..MAX_HALVINGS).find_map(|halvings| {
             let length = 0.5_f64.powi(halvings as i32);
             trial.copy_from_slice(&point);
             add_multiple(&mut trial, -length, &uphill);

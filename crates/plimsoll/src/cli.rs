@@ -142,10 +142,10 @@ impl Cli {
 impl Options {
     /// Starts the threads and resolves the flags.
     pub(crate) fn into_context(self) -> anyhow::Result<Context> {
-        const MOST_THREADS: usize = 1024;
+        const MAX_THREADS: usize = 1024;
         if let Some(threads) = self.threads {
             rayon::ThreadPoolBuilder::new()
-                .num_threads(usize::from(threads.get()).min(MOST_THREADS))
+                .num_threads(usize::from(threads.get()).min(MAX_THREADS))
                 .build_global()?;
         }
         let tables = TableOptions {

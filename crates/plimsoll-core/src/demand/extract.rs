@@ -13,11 +13,11 @@ use super::settings::{Basis, Detail, Grouping, LIMIT_LEADS, LogFormat, Measure, 
 use super::summary::Summary;
 use super::track::{Cell, Track};
 use crate::Warning;
-use crate::series::{Demand, Kind, MOST_STEPS, QueueState, Series};
+use crate::series::{Demand, Kind, MAX_STEPS, QueueState, Series};
 use crate::units::{Step, show_duration, show_time};
 
 /// The most steps in all the parts of one answer: some 1,000 users for a month of minutes.
-const MOST_PART_STEPS: usize = 50_000_000;
+const MAX_PART_STEPS: usize = 50_000_000;
 
 /// The parts into which demand is divided.
 #[derive(Clone, Copy, Debug, Default)]
@@ -93,9 +93,9 @@ impl Summary {
         let extractor = Extractor { summary: self, query, grid, scale, use_ratios };
         let resources = self.resources(query.basis)?;
         let parts = self.parts(query.parts)?;
-        if parts.len().saturating_mul(grid.count) > MOST_PART_STEPS {
+        if parts.len().saturating_mul(grid.count) > MAX_PART_STEPS {
             let what = format!("each of {} parts can have", parts.len());
-            return Err(too_long(grid, what, MOST_PART_STEPS / parts.len()));
+            return Err(too_long(grid, what, MAX_PART_STEPS / parts.len()));
         }
 
         let mut series = extractor.series(TOTAL, &self.books.total, &resources);
@@ -138,8 +138,8 @@ impl Summary {
             return Err(self.nothing());
         }
         let grid = Grid { step, first, count: (last - first) as usize, start, end };
-        if grid.count > MOST_STEPS {
-            Err(too_long(grid, "a series can have".to_owned(), MOST_STEPS))
+        if grid.count > MAX_STEPS {
+            Err(too_long(grid, "a series can have".to_owned(), MAX_STEPS))
         } else {
             Ok(grid)
         }

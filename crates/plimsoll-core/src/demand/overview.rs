@@ -18,7 +18,7 @@ use crate::units::{readable, show_time};
 const DAY: Micros = 86_400 * SECOND;
 const HOUR: f64 = 3600.0 * SECOND as f64;
 /// How many users are named for each resource that they leave idle.
-const MOST_IDLE_USERS: usize = 5;
+const MAX_IDLE_USERS: usize = 5;
 
 /// Who and what is in a log.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -236,7 +236,7 @@ impl Summary {
         });
         let mut idle_users: Vec<_> = idle.collect();
         idle_users.sort_by(|a, b| b.idle_hours.total_cmp(&a.idle_hours));
-        idle_users.truncate(MOST_IDLE_USERS);
+        idle_users.truncate(MAX_IDLE_USERS);
         ResourceOverview {
             resource,
             unit: scale.unit_name(resource),

@@ -10,11 +10,11 @@ use self::sum::totals_with_peaks;
 use super::error::DemandError;
 use super::settings::{Purpose, Window};
 use crate::Warning;
-use crate::series::{Demand, Kind, MOST_STEPS, Series, StatedKind};
+use crate::series::{Demand, Kind, MAX_STEPS, Series, StatedKind};
 use crate::units::{Step, Unit, readable, show_time};
 
 /// The most steps in all the series of one source.
-const MOST_POINTS: usize = 100_000_000;
+const MAX_POINTS: usize = 100_000_000;
 /// One reading of a series. It stands for the time from its own until the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
@@ -193,11 +193,11 @@ fn at_step(
 ) -> Result<Vec<Series>, DemandError> {
     // Counted first, so that a small file of far-apart times is refused before anything is allocated.
     let now = settings.window.now.filter(|_| settings.purpose == Purpose::LookAhead);
-    let mut room = MOST_POINTS;
+    let mut room = MAX_POINTS;
     for Samples { name, samples, .. } in all {
         let Some((first, last)) = samples.first().zip(samples.last()) else { continue };
         let (start, end) = (first.time as i64, now.unwrap_or(last.time as i64 + step.seconds()));
-        let (steps, most) = (step.count_in(end.saturating_sub(start)), room.min(MOST_STEPS));
+        let (steps, most) = (step.count_in(end.saturating_sub(start)), room.min(MAX_STEPS));
         if steps > most {
             let (span, what) =
                 (format!("{} to {}", show_time(start), show_time(end)), format!("{name:?} can have"));

@@ -2,7 +2,7 @@
 
 use super::error::DemandError;
 use super::names::TOTAL;
-use crate::series::{MOST_STEPS, Series};
+use crate::series::{MAX_STEPS, Series};
 use crate::units::show_time;
 
 /// The sum of each resource's series. One that is not yet or no longer present adds nothing, but
@@ -18,14 +18,14 @@ pub(super) fn totals(all: &[Series]) -> Result<Vec<Series>, DemandError> {
             (start.min(part.start), end.max(part.end()))
         });
         let count = first.step.count_in(end - start);
-        if count > MOST_STEPS {
+        if count > MAX_STEPS {
             let span = format!("{} to {}", show_time(start), show_time(end));
             return Err(DemandError::TooLong {
                 span,
                 steps: count as u64,
                 step: first.step,
                 what: "the total can have".to_owned(),
-                most: MOST_STEPS,
+                most: MAX_STEPS,
             });
         }
         let mut sums: Vec<Option<Option<f64>>> = vec![None; count];

@@ -12,7 +12,7 @@ use super::settings::{LogFormat, Measure, Settings};
 use super::summary::Summary;
 
 /// Periods are added up until there are this many, which bounds memory on a table of any length.
-const MOST_PERIODS: usize = 1 << 18;
+const MAX_PERIODS: usize = 1 << 18;
 
 /// The user of each job in a trace, which is all that its usage table needs of its events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,7 +73,7 @@ impl<'a> UsageSink<'a> {
         let user = self.jobs.user_of(job);
         let sum = self.periods.entry((user.unwrap_or(self.stranger), start, end)).or_default();
         *sum = *sum + used;
-        if self.periods.len() >= MOST_PERIODS {
+        if self.periods.len() >= MAX_PERIODS {
             self.flush();
         }
         user.is_some()

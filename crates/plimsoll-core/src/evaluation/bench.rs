@@ -12,7 +12,7 @@ use crate::model::{Errors, FitSettings, Model, ModelError, Run, Runs, Status};
 /// needs every fold, and a large one, whose fits are slow, needs only the first.
 const ENOUGH_HELD_OUT: usize = 100;
 /// Fewer leave a fold too little to fit on.
-const LEAST_CONFIGURATIONS: usize = 10;
+const MIN_CONFIGURATIONS: usize = 10;
 
 /// A successful run, with one metric.
 #[derive(Debug, Clone)]
@@ -107,10 +107,10 @@ impl<'a> Bench<'a> {
         let configurations = configurations(runs, &runs.inputs, metric)?;
         let count = configurations.len();
         let folds = grouped_folds(&(0..count).collect::<Vec<_>>(), settings.folds, settings.seed).ok();
-        let folds = folds.filter(|_| count >= LEAST_CONFIGURATIONS).ok_or_else(|| {
+        let folds = folds.filter(|_| count >= MIN_CONFIGURATIONS).ok_or_else(|| {
             ModelError::Data(format!(
                 "too few rows: {metric} was measured at {count} different sets of inputs, \
-                 and an evaluation needs at least {LEAST_CONFIGURATIONS}; measure more"
+                 and an evaluation needs at least {MIN_CONFIGURATIONS}; measure more"
             ))
         })?;
         let pick = |chosen: &[usize]| chosen.iter().map(|&index| configurations[index].clone()).collect();

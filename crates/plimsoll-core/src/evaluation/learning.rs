@@ -21,7 +21,7 @@ const NEGLIGIBLE_ERROR: f64 = 1.0;
 /// How sure a verdict of yes or no must be.
 const CONFIDENCE: f64 = 0.9;
 /// The noise between repeats counts as known from this many pairs of them.
-const LEAST_PAIRS: usize = 8;
+const MIN_PAIRS: usize = 8;
 
 /// The error as training runs are added, with the same test runs throughout.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -78,7 +78,7 @@ fn noise_floor(configurations: &[Configuration]) -> Option<f64> {
     let pairs: Vec<(f64, f64)> = (configurations.iter().flat_map(|repeats| repeats.windows(2)))
         .flat_map(|pair| [(pair[0].value, pair[1].value), (pair[1].value, pair[0].value)])
         .collect();
-    (pairs.len() >= 2 * LEAST_PAIRS)
+    (pairs.len() >= 2 * MIN_PAIRS)
         .then(|| stats::mean(&Errors::percentages(&pairs)) / std::f64::consts::SQRT_2)
 }
 

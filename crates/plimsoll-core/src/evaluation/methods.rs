@@ -12,7 +12,7 @@ use crate::model::{Errors, FitSettings, Method, Submodelling, Transform};
 
 /// The methods are compared on about this many training runs at most. Dozens of searches
 /// within searches would take hours on a large table.
-pub(super) const MOST_COMPARED_RUNS: usize = 1000;
+pub(super) const MAX_COMPARED_RUNS: usize = 1000;
 
 /// How one way of fitting did.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -84,7 +84,7 @@ fn result(variant: &FitSettings, score: Result<Score, String>) -> MethodResult {
 
 pub(super) fn compare(bench: &Bench, settings: &EvaluationSettings, studied: &Score) -> Vec<MethodResult> {
     let variants = variants(&settings.methods, &settings.fit);
-    let share = (MOST_COMPARED_RUNS as f64 / studied.training_runs as f64).min(1.0);
+    let share = (MAX_COMPARED_RUNS as f64 / studied.training_runs as f64).min(1.0);
     let score = |variant: &FitSettings| {
         let score = if *variant == settings.fit && share == 1.0 {
             Ok(studied.clone())

@@ -20,7 +20,7 @@ pub use regions::{Band, ErrorRegions, HeatMap, Profile};
 use crate::model::{Errors, FitSettings, InputRange, Method, ModelError, Runs};
 use crate::{Value, Warning};
 use bench::{Bench, Score};
-use methods::MOST_COMPARED_RUNS;
+use methods::MAX_COMPARED_RUNS;
 
 /// With fewer held-out configurations than this, errors are too rough to rank methods by.
 const FEW_HELD_OUT: usize = 30;
@@ -129,8 +129,8 @@ pub fn evaluate(
             None => Bench::by_folds(runs, metric, &settings.fit)?,
         };
         let studied = bench.score(&settings.fit)?;
-        if !settings.methods.is_empty() && studied.training_runs > MOST_COMPARED_RUNS {
-            evaluation.warnings.push(Caveat::ComparedOnSample { metric, count: MOST_COMPARED_RUNS }.into());
+        if !settings.methods.is_empty() && studied.training_runs > MAX_COMPARED_RUNS {
+            evaluation.warnings.push(Caveat::ComparedOnSample { metric, count: MAX_COMPARED_RUNS }.into());
         }
         evaluation.metrics.push(evaluate_metric(&bench, settings, &studied)?);
         evaluation.warnings.extend(caveats(&bench).map(Warning::from));

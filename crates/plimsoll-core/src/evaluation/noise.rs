@@ -12,7 +12,7 @@ const ONE_IN: usize = 10;
 /// The shares by which they are changed, up or down.
 const DEGREES: [f64; 3] = [0.2, 0.5, 1.0];
 /// A run that is lowered keeps this share of its value. With none it would be a failed run.
-const LEAST_LEFT: f64 = 0.01;
+const MIN_LEFT: f64 = 0.01;
 
 /// The errors after a tenth of the training runs were changed. The test runs were not.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -31,7 +31,7 @@ pub(super) fn disturb(train: &[Configuration], degree: f64, seed: u64) -> Vec<Re
     rng.shuffle(&mut readings);
     let count = readings.len().div_ceil(ONE_IN);
     for reading in &mut readings[..count] {
-        reading.value *= if rng.bool() { 1.0 + degree } else { (1.0 - degree).max(LEAST_LEFT) };
+        reading.value *= if rng.bool() { 1.0 + degree } else { (1.0 - degree).max(MIN_LEFT) };
     }
     readings
 }

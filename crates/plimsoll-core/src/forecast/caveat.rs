@@ -1,7 +1,7 @@
 //! What can be wrong with a forecast.
 
-use super::many::MOST_POINTS;
-use super::{MOST_LEADS, Method};
+use super::many::MAX_POINTS;
+use super::{MAX_LEADS, Method};
 use crate::Warning;
 use crate::units::{Step, show_duration};
 
@@ -14,7 +14,7 @@ pub enum ForecastError {
     NoValues,
     /// The horizon is empty or too long.
     #[error(
-        "the horizon is {leads} steps of {step}, and must be from 1 to {MOST_LEADS}; change --horizon or --step"
+        "the horizon is {leads} steps of {step}, and must be from 1 to {MAX_LEADS}; change --horizon or --step"
     )]
     Horizon {
         /// The horizon in steps.
@@ -24,7 +24,7 @@ pub enum ForecastError {
     },
     /// The answer would not fit in memory.
     #[error(
-        "that is {0} forecast steps in all, and the limit is {MOST_POINTS}; ask for fewer series or origins, a shorter --horizon or a longer --step"
+        "that is {0} forecast steps in all, and the limit is {MAX_POINTS}; ask for fewer series or origins, a shorter --horizon or a longer --step"
     )]
     TooLarge(usize),
     /// The series stopped long before the forecast would start.

@@ -13,7 +13,7 @@ use super::calendar::{DAY, HOUR};
 use super::caveat::Caveat;
 use super::distribution::ramp;
 use super::profile::Profiles;
-use super::recent::LEAST_DAY;
+use super::recent::MIN_DAY;
 use super::window::trailing_mean;
 use crate::series::Series;
 
@@ -99,7 +99,7 @@ impl Change {
 
     /// Makes a forecast of the series without the change, from `origin`, into one of the series with it.
     pub(super) fn apply(&self, forecast: &mut Forecast, origin: usize) {
-        let (age, day) = (self.steps.len() as f64, forecast.step.count_in(DAY).max(LEAST_DAY) as f64);
+        let (age, day) = (self.steps.len() as f64, forecast.step.count_in(DAY).max(MIN_DAY) as f64);
         let doubt = 1.0 - ramp(age / day, (MAX_FALL_DAYS as f64 - 1.0, MAX_FALL_DAYS as f64));
         for (step, lead) in forecast.steps.iter_mut().zip(origin + 1 - self.steps.end..) {
             let (before, lead) = (*step, lead as f64);
@@ -179,7 +179,7 @@ impl<'a> Departures<'a> {
         let usual = |index: usize| self.usual(index, index.min(start) - 1);
         let observed = || (start..end).filter_map(|index| Some((index, history.observed[index]?)));
         // A morning that comes an hour early, as when the clocks change, is no new level.
-        let slack = if day > LEAST_DAY { hour } else { 0 };
+        let slack = if day > MIN_DAY { hour } else { 0 };
         let beyond_usual = |(index, value): (usize, f64)| {
             let near = [index - slack, index, index + slack];
             near.map(|index| side * self.log_ratio(value, usual(index)))
@@ -205,7 +205,7 @@ impl<'a> Departures<'a> {
         let times = |(value, usual): (f64, f64)| Level::times((value / usual.max(self.floor)).max(1.0));
         let plus = |(value, usual): (f64, f64)| Level::plus(value - usual);
         let whole = means(pairs);
-        let shows_shape = pairs.len() >= step.count_in(SHAPE_SECONDS).max(LEAST_DAY);
+        let shows_shape = pairs.len() >= step.count_in(SHAPE_SECONDS).max(MIN_DAY);
         let [times_error, plus_error] = [times(whole), plus(whole)].map(|level| level.error(pairs));
         let multiplies = shows_shape && CLEARLY_WORSE * times_error < plus_error;
         let adds = shows_shape && CLEARLY_WORSE * plus_error < times_error;
@@ -230,7 +230,7 @@ impl<'a> Departures<'a> {
     fn ordinary(&self, steps: Range<usize>, measure: impl Fn(Range<usize>) -> f64) -> f64 {
         let (start, day) = (steps.start, self.profiles.history.calendar.day);
         let length = steps.len().min(day).min((start - day) / 2);
-        let days = day.max(LEAST_DAY);
+        let days = day.max(MIN_DAY);
         let ends = (day + length).max(start.saturating_sub(PRECEDENT_DAYS * days))..=start;
         let means: Vec<f64> = ends.map(|end| measure(end - length..end)).collect();
         let mut largest: Vec<f64> = means.rchunks(days).map(|means| stats::range(means).1).collect();

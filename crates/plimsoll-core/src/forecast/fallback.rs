@@ -7,19 +7,19 @@ use super::caveat::Caveat;
 use super::distribution::{Distribution, Prediction, SCORES};
 
 /// Fewer values than this leave too few to test on after some are used to fit.
-const LEAST_VALUES: usize = 24;
+const MIN_VALUES: usize = 24;
 /// One change of this share of the level is added to those seen, so that one or two values do not pass for certainty.
 const ASSUMED_CHANGE: f64 = 0.25;
 /// Student's t with fewer degrees of freedom has tails too wide to be of use.
-const LEAST_FREEDOM: f64 = 3.0;
+const MIN_FREEDOM: f64 = 3.0;
 
 /// Whether `values` are too few or too still for the usual path.
 pub(super) fn is_needed(values: &[f64]) -> bool {
-    values.len() < LEAST_VALUES || is_constant(values)
+    values.len() < MIN_VALUES || is_constant(values)
 }
 
 pub(super) fn is_constant(values: &[f64]) -> bool {
-    values.len() >= LEAST_VALUES && values.iter().all(|&value| value == values[0])
+    values.len() >= MIN_VALUES && values.iter().all(|&value| value == values[0])
 }
 
 /// The last of `values`, with the spread of a random walk that takes steps like theirs.
@@ -32,7 +32,7 @@ pub(super) fn last_value(values: &[f64], leads: usize) -> Prediction {
         let squares = seen + (ASSUMED_CHANGE * median).powi(2) / values.len() as f64;
         ((squares / values.len() as f64).sqrt(), Caveat::ShortHistory(values.len()))
     };
-    let freedom = (values.len() as f64).max(LEAST_FREEDOM);
+    let freedom = (values.len() as f64).max(MIN_FREEDOM);
     let first = SCORES.map(|score| deviation * stats::student_quantile(stats::normal_chance(score), freedom));
     let step = |lead: usize| {
         let tail = first.map(|distance| distance * (lead as f64).sqrt());

@@ -19,7 +19,7 @@ use super::spread::{Side, Spread};
 use super::{ForecastSettings, MemberWeight, Method, PastError};
 
 /// Origins are sampled down to this many, which bounds the cost of a long history.
-const MOST_ORIGINS: usize = 3000;
+const MAX_ORIGINS: usize = 3000;
 /// Each origin gives a knot as many leads as keep its examples near this many.
 const EXAMPLES_PER_KNOT: usize = 1500;
 /// The latest part of the history is held back for testing: this share of it, or five half-lives if that is less.
@@ -29,7 +29,7 @@ const FOLDS: usize = 3;
 /// How many origins are tested when a member must be refitted at each.
 const COSTLY_ORIGINS: usize = 30;
 /// A knot needs this many tested origins for its errors to mean anything.
-const LEAST_ORIGINS: usize = 10;
+const MIN_ORIGINS: usize = 10;
 
 type Fitted = Result<Box<dyn Member>, LearnError>;
 
@@ -170,7 +170,7 @@ fn sample_origins(profiles: &Profiles, seed: u64) -> Vec<Recent> {
     let mut origins: Vec<usize> =
         (first..history.seen - 1).filter(|&origin| history.observed[origin].is_some()).collect();
     random::stream(seed, 0).shuffle(&mut origins);
-    origins.truncate(MOST_ORIGINS);
+    origins.truncate(MAX_ORIGINS);
     origins.sort_unstable();
     origins.into_iter().map(|origin| Recent::new(profiles, origin)).collect()
 }
@@ -246,7 +246,7 @@ fn calibrate(
         let origins = count_origins(&trials);
         let span = trials.last()?.example.case.recent.origin - trials.first()?.example.case.recent.origin + 1;
         let independent = (span as f64 / *knots.leads(knot).start() as f64).min(origins as f64);
-        if origins < LEAST_ORIGINS || independent < 1.0 {
+        if origins < MIN_ORIGINS || independent < 1.0 {
             return None;
         }
         let (mut outcomes, weights) = blend::replay(history, &trials, priors);

@@ -2,7 +2,7 @@
 
 use plimsoll_learn::stats;
 
-use super::recent::LEAST_DAY;
+use super::recent::MIN_DAY;
 
 /// Fewer values than this lie near a line by chance.
 const MIN_VALUES: usize = 4;
@@ -32,7 +32,7 @@ pub(super) struct Growth {
 impl Growth {
     /// `day` is the number of steps in a day.
     pub(super) fn of(values: &[f64], day: usize) -> Self {
-        let has_days = day >= LEAST_DAY && values.len() >= day + (day / 4).max(MIN_VALUES);
+        let has_days = day >= MIN_DAY && values.len() >= day + (day / 4).max(MIN_VALUES);
         if has_days { Self::from_day_to_day(values, day) } else { Self::along_a_line(values, day) }
     }
 
@@ -61,7 +61,7 @@ impl Growth {
     fn along_a_line(values: &[f64], day: usize) -> Self {
         let Some(line) = Line::through(values).filter(Line::is_steady) else { return Self::default() };
         let may_be_a_cycle =
-            day >= LEAST_DAY && values.len() < day && line.unexplained > UNEXPLAINED_IN_A_CYCLE;
+            day >= MIN_DAY && values.len() < day && line.unexplained > UNEXPLAINED_IN_A_CYCLE;
         if may_be_a_cycle && line.slope < 0.0 {
             return Self::default();
         }

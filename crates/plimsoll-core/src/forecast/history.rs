@@ -19,7 +19,7 @@ const LARGEST: f64 = 1e100;
 /// Older steps add time and say little, so at most twelve weeks are used, within these counts.
 const STEPS_KEPT: (usize, usize) = (2000, 50_000);
 /// Forward errors lose half their weight in five days, or in this many steps or five horizons if that is longer.
-const LEAST_HALF_LIFE: usize = 120;
+const MIN_HALF_LIFE: usize = 120;
 
 /// A value that can be demand.
 pub(super) fn usable(value: Option<f64>) -> Option<f64> {
@@ -84,7 +84,7 @@ impl<'a> History<'a> {
 
     /// The age, in steps, at which a forward error counts half.
     pub(super) fn half_life(&self) -> usize {
-        (5 * self.calendar.day.max(self.leads)).max(LEAST_HALF_LIFE)
+        (5 * self.calendar.day.max(self.leads)).max(MIN_HALF_LIFE)
     }
 
     /// How much an error made at `origin` counts, where the latest counts 1.

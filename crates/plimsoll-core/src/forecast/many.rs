@@ -4,14 +4,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::reconcile::is_total;
-use super::{ForecastError, ForecastSettings, MOST_LEADS, Predictability};
+use super::{ForecastError, ForecastSettings, MAX_LEADS, Predictability};
 use crate::Warning;
 use crate::series::{Demand, Series};
 
 /// The most steps that one answer may forecast, over all series and origins. Each takes some 200 bytes.
-pub(super) const MOST_POINTS: usize = 5_000_000;
+pub(super) const MAX_POINTS: usize = 5_000_000;
 /// A warning that many series share names this many of them.
-const MOST_NAMED: usize = 3;
+const MAX_NAMED: usize = 3;
 
 /// A series with no answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -33,9 +33,9 @@ pub(super) fn common_horizon(
 ) -> Result<(i64, ForecastSettings), ForecastError> {
     let horizon = settings.horizon.unwrap_or_else(|| common_reach(demand));
     let leads =
-        demand.series.iter().map(|series| series.step.count_in(horizon)).filter(|&leads| leads <= MOST_LEADS);
+        demand.series.iter().map(|series| series.step.count_in(horizon)).filter(|&leads| leads <= MAX_LEADS);
     match leads.sum::<usize>().saturating_mul(origins) {
-        ..=MOST_POINTS => Ok((horizon, ForecastSettings { horizon: Some(horizon), ..settings.clone() })),
+        ..=MAX_POINTS => Ok((horizon, ForecastSettings { horizon: Some(horizon), ..settings.clone() })),
         points => Err(ForecastError::TooLarge(points)),
     }
 }
@@ -46,7 +46,7 @@ fn common_reach(demand: &Demand) -> i64 {
     let deciding = demand.series.par_iter().filter(|series| !has_total || is_total(series));
     let reach = |series: &Series| {
         let step = series.step.seconds();
-        Predictability::of(&series.values, series.step).reach.clamp(step, step * MOST_LEADS as i64)
+        Predictability::of(&series.values, series.step).reach.clamp(step, step * MAX_LEADS as i64)
     };
     let mut reaches: Vec<i64> = deciding.map(reach).collect();
     reaches.sort_unstable();
@@ -102,11 +102,11 @@ pub(super) fn gather_warnings(
         }
     }
     let summary = |(first, labels): (Warning, Vec<String>)| {
-        let named = labels[1..labels.len().min(MOST_NAMED)].join(", ");
+        let named = labels[1..labels.len().min(MAX_NAMED)].join(", ");
         let others = match labels.len() {
             1 => String::new(),
-            2..=MOST_NAMED => format!(" (likewise {named})"),
-            count => format!(" (likewise {named} and {} more)", count - MOST_NAMED),
+            2..=MAX_NAMED => format!(" (likewise {named})"),
+            count => format!(" (likewise {named} and {} more)", count - MAX_NAMED),
         };
         let subject = if demand.series.len() > 1 { format!("{}: ", labels[0]) } else { String::new() };
         Warning::new(&first.code, format!("{subject}{}{others}", first.message))

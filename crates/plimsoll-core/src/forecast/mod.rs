@@ -46,7 +46,7 @@ pub use many::Skipped;
 pub use origins::{forecast, rolling};
 pub use past_error::PastError;
 pub use predictability::{Cycle, Predictability};
-pub use settings::{ForecastSettings, MOST_LEADS, Method};
+pub use settings::{ForecastSettings, MAX_LEADS, Method};
 
 #[cfg(test)]
 mod tests;

@@ -11,7 +11,7 @@ use super::distribution::Prediction;
 use super::forecaster::Forecaster;
 use super::history::{History, usable, useful_steps};
 use super::profile::Profiles;
-use super::{Forecast, ForecastError, ForecastSettings, MOST_LEADS, fallback, outage, short_history};
+use super::{Forecast, ForecastError, ForecastSettings, MAX_LEADS, fallback, outage, short_history};
 use crate::Warning;
 use crate::series::Series;
 
@@ -58,7 +58,7 @@ fn from_one_fit(
     let past = useful_steps(series, now, leads).ok_or(ForecastError::NoValues)?;
     let silence = now - past.end;
     let silent_seconds = silence as i64 * series.step.seconds();
-    if silence + leads > MOST_LEADS {
+    if silence + leads > MAX_LEADS {
         return Err(ForecastError::Ended(silent_seconds));
     }
     let outages_at = |origin: usize| {

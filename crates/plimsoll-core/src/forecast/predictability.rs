@@ -11,13 +11,13 @@ use crate::units::Step;
 /// Below this correlation, an earlier value is a worse guess than the mean, by squared error.
 const USEFUL: f64 = 0.5;
 /// Lags run to a week, or to this many steps if that is longer.
-const LEAST_LAGS: usize = 30;
+const MIN_LAGS: usize = 30;
 /// Only the latest steps are used: eight times the longest lag, within these counts.
 const STEPS_USED: (usize, usize) = (2000, 200_000);
 /// A peak within this share of an hour, a day or a week is taken to be that.
 const NEAR: f64 = 0.05;
 /// The correlations that are reported are thinned to about this many.
-const MOST_REPORTED: usize = 340;
+const MAX_REPORTED: usize = 340;
 
 /// A repeating pattern.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -49,7 +49,7 @@ pub struct Predictability {
 impl Predictability {
     /// Examines evenly spaced values. Missing ones are left out.
     pub fn of(values: &[Option<f64>], step: Step) -> Self {
-        let week = step.count_in(WEEK).max(LEAST_LAGS);
+        let week = step.count_in(WEEK).max(MIN_LAGS);
         let latest = &values[values.len().saturating_sub((8 * week).clamp(STEPS_USED.0, STEPS_USED.1))..];
         let present = latest.iter().map(|&value| usable(value)).skip_while(Option::is_none);
         let values: Vec<f64> = present.map(|value| value.unwrap_or(f64::NAN)).collect();
@@ -61,7 +61,7 @@ impl Predictability {
         // A peak at one week shows only if the lags run a little past it.
         let cycles = cycles(&autocorrelation(&without_trend(&values), week + week / 10), values.len(), step);
         let strong = cycles.iter().filter(|cycle| cycle.correlation >= USEFUL).map(|cycle| cycle.period);
-        let stride = most_lag.div_ceil(MOST_REPORTED).max(1);
+        let stride = most_lag.div_ceil(MAX_REPORTED).max(1);
         Self {
             reach: strong.fold(memory, i64::max),
             cycles,

@@ -15,7 +15,7 @@ const PENALTY_PER_LEAD: f64 = 10.0;
 const PASSES: usize = 5;
 /// Past outcomes are cut into this many stretches, and each is corrected from the earlier ones only.
 const STRETCHES: usize = 4;
-const LEAST_OUTCOMES: usize = 60;
+const MIN_OUTCOMES: usize = 60;
 
 /// One knot's correction.
 pub(super) struct Correction(WeightedSum);
@@ -23,7 +23,7 @@ pub(super) struct Correction(WeightedSum);
 impl Correction {
     /// Also corrects `outcomes`, and drops the first stretch, which has none before it. `None` leaves them as they were.
     pub(super) fn fit(history: &History, outcomes: &mut Vec<Outcome>) -> Option<Self> {
-        if outcomes.len() < LEAST_OUTCOMES {
+        if outcomes.len() < MIN_OUTCOMES {
             return None;
         }
         let rows: Option<Vec<_>> =

@@ -12,7 +12,7 @@ const SHORT_WINDOWS: [usize; 3] = [FEW, 12, 36];
 /// A range leaves out this share of the values at each end.
 const TAIL: f64 = 0.05;
 /// Where a day is only a step or so, windows of "a day" take this many steps.
-pub(super) const LEAST_DAY: usize = 4;
+pub(super) const MIN_DAY: usize = 4;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Recent {
@@ -39,7 +39,7 @@ pub(super) struct Recent {
 impl Recent {
     pub(super) fn new(profiles: &Profiles, origin: usize) -> Self {
         let values = &profiles.history.values;
-        let day = profiles.history.calendar.day.max(LEAST_DAY);
+        let day = profiles.history.calendar.day.max(MIN_DAY);
         let [mut today, mut week, mut fortnight] =
             [1, 7, 14].map(|days| trailing(values, origin, days * day).collect::<Vec<_>>());
         let range = |window: &mut [f64]| (select_share(window, TAIL), select_share(window, 1.0 - TAIL));

@@ -11,7 +11,7 @@ use crate::series::Series;
 use crate::units::ParseError;
 
 /// The most steps that one forecast covers: over a month of minutes.
-pub const MOST_LEADS: usize = 50_000;
+pub const MAX_LEADS: usize = 50_000;
 
 /// A way to forecast.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -118,10 +118,10 @@ impl ForecastSettings {
             return Ok(series
                 .step
                 .count_in(Predictability::of(&series.values[..seen], series.step).reach)
-                .clamp(1, MOST_LEADS));
+                .clamp(1, MAX_LEADS));
         };
         match series.step.count_in(horizon) {
-            leads @ 1..=MOST_LEADS => Ok(leads),
+            leads @ 1..=MAX_LEADS => Ok(leads),
             leads => Err(ForecastError::Horizon { leads, step: series.step }),
         }
     }

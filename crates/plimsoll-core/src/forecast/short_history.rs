@@ -13,7 +13,7 @@ use super::caveat::Caveat;
 use super::distribution::{Distribution, Prediction, ramp};
 use super::growth::Growth;
 use super::history::History;
-use super::recent::LEAST_DAY;
+use super::recent::MIN_DAY;
 use super::window::trailing;
 
 /// The ensemble takes over between these many days of history,
@@ -111,7 +111,7 @@ impl<'a> Seen<'a> {
     fn new(history: &'a History<'a>, origin: usize, slope: f64) -> Self {
         let values: Vec<f64> =
             (0..=origin).map(|index| history.values[index] + slope * (origin - index) as f64).collect();
-        let all = Band::of(trailing(&values, origin, MAX_DAYS * history.calendar.day.max(LEAST_DAY)));
+        let all = Band::of(trailing(&values, origin, MAX_DAYS * history.calendar.day.max(MIN_DAY)));
         Self { history, bands: vec![OnceCell::new(); values.len()], values, all }
     }
 
@@ -130,7 +130,7 @@ impl<'a> Seen<'a> {
         let now = self.around(origin);
         let earlier = self.history.same_time(origin + lead, origin).take(MAX_DAYS);
         let earlier: Vec<Band> = earlier.map(|(_, index)| self.around(index)).collect();
-        let Some(then) = Band::spanning(&earlier).filter(|_| day >= LEAST_DAY) else {
+        let Some(then) = Band::spanning(&earlier).filter(|_| day >= MIN_DAY) else {
             return Band {
                 low: self.all.low.min(now.low),
                 middle: now.middle,
@@ -183,7 +183,7 @@ pub(super) fn predict(history: &History, origin: usize) -> Prediction {
         let upper = upper.max(band.middle + wandering * (lead.min(WANDERING_STEPS) as f64).sqrt());
         Distribution::normal(band.low.min(median) / margin - unsampled, median, upper)
     };
-    let method = if day >= LEAST_DAY && count >= day { Method::Seasonal } else { Method::Last };
+    let method = if day >= MIN_DAY && count >= day { Method::Seasonal } else { Method::Last };
     let caveat = Caveat::LittleHistory(count as i64 * history.step.seconds());
     Prediction::untested((1..=history.leads).map(step).collect(), method, caveat)
 }

@@ -13,7 +13,7 @@ use super::history::History;
 
 const SCALE: PositiveQuantile = PositiveQuantile { share: 0.95, passes: 30 };
 /// No scale is less than this share of the mean one, because errors are divided by it.
-const LEAST_SCALE: f64 = 0.02;
+const MIN_SCALE: f64 = 0.02;
 /// Scales are judged on the errors that they were fitted to, which flatters them. Bands widen by this much for it,
 const WIDENING: f64 = 0.03;
 /// and by this over the number of errors that do not overlap in time.
@@ -80,7 +80,7 @@ impl Spread {
         let data = Dataset { weights, ..Dataset::new(cues, misses)? };
         let scale = SCALE.fit(&data)?;
         let scales: Vec<f64> = data.inputs.rows().map(|cues| scale.of(cues)).collect();
-        let least_scale = (LEAST_SCALE * stats::mean(&scales)).max(f64::MIN_POSITIVE);
+        let least_scale = (MIN_SCALE * stats::mean(&scales)).max(f64::MIN_POSITIVE);
         let largest_miss = data.outputs.iter().fold(0.0, |largest, miss| miss.abs().max(largest));
         let scaled = data.outputs.iter().zip(scales).map(|(miss, scale)| miss / (scale + least_scale));
         let widening = 1.0 + WIDENING + WIDENING_FOR_FEW / independent;

@@ -1,12 +1,12 @@
 //! Trailing windows whose cost does not grow with their length.
 
 /// A longer window is thinned to about this many values. It is two weeks of hours.
-const MOST_VALUES: usize = 336;
+const MAX_VALUES: usize = 336;
 
 /// Values from the `length` steps that end at `last`, latest first.
 pub(super) fn trailing(values: &[f64], last: usize, length: usize) -> impl ExactSizeIterator<Item = f64> {
     let window = &values[(last + 1).saturating_sub(length.max(1))..=last];
-    let mut stride = window.len().div_ceil(MOST_VALUES);
+    let mut stride = window.len().div_ceil(MAX_VALUES);
     // A stride with a factor of 60 would always land on, or always miss, a job that runs by the clock.
     while [2, 3, 5].iter().any(|&factor| stride.is_multiple_of(factor)) {
         stride += 1;

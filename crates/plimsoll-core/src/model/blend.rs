@@ -12,9 +12,9 @@ use super::sample::weighted_mean;
 const RESAMPLES: u64 = 40;
 const PICKS: usize = 6;
 /// A method with less weight owes it mostly to luck, and would slow every prediction.
-const LEAST_WEIGHT: f64 = 0.12;
+const MIN_WEIGHT: f64 = 0.12;
 /// Up to this much weight is shared evenly among the methods that give variances, and none with enough errors.
-const MOST_EVENED: f64 = 0.5;
+const MAX_EVENED: f64 = 0.5;
 const ENOUGH_ERRORS: f64 = 30.0;
 
 /// One method's record.
@@ -37,10 +37,10 @@ pub(super) fn weights(records: &[Record], seed: u64) -> Vec<f64> {
     }
     let stating = (0..records.len()).filter(|&method| records[method].gives_variances);
     // A few errors cannot show that one method is right between the runs. Their disagreement there is the doubt.
-    let evened = MOST_EVENED * (1.0 - records[0].errors.len() as f64 / ENOUGH_ERRORS).max(0.0);
+    let evened = MAX_EVENED * (1.0 - records[0].errors.len() as f64 / ENOUGH_ERRORS).max(0.0);
     weights.iter_mut().for_each(|weight| *weight *= 1.0 - evened);
     stating.clone().for_each(|method| weights[method] += evened / stating.clone().count() as f64);
-    let least = stating.map(|method| weights[method]).fold(0.0, f64::max).min(LEAST_WEIGHT);
+    let least = stating.map(|method| weights[method]).fold(0.0, f64::max).min(MIN_WEIGHT);
     weights.iter_mut().filter(|weight| **weight < least).for_each(|weight| *weight = 0.0);
     let total: f64 = weights.iter().sum();
     weights.into_iter().map(|weight| weight / total).collect()

@@ -18,7 +18,7 @@ use super::{Errors, Estimate, Measured, Model, ModelError, Run, Runs, Status};
 use crate::{Value, Warning};
 
 /// Fewer runs can neither show a change nor rule one out.
-const LEAST_RUNS: usize = 3;
+const MIN_RUNS: usize = 3;
 /// A sound model is called drifted about this often.
 const FALSE_ALARMS: f64 = 0.01;
 /// A model's errors at different sizes are correlated by about this much, so no number of runs makes a trifle count.
@@ -27,7 +27,7 @@ const SHARED_ERROR: f64 = 0.1;
 const TOLERATED_MISSES: f64 = 0.15;
 /// No single run counts for more deviations than this.
 const LARGEST_SCORE: f64 = 3.0;
-const MOST_REGIONS: usize = 5;
+const MAX_REGIONS: usize = 5;
 
 /// The result of `drift`.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -155,14 +155,14 @@ impl Model {
             let metric = &surface.report.metric;
             let Some(column) = new.metrics.iter().position(|name| name == metric) else { continue };
             let runs = observations(new, column, None)?;
-            if runs.len() < LEAST_RUNS {
+            if runs.len() < MIN_RUNS {
                 if has_failed {
                     continue;
                 }
                 return Err(ModelError::TooFewRuns {
                     metric: metric.clone(),
                     found: runs.len(),
-                    needed: LEAST_RUNS,
+                    needed: MIN_RUNS,
                 });
             }
             if let Some(run) = runs.iter().find(|run| !surface.report.scale.apply(run.value).is_finite()) {
@@ -214,7 +214,7 @@ fn judge(surface: &Surface, inputs: &[String], encounter: &Encounter) -> MetricD
         .map(|(region, checks)| DriftRegion { region: region.clone(), comparison: compare(checks) })
         .collect();
     regions.sort_by(|a, b| b.comparison.change.abs().total_cmp(&a.comparison.change.abs()));
-    regions.truncate(MOST_REGIONS);
+    regions.truncate(MAX_REGIONS);
     MetricDrift {
         metric: surface.report.metric.clone(),
         verdict: if regions.is_empty() && !has_drifted(&checks, FALSE_ALARMS) {

@@ -15,7 +15,7 @@ use crate::Value;
 /// A curve has this many points at even gaps, and as many again at even ratios.
 const CURVE_POINTS: u32 = 32;
 /// More categories than this cannot be told apart on one axis.
-const MOST_CATEGORIES: usize = 40;
+const MAX_CATEGORIES: usize = 40;
 
 /// A model's shape, and how it compares with some runs.
 #[derive(Debug, Clone, PartialEq)]
@@ -152,7 +152,7 @@ fn most_central<'a>(runs: &[Observation<'a>]) -> Option<&'a [Value]> {
 fn sweep(measured: &Measured) -> Vec<Value> {
     match *measured {
         Measured::Categories { ref categories } => {
-            categories.iter().take(MOST_CATEGORIES).cloned().map(Value::Text).collect()
+            categories.iter().take(MAX_CATEGORIES).cloned().map(Value::Text).collect()
         }
         Measured::Numbers { low, high } => {
             let shares = || (1..CURVE_POINTS).map(|point| f64::from(point) / f64::from(CURVE_POINTS));

@@ -10,7 +10,7 @@ use crate::Value;
 use crate::units::Resource;
 
 /// A value of zero or less, where all that were measured are positive, is taken as this share of the least of them.
-const LEAST_SHARE: f64 = 1e-3;
+const MIN_SHARE: f64 = 1e-3;
 /// Squares of larger numbers, summed, would overflow.
 pub(super) const LARGEST: f64 = 1e100;
 
@@ -42,7 +42,7 @@ impl Encoding {
             return Some(Self::Plain);
         }
         let least_positive = numbers.into_iter().filter(|&number| number > 0.0).fold(f64::MAX, f64::min);
-        let floor = (least_positive * LEAST_SHARE).max(f64::MIN_POSITIVE);
+        let floor = (least_positive * MIN_SHARE).max(f64::MIN_POSITIVE);
         Some(Self::Log { shift: if least > 0.0 { 0.0 } else { least_positive }, floor })
     }
 

@@ -14,11 +14,11 @@ use super::{Estimate, FitReport, FitSettings, ModelError, Runs, Status};
 use crate::{Value, Warning};
 
 /// The fewest successful runs that a model can be fitted to.
-pub const LEAST_RUNS: usize = 5;
+pub const MIN_RUNS: usize = 5;
 /// A fit's time and memory grow with the inputs, and no table of runs can pin down more than this many.
-const MOST_INPUTS: usize = 40;
+const MAX_INPUTS: usize = 40;
 /// However old, a run still says something about sizes that no newer one tried.
-const LEAST_WEIGHT: f64 = 1e-3;
+const MIN_WEIGHT: f64 = 1e-3;
 
 /// How a workload performs, as learned from its runs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ pub(super) fn observations(
             return Err(ModelError::Data(format!("a run of {name} lacks a value for some input")));
         }
         let weight =
-            half_life.map_or(1.0, |half_life| (-(found.len() as f64) / half_life).exp2().max(LEAST_WEIGHT));
+            half_life.map_or(1.0, |half_life| (-(found.len() as f64) / half_life).exp2().max(MIN_WEIGHT));
         found.push(Observation { inputs: &run.inputs, value, weight });
     }
     Ok(found)
@@ -61,10 +61,10 @@ impl Model {
         if runs.metrics.is_empty() {
             return Err(ModelError::Data("the runs have no metric; name one with --metric".to_owned()));
         }
-        if runs.inputs.len() > MOST_INPUTS {
+        if runs.inputs.len() > MAX_INPUTS {
             let count = runs.inputs.len();
             return Err(ModelError::Data(format!(
-                "{count} inputs are more than the limit of {MOST_INPUTS}; pick some with --inputs"
+                "{count} inputs are more than the limit of {MAX_INPUTS}; pick some with --inputs"
             )));
         }
         let fit = |(index, metric): (usize, &String)| {
@@ -75,8 +75,8 @@ impl Model {
                 menu: &menu,
             };
             match task.runs.len() {
-                found if found < LEAST_RUNS => {
-                    Err(ModelError::TooFewRuns { metric: metric.clone(), found, needed: LEAST_RUNS })
+                found if found < MIN_RUNS => {
+                    Err(ModelError::TooFewRuns { metric: metric.clone(), found, needed: MIN_RUNS })
                 }
                 _ => task.fit(),
             }

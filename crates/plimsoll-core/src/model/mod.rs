@@ -35,7 +35,7 @@ pub use drift::{Comparison, Drift, DriftRegion, MetricDrift, Verdict};
 pub use error::ModelError;
 pub use estimate::{Estimate, Scale};
 pub use evidence::{Curve, Evidence, ExpectedRun, MetricEvidence};
-pub use fitted::{LEAST_RUNS, Model};
+pub use fitted::{MIN_RUNS, Model};
 pub use prediction::{MetricPredictions, Prediction, Predictions};
 pub use range::{InputRange, Measured};
 pub use report::{Candidate, Errors, FitReport, MetricReport, Submodel};

@@ -10,7 +10,7 @@ use super::caveat::Caveat;
 use super::{Runs, Status};
 use crate::Value;
 
-const MOST_CATEGORIES_SHOWN: usize = 8;
+const MAX_CATEGORIES_SHOWN: usize = 8;
 /// A value this share outside a range is on its edge, after a change of unit.
 const ROUNDING: f64 = 1e-9;
 
@@ -71,7 +71,7 @@ impl fmt::Display for Measured {
             Self::Numbers { low, high } => write!(out, "{low} to {high}"),
             Self::Categories { categories } => {
                 let shown: Vec<&str> =
-                    categories.iter().take(MOST_CATEGORIES_SHOWN).map(String::as_str).collect();
+                    categories.iter().take(MAX_CATEGORIES_SHOWN).map(String::as_str).collect();
                 match categories.len() - shown.len() {
                     0 => write!(out, "{}", shown.join(", ")),
                     more => write!(out, "{} and {more} more", shown.join(", ")),

@@ -15,10 +15,10 @@ use super::sample::{Sample, Training, thinned};
 use super::{FitSettings, Method, ModelError, Scale, Submodelling};
 
 /// The most rows that each method is given, which keeps it to seconds in a blend and to minutes by itself.
-const MOST_ROWS_FOR_BOOSTING: usize = 30_000;
-const MOST_ROWS_FOR_BOTTLENECK: usize = 1000;
-const MOST_ROWS_IN_BLEND: usize = 1000;
-const MOST_ROWS_BY_NAME: usize = 10_000;
+const MAX_ROWS_FOR_BOOSTING: usize = 30_000;
+const MAX_ROWS_FOR_BOTTLENECK: usize = 1000;
+const MAX_ROWS_IN_BLEND: usize = 1000;
+const MAX_ROWS_BY_NAME: usize = 10_000;
 
 /// A method with its settings.
 #[derive(Debug, Clone)]
@@ -66,13 +66,13 @@ impl Recipe {
 
     pub(super) fn most_rows(&self, settings: &FitSettings) -> usize {
         match self {
-            Self::Gp(_) => gp::MOST_ROWS,
-            Self::Bottleneck(_) => MOST_ROWS_FOR_BOTTLENECK,
-            Self::Boosting(_) => MOST_ROWS_FOR_BOOSTING,
+            Self::Gp(_) => gp::MAX_ROWS,
+            Self::Bottleneck(_) => MAX_ROWS_FOR_BOTTLENECK,
+            Self::Boosting(_) => MAX_ROWS_FOR_BOOSTING,
             Self::Regression(_) => usize::MAX,
-            _ if settings.method == Method::Auto => MOST_ROWS_IN_BLEND,
+            _ if settings.method == Method::Auto => MAX_ROWS_IN_BLEND,
             Self::Submodels(submodels) => submodels.learner.most_rows(settings),
-            Self::Svr(_) | Self::Network(_) => MOST_ROWS_BY_NAME,
+            Self::Svr(_) | Self::Network(_) => MAX_ROWS_BY_NAME,
         }
     }
 

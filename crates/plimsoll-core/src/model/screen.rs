@@ -16,13 +16,13 @@ const BEYOND_THE_REST: f64 = 3.0;
 /// A lone run this far from what the others say is worth a fit without it.
 const SUSPECT_DEVIATIONS: f64 = 2.0;
 /// More lone runs than this that fit nothing are a pattern, not accidents.
-const MOST_LONE: usize = 3;
+const MAX_LONE: usize = 3;
 /// With fewer configurations, the others cannot outvote one.
-const LEAST_CONFIGURATIONS: usize = 8;
+const MIN_CONFIGURATIONS: usize = 8;
 /// The plain scale must win by this much log density per configuration, since the bottleneck model needs logarithms.
 const CLEAR_WIN: f64 = 0.5;
 /// The scales are compared on at most this many configurations.
-const MOST_COMPARED: usize = 150;
+const MAX_COMPARED: usize = 150;
 
 /// A run that was set aside.
 pub(super) struct WildRun<'a> {
@@ -44,7 +44,7 @@ pub(super) fn remove_wild_runs<'a>(sample: &mut Sample<'a>, metric: &str, menu: 
     let mut wild: Vec<WildRun> = sample.configurations.iter_mut().filter_map(remove_wild_repeat).collect();
     wild.sort_by(|a, b| a.factor().total_cmp(&b.factor()));
     // One at a time: the runs beyond a cliff vouch for each other, and together they would all look wild.
-    for _ in 0..MOST_LONE {
+    for _ in 0..MAX_LONE {
         let Some((index, expected)) = lone_wild_run(sample, metric, menu) else { break };
         wild.push(WildRun {
             run: sample.configurations.remove(index).runs[0],
@@ -80,7 +80,7 @@ fn remove_wild_repeat<'a>(configuration: &mut Configuration<'a>) -> Option<WildR
 fn lone_wild_run(sample: &Sample, metric: &str, menu: &Menu) -> Option<(usize, f64)> {
     let mut others = sample.all();
     let is_lone = |index: &usize| sample.configurations[*index].runs.len() == 1;
-    if others.len() < LEAST_CONFIGURATIONS || !others.iter().any(is_lone) {
+    if others.len() < MIN_CONFIGURATIONS || !others.iter().any(is_lone) {
         return None;
     }
     let process = GaussianProcess { trend: true, seed: menu.settings.seed };
@@ -132,19 +132,19 @@ fn lone_wild_run(sample: &Sample, metric: &str, menu: &Menu) -> Option<(usize, f
 /// What a model of the chosen configurations says of each, had it not seen it.
 fn beliefs_without_each(model: &GpModel, sample: &Sample, chosen: &[usize]) -> Vec<Belief> {
     // Of a large table the model holds only a sample, so few rows have pulled it their way.
-    if chosen.len() > gp::MOST_ROWS { model.beliefs(&sample.points(chosen)) } else { model.leave_one_out() }
+    if chosen.len() > gp::MAX_ROWS { model.beliefs(&sample.points(chosen)) } else { model.leave_one_out() }
 }
 
 /// Whether a Gaussian process predicts left-out configurations clearly better without logarithms.
 pub(super) fn plain_scale_wins(plain: &Sample, logs: &Sample, seed: u64) -> bool {
     let scores = (held_out_density(plain, seed), held_out_density(logs, seed));
-    let enough = plain.configurations.len() >= LEAST_CONFIGURATIONS;
+    let enough = plain.configurations.len() >= MIN_CONFIGURATIONS;
     enough && matches!(scores, (Some(plain), Some(logs)) if plain > logs + CLEAR_WIN)
 }
 
 /// The mean log density of each configuration's metric, in its own unit, given the others.
 fn held_out_density(sample: &Sample, seed: u64) -> Option<f64> {
-    let training = sample.pooled(&thinned(sample.all(), MOST_COMPARED, seed));
+    let training = sample.pooled(&thinned(sample.all(), MAX_COMPARED, seed));
     let model = GaussianProcess::default().fit_with_variances(&training.data, &training.variances).ok()?;
     let density = |((belief, actual), known): ((Belief, &f64), &f64)| {
         let variance = belief.variance + model.noise_variance() + known;

@@ -24,7 +24,7 @@ const FREEDOMS: [f64; 4] = [3.0, 5.0, 10.0, 30.0];
 const MULTIPLE_SPREAD: f64 = 0.6;
 const UNEXPLAINED_SPREAD: f64 = 2.0;
 /// The most held-out configurations that are kept, since each prediction visits them all.
-const MOST_LANDMARKS: usize = 400;
+const MAX_LANDMARKS: usize = 400;
 /// A neighbourhood reaches about this many landmarks, and the whole table counts for this many more.
 const NEIGHBOURS: usize = 4;
 const WHOLE_TABLE_WEIGHT: f64 = 5.0;
@@ -82,7 +82,7 @@ impl Spread {
     pub(super) fn learn(validation: &Validation, held_out: &[Belief], seed: u64) -> (Self, Vec<Estimate>) {
         let tested: Vec<&Configuration> =
             validation.tested.iter().map(|&at| &validation.sample.configurations[at]).collect();
-        let kept = thinned((0..tested.len()).collect(), MOST_LANDMARKS, seed);
+        let kept = thinned((0..tested.len()).collect(), MAX_LANDMARKS, seed);
         let mut spread = Self::laid_out(validation, &kept.iter().map(|&at| tested[at]).collect::<Vec<_>>());
 
         let known = validation.sample.pooled(&validation.tested).variances;

@@ -14,8 +14,8 @@ use super::sample::{Sample, thinned, weighted_mean};
 use super::{Errors, FitSettings, Method};
 
 /// Validation uses at most this many configurations, which is plenty to rank methods and to size their errors.
-const MOST_FOR_BLEND: usize = 1500;
-const MOST_BY_NAME: usize = 20_000;
+const MAX_FOR_BLEND: usize = 1500;
+const MAX_BY_NAME: usize = 20_000;
 
 /// Hides no configuration from a choice.
 pub(super) const NO_FOLD: Range<usize> = 0..0;
@@ -51,7 +51,7 @@ impl Trial {
 
 impl<'a> Validation<'a> {
     pub(super) fn new(sample: &'a Sample, settings: &'a FitSettings) -> Result<Self, LearnError> {
-        let most = if settings.method == Method::Auto { MOST_FOR_BLEND } else { MOST_BY_NAME };
+        let most = if settings.method == Method::Auto { MAX_FOR_BLEND } else { MAX_BY_NAME };
         let chosen = thinned(sample.all(), most, settings.seed);
         let mut folds = grouped_folds(&chosen, settings.folds, settings.seed)?;
         for position in folds.iter_mut().flat_map(|fold| fold.train.iter_mut().chain(&mut fold.test)) {

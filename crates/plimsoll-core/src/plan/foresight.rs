@@ -12,11 +12,11 @@ use crate::forecast::{self, Forecast, ForecastError, ForecastSettings, PastError
 /// The level of the interval shown around each forecast.
 pub(super) const LEVEL: f64 = 0.9;
 /// A replay refits the forecast this many times, and reuses each fit for the origins up to the next.
-const MOST_REFITS: usize = 8;
+const MAX_REFITS: usize = 8;
 /// A container with no usage for longer than this many seconds has stopped.
 const LONGEST_SILENCE: i64 = 3600;
 /// With fewer horizons of history, a forecast's last steps cannot be tested.
-const LEAST_HORIZONS: usize = 3;
+const MIN_HORIZONS: usize = 3;
 
 /// One load's future.
 pub(super) struct Foresight {
@@ -76,7 +76,7 @@ fn too_patchy(load: &Load, leads: usize) -> Option<&'static str> {
     } else if 2 * seen < series.values.len() {
         Some("it runs only now and then")
     } else {
-        (seen < LEAST_HORIZONS * leads).then_some("its history is under three horizons long")
+        (seen < MIN_HORIZONS * leads).then_some("its history is under three horizons long")
     }
 }
 
@@ -93,7 +93,7 @@ pub(super) fn in_the_past(
         return Ok(origins.iter().map(|&origin| Need::of(load, origin, &unforecast, settings)).collect());
     }
     let seen: Vec<usize> = origins.iter().map(|&origin| load.seen_by(origin).len()).collect();
-    let forecasts = forecast::rolling(&load.series, &forecasting, &seen, origins.len().div_ceil(MOST_REFITS));
+    let forecasts = forecast::rolling(&load.series, &forecasting, &seen, origins.len().div_ceil(MAX_REFITS));
     let needs = forecasts.into_iter().zip(origins);
     needs
         .map(|(forecast, &origin)| Ok(Need::of(load, origin, &tabulate(&forecast?, settings), settings)))

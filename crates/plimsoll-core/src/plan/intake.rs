@@ -11,7 +11,7 @@ use crate::forecast::Skipped;
 use crate::series::{Demand, Series};
 
 /// A warning that many series share names this many of them.
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 impl Plan {
     pub(super) fn skip(&mut self, series: &Series, label: String, reason: String) {
@@ -79,8 +79,8 @@ pub(super) fn foresee(
         ));
     }
     for ((code, message), mut labels) in shared {
-        if labels.len() > MOST_NAMED {
-            let others = labels.drain(MOST_NAMED - 1..).count();
+        if labels.len() > MAX_NAMED {
+            let others = labels.drain(MAX_NAMED - 1..).count();
             labels.push(format!("and {others} more"));
         }
         plan.warnings.push(Warning::new(&code, format!("{}: {message}", labels.join(", "))));

@@ -9,7 +9,7 @@ use crate::units::{Step, show_duration};
 
 /// The replay covers the later half of the history, up to this long.
 const LONGEST: i64 = 28 * Step::DAY.seconds();
-const MOST_PLANS: usize = 1000;
+const MAX_PLANS: usize = 1000;
 
 /// Replays the pool of `present` with its chosen offer, or says why that cannot be done.
 pub(super) fn replay(present: &Situation<'_>, offer: &Offer) -> Result<Replay, String> {
@@ -19,7 +19,7 @@ pub(super) fn replay(present: &Situation<'_>, offer: &Offer) -> Result<Replay, S
     let interval = settings
         .replan_every
         .map_or(present.horizon, |seconds| step.count_in(seconds).clamp(1, present.horizon));
-    let plans = ((history / 2).min(step.count_in(LONGEST).max(interval)) / interval).min(MOST_PLANS);
+    let plans = ((history / 2).min(step.count_in(LONGEST).max(interval)) / interval).min(MAX_PLANS);
     if plans == 0 {
         return Err(format!(
             "that takes at least {} of history",

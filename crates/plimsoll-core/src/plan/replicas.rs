@@ -9,7 +9,7 @@ use crate::model::{Estimate, Runs};
 use crate::series::{Kind, Series};
 use crate::sizing::judge::{Judge, Judged, require_metric};
 use crate::sizing::space::{Candidate, Space};
-use crate::sizing::{Axis, Bound, MOST_CANDIDATES, Question, Setting, Size, SizingError, Target};
+use crate::sizing::{Axis, Bound, MAX_CANDIDATES, Question, Setting, Size, SizingError, Target};
 use crate::units::{Dimension, Resource, Unit, canonical_name, rate_period, readable, show_duration};
 use crate::{Value, Warning};
 
@@ -165,7 +165,7 @@ impl<'a> Fleet<'a> {
         input: usize,
         rates: &[f64],
     ) -> Result<Vec<Carry>, SizingError> {
-        if sizes.len() * rates.len() > MOST_CANDIDATES {
+        if sizes.len() * rates.len() > MAX_CANDIDATES {
             return Err(SizingError::TooManyCandidates);
         }
         let at_rate = |size: &Candidate, rate: f64| {

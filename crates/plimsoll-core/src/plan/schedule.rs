@@ -9,7 +9,7 @@ use super::policy::{self, Adjustment};
 use super::{PlanSettings, Rule};
 
 /// A plan that needs more nodes or replicas than this is taken to be impossible.
-const MOST_UNITS: f64 = 1e9;
+const MAX_UNITS: f64 = 1e9;
 /// Slack for rounding when chances are compared.
 const DUST: f64 = 1e-12;
 
@@ -65,7 +65,7 @@ impl Situation<'_> {
         let (mut short, mut enough) = (0.0, 1.0);
         while !suffices(enough) {
             (short, enough) = (enough, 2.0 * enough);
-            if enough > if is_whole { MOST_UNITS } else { f64::MAX } {
+            if enough > if is_whole { MAX_UNITS } else { f64::MAX } {
                 return None;
             }
         }
@@ -107,7 +107,7 @@ impl Situation<'_> {
         let busiest = amounts.iter().copied().fold(busiest[0], f64::max);
         let is_fatal = self.loads.iter().any(|load| load.is_fatal);
         let misses_risk = was_capped && (is_fatal || shortfall > risk + DUST);
-        let is_possible = busiest <= if offer.allocation.is_some() { MOST_UNITS } else { f64::MAX };
+        let is_possible = busiest <= if offer.allocation.is_some() { MAX_UNITS } else { f64::MAX };
         is_possible.then_some(Schedule { amounts, rules, busiest, shortfall, misses_risk })
     }
 

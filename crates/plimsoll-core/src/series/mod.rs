@@ -11,7 +11,7 @@ use crate::Warning;
 use crate::units::{Resource, Step, Unit};
 
 /// The most steps that one series may span: nine years of minutes.
-pub const MOST_STEPS: usize = 5_000_000;
+pub const MAX_STEPS: usize = 5_000_000;
 
 /// Everything that one source says about demand.
 #[derive(Debug, Clone, Default, PartialEq)]

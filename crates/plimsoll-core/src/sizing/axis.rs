@@ -6,7 +6,7 @@ use crate::Value;
 use crate::units::{Dimension, ParseError, Quantity, Resource, Unit, canonical_name, round_values, tidy};
 
 /// The most sizes that one question may choose among.
-pub const MOST_CANDIDATES: usize = 200_000;
+pub const MAX_CANDIDATES: usize = 200_000;
 
 /// An input and its allowed values, written `NAME=LOW:HIGH[:STEP]`, `NAME=A,B,C` or just `NAME`.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,8 +46,8 @@ impl Axis {
             [_, _, step] if step <= 0.0 => Err("the step must be above zero".into()),
             [low, high, step] => {
                 let steps = tidy((high - low) / step).floor();
-                if steps >= MOST_CANDIDATES as f64 {
-                    return Err(format!("that is over {MOST_CANDIDATES} values; take a larger step"));
+                if steps >= MAX_CANDIDATES as f64 {
+                    return Err(format!("that is over {MAX_CANDIDATES} values; take a larger step"));
                 }
                 let values = (0..=steps as usize).map(|index| Value::Number(tidy(low + index as f64 * step)));
                 Ok(Self { name: name.to_owned(), values: values.collect() })

@@ -1,6 +1,6 @@
 //! Why a sizing question cannot be answered.
 
-use super::MOST_CANDIDATES;
+use super::MAX_CANDIDATES;
 
 /// Why a sizing question cannot be answered. That no size is enough is an answer, not an error.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -38,7 +38,7 @@ pub enum SizingError {
     Flags(String),
     /// The space is too large to search.
     #[error(
-        "there are over {MOST_CANDIDATES} candidate sizes; fix some inputs with --given, or give --vary larger steps"
+        "there are over {MAX_CANDIDATES} candidate sizes; fix some inputs with --given, or give --vary larger steps"
     )]
     TooManyCandidates,
     /// The model could not give an estimate.

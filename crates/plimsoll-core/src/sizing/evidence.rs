@@ -8,12 +8,12 @@ use crate::model::{Estimate, Status};
 use crate::units::Resource;
 
 /// A resource binds if 1% more of it gains at least this many percent.
-const LEAST_ELASTICITY: f64 = 0.1;
+const MIN_ELASTICITY: f64 = 0.1;
 /// The ratio over which that gain is measured.
 const PROBE: f64 = 1.2;
 /// Two sizes are told apart when their estimates differ by this many spreads of doubt, which is 90% one-sided.
 const TOLD_APART: f64 = 1.28;
-const MOST_LEVELS: usize = 10;
+const MAX_LEVELS: usize = 10;
 
 /// Positive when more of the metric is better.
 fn sign(target: &Target) -> f64 {
@@ -54,7 +54,7 @@ pub(super) fn binding(judge: &Judge<'_>, focus: &Judged) -> Result<Option<String
         a.0.chance(a.1).total_cmp(&b.0.chance(b.1)).then(margin(a.0, a.1).total_cmp(&margin(b.0, b.1)))
     };
     let Some((target, estimate)) = pairs.min_by(by_weakness) else { return Ok(None) };
-    let mut best = (LEAST_ELASTICITY, None);
+    let mut best = (MIN_ELASTICITY, None);
     for (input, dimension) in
         judge.space.dimensions.iter().enumerate().filter(|(_, dimension)| dimension.resource.is_some())
     {
@@ -143,7 +143,7 @@ pub(super) fn frontier(judge: &Judge<'_>, all: &[Judged], confidence: f64) -> Ve
             levels.push((level, judged));
         }
     }
-    let shown = levels.len().min(MOST_LEVELS);
+    let shown = levels.len().min(MAX_LEVELS);
     let evenly = (0..shown).map(|index| levels[index * (levels.len() - 1) / (shown - 1).max(1)]);
     evenly.map(|(assured, judged)| Level { assured, size: judge.describe(judged) }).collect()
 }

@@ -20,7 +20,7 @@ mod strategy;
 mod target;
 
 pub use answer::{Allocation, Current, Level, Neighbour, Outcome, Size, Sizing, Surface, show_allocation};
-pub use axis::{Axis, MOST_CANDIDATES, Setting};
+pub use axis::{Axis, MAX_CANDIDATES, Setting};
 pub use catalog::{MachineType, Shape};
 pub use caveats::SizingWarning;
 pub use error::SizingError;

@@ -3,7 +3,7 @@
 use super::dimension::{self, Dimension, Origin};
 use super::failures::Failures;
 use super::{
-    Allocation, Existing, MOST_CANDIDATES, MachineType, Prices, Question, SizingError, SizingWarning,
+    Allocation, Existing, MAX_CANDIDATES, MachineType, Prices, Question, SizingError, SizingWarning,
     show_allocation,
 };
 use crate::model::{Runs, Status};
@@ -122,7 +122,7 @@ impl<'a> Space<'a> {
             ));
         }
         let count = self.dimensions.iter().map(choices).try_fold(machines.len(), usize::checked_mul);
-        if count.is_none_or(|count| count > MOST_CANDIDATES) {
+        if count.is_none_or(|count| count > MAX_CANDIDATES) {
             return Err(SizingError::TooManyCandidates);
         }
         let mut rows = vec![Vec::new()];

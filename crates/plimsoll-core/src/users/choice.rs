@@ -7,15 +7,15 @@ use serde::Serialize;
 use super::{ClusterSettings, Method, Structure, evidence};
 
 /// The most clusters tried. The thesis found six, and a reader cannot keep many more in mind.
-const MOST_TRIED: usize = 10;
+const MAX_TRIED: usize = 10;
 /// The count is chosen on at most this many users, so that time grows with the users and no faster.
-const MOST_SAMPLED: usize = 1000;
+const MAX_SAMPLED: usize = 1000;
 /// The default tries a cluster for at most every so many users.
 const USERS_PER_CLUSTER: usize = 5;
 /// Users overlap, so k-means has many near-best answers, of differing stability. With this many restarts, most
 /// seeds find the same one. Past so many users in all restarts together, the usual number must do.
-const MOST_RESTARTS: usize = 200;
-const MOST_RESTARTED: usize = 50_000;
+const MAX_RESTARTS: usize = 200;
+const MAX_RESTARTED: usize = 50_000;
 const STAY_APART: &str = "the most that stay apart and come back when users are resampled";
 /// A finer division is worth having while its silhouette keeps this share of the best.
 const SILHOUETTE_KEPT: f64 = 0.8;
@@ -56,12 +56,12 @@ impl Choice {
 pub(super) fn choose(points: &Matrix, settings: &ClusterSettings) -> Result<Choice, LearnError> {
     let mut kmeans = KMeans::new(settings.seed);
     if settings.method == Method::Auto {
-        kmeans.restarts = (MOST_RESTARTED / points.height()).clamp(kmeans.restarts, MOST_RESTARTS);
+        kmeans.restarts = (MAX_RESTARTED / points.height()).clamp(kmeans.restarts, MAX_RESTARTS);
     }
-    let sampled = points.select(&evidence::sample(points.height(), MOST_SAMPLED, settings.seed));
+    let sampled = points.select(&evidence::sample(points.height(), MAX_SAMPLED, settings.seed));
     let most = match settings.method {
-        Method::Thesis => MOST_TRIED,
-        Method::Auto => (points.height() / USERS_PER_CLUSTER).clamp(2, MOST_TRIED),
+        Method::Thesis => MAX_TRIED,
+        Method::Auto => (points.height() / USERS_PER_CLUSTER).clamp(2, MAX_TRIED),
     };
     let tried = kmeans.choose(&sampled, most)?;
     let candidate = |((clustering, &f), k): ((&Clustering, &f64), usize)| {

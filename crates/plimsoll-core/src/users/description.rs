@@ -6,7 +6,7 @@ use super::features::{Feature, Profile};
 const FAR: f64 = 3.0;
 const NOTABLE: f64 = 1.6;
 /// Whatever others do, a run under half an hour is not long nor one over it short, and a working day is long.
-const LEAST_LONG: f64 = 1800.0;
+const MIN_LONG: f64 = 1800.0;
 const ALWAYS_LONG: f64 = 8.0 * 3600.0;
 /// Office hours are 30% of the week.
 const MOSTLY_IN_OFFICE: f64 = 0.6;
@@ -30,7 +30,7 @@ pub(super) fn describe(cluster: &Profile, everyone: &Profile, noun: &str) -> Str
     let memory_per_cpu = ratio(Feature::Memory).zip(ratio(Feature::Cpu)).map(|(memory, cpu)| memory / cpu);
     let length = match word(Feature::Duration, FAR, ["short", "long"]) {
         _ if of(Feature::Duration) >= Some(ALWAYS_LONG) => Some("long"),
-        word => word.filter(|&word| (word == "long") == (of(Feature::Duration) >= Some(LEAST_LONG))),
+        word => word.filter(|&word| (word == "long") == (of(Feature::Duration) >= Some(MIN_LONG))),
     };
     let adjectives = [
         length,

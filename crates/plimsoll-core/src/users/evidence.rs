@@ -11,8 +11,8 @@ pub(super) const DOUBTFUL: f64 = 0.6;
 const BATCH: usize = 20;
 const ERRORS_CLEAR: f64 = 3.0;
 /// Many users give steadier overlaps and dearer resamples, so the users drawn are bounded too.
-const MOST_RESAMPLES: usize = 400;
-const MOST_DRAWN: usize = 80_000;
+const MAX_RESAMPLES: usize = 400;
+const MAX_DRAWN: usize = 80_000;
 /// With fewer, k-means' own misses count against the clusters.
 const RESAMPLE_RESTARTS: usize = 10;
 /// With 19, a cloud with no groups beats them all one time in twenty.
@@ -20,7 +20,7 @@ const CLOUDS: u64 = 19;
 /// Enough for a clustering that is one of many.
 const QUICK_RESTARTS: usize = 5;
 /// Silhouettes take time with the square of the users, so they are taken of at most this many.
-const MOST_COMPARED: usize = 600;
+const MAX_COMPARED: usize = 600;
 
 /// Up to `most` row numbers, chosen at random.
 pub(super) fn sample(rows: usize, most: usize, seed: u64) -> Vec<usize> {
@@ -33,7 +33,7 @@ pub(super) fn sample(rows: usize, most: usize, seed: u64) -> Vec<usize> {
 
 /// The mean silhouette of a clustering.
 pub(super) fn silhouette(points: &Matrix, clustering: &Clustering, seed: u64) -> f64 {
-    let rows = sample(points.height(), MOST_COMPARED, seed);
+    let rows = sample(points.height(), MAX_COMPARED, seed);
     let labels: Vec<usize> = rows.iter().map(|&row| clustering.labels[row]).collect();
     mean_silhouette(&points.select(&rows), &labels)
 }
@@ -45,7 +45,7 @@ pub(super) fn is_stable(mean: f64, least: f64) -> bool {
 
 /// For each cluster, its mean Jaccard overlap with the most similar cluster of a bootstrap resample (Hennig, 2007).
 pub(super) fn stability(points: &Matrix, clustering: &Clustering, seed: u64) -> Result<Vec<f64>, LearnError> {
-    let most = (MOST_DRAWN / points.height()).min(MOST_RESAMPLES);
+    let most = (MAX_DRAWN / points.height()).min(MAX_RESAMPLES);
     let mut overlaps: Vec<Vec<Option<f64>>> = Vec::new();
     loop {
         let batch = (overlaps.len()..overlaps.len() + BATCH).into_par_iter();
@@ -104,10 +104,10 @@ fn best_overlap(ours: &[f64], shared: &[Vec<f64>]) -> Option<f64> {
 
 /// The best silhouette that k-means finds in single Gaussian clouds with these points' covariance.
 pub(super) fn silhouette_by_chance(points: &Matrix, clusters: usize, seed: u64) -> Result<f64, LearnError> {
-    let points = points.select(&sample(points.height(), MOST_COMPARED, seed));
+    let points = points.select(&sample(points.height(), MAX_COMPARED, seed));
     let factor = covariance_factor(&points);
     let found = (0..CLOUDS).into_par_iter().map(|cloud| {
-        let mut rng = random::stream(seed, (MOST_RESAMPLES + 1) as u64 + cloud);
+        let mut rng = random::stream(seed, (MAX_RESAMPLES + 1) as u64 + cloud);
         let cloud = Matrix::from_rows((0..points.height()).map(|_| {
             let draws: Vec<f64> = (0..points.width()).map(|_| random::normal(&mut rng)).collect();
             factor.iter().map(|row| row.iter().zip(&draws).map(|(a, b)| a * b).sum()).collect::<Vec<f64>>()

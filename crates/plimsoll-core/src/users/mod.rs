@@ -22,7 +22,7 @@ use crate::Warning;
 use crate::demand::{Habits, JobResource, LogFormat, Population};
 
 /// The most clusters that can be asked for.
-pub const MOST_CLUSTERS: usize = 50;
+pub const MAX_CLUSTERS: usize = 50;
 /// Kaufman and Rousseeuw's bound on the silhouette for a reasonable structure.
 const CLEAR_SILHOUETTE: f64 = 0.5;
 const LARGEST_USERS_SHOWN: usize = 3;
@@ -54,7 +54,7 @@ pub struct ClusterSettings {
 #[non_exhaustive]
 pub enum UsersError {
     /// There are fewer users than clusters, or none.
-    #[error("{users} user{s} cannot be divided into {clusters} clusters: --clusters can be 1 to {most}", s = if *.users == 1 { "" } else { "s" }, most = (*.users).min(MOST_CLUSTERS))]
+    #[error("{users} user{s} cannot be divided into {clusters} clusters: --clusters can be 1 to {most}", s = if *.users == 1 { "" } else { "s" }, most = (*.users).min(MAX_CLUSTERS))]
     ClusterCount {
         /// The users in the log.
         users: usize,
@@ -78,7 +78,7 @@ pub fn cluster_users(
     let users = population.users.len();
     match settings.clusters {
         _ if users == 0 => return Err(UsersError::NoUsers),
-        Some(clusters) if !(1..=users.min(MOST_CLUSTERS)).contains(&clusters) => {
+        Some(clusters) if !(1..=users.min(MAX_CLUSTERS)).contains(&clusters) => {
             return Err(UsersError::ClusterCount { users, clusters });
         }
         _ => {}

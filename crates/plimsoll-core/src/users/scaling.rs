@@ -8,7 +8,7 @@ use super::features::{Feature, Profile};
 /// A standard score is cut off here, so that a giant is far from the rest but no world of its own.
 const FARTHEST: f64 = 3.0;
 /// A feature known for fewer of the users than this would mostly tell who has it.
-const LEAST_KNOWN_SHARE: f64 = 0.25;
+const MIN_KNOWN_SHARE: f64 = 0.25;
 
 /// Each feature's weight in a distance; zero leaves it out.
 fn weight(method: Method, feature: Feature) -> f64 {
@@ -26,7 +26,7 @@ fn weight(method: Method, feature: Feature) -> f64 {
 pub(super) fn points(profiles: &[Profile], method: Method) -> (Vec<Feature>, Matrix) {
     let column = |feature: Feature| {
         let known: Vec<f64> = profiles.iter().filter_map(|profile| profile[feature as usize]).collect();
-        let is_known = !known.is_empty() && known.len() as f64 >= LEAST_KNOWN_SHARE * profiles.len() as f64;
+        let is_known = !known.is_empty() && known.len() as f64 >= MIN_KNOWN_SHARE * profiles.len() as f64;
         if !is_known || weight(method, feature) == 0.0 {
             return None;
         }

@@ -6,7 +6,7 @@ use crate::{FileError, Input};
 
 /// Small enough to stay in the processor's cache between decompressing and parsing. No line may be longer.
 const BUFFER_BYTES: usize = 256 * 1024;
-const MOST_QUOTED: usize = 80;
+const MAX_QUOTED: usize = 80;
 
 /// A line that is not blank, without the space around it.
 pub(super) struct Line<'a> {
@@ -20,7 +20,7 @@ pub(super) struct Line<'a> {
 impl Line<'_> {
     /// Where it is and what it says, for messages.
     pub(super) fn place(&self) -> String {
-        let start = self.text[..self.text.len().min(MOST_QUOTED)].escape_ascii();
+        let start = self.text[..self.text.len().min(MAX_QUOTED)].escape_ascii();
         format!("{}, line {}: \"{start}\"", self.file, self.number)
     }
 

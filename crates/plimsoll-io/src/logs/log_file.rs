@@ -42,7 +42,7 @@ impl LogFile {
 
     /// Enough of it to show a table's columns, without using it up.
     pub(crate) fn sample(&mut self) -> Result<Input, FileError> {
-        const MOST_PIPED_BYTES: u64 = 4 << 30;
+        const MAX_PIPED_BYTES: u64 = 4 << 30;
         let input = self.open()?;
         if self.is_regular() {
             return Ok(input);
@@ -50,7 +50,7 @@ impl LogFile {
         let (name, head) = (input.name().to_owned(), input.head());
         // Parquet and xlsx have their index at the end.
         if head.starts_with(b"PAR1") || head.starts_with(b"PK\x03\x04") {
-            let whole = bytes::Bytes::from(input.read_all(MOST_PIPED_BYTES)?);
+            let whole = bytes::Bytes::from(input.read_all(MAX_PIPED_BYTES)?);
             self.peeked = Some(Input::new(&name, Cursor::new(whole.clone()))?);
             return Input::new(&name, Cursor::new(whole));
         }

@@ -9,7 +9,7 @@ use super::collector::{Collector, Flaw, Labels, Moments, STRAY_STEP, Terms, micr
 use super::figures::{Heading, Headings};
 use super::slurm::{self, Field, MIB, Unreadable};
 use super::state::State;
-use crate::table::{MOST_LINE_BYTES, Row, TableReader};
+use crate::table::{MAX_LINE_BYTES, Row, TableReader};
 use crate::{FileError, Input};
 
 /// Columns that hold what users typed, which `sacct` does not escape.
@@ -64,7 +64,7 @@ impl<R: BufRead> Read for Mended<R> {
             self.line.set_position(0);
             let line = self.line.get_mut();
             line.clear();
-            self.text.by_ref().take(MOST_LINE_BYTES as u64).read_until(b'\n', line)?;
+            self.text.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', line)?;
             let surplus = memchr::memchr_iter(b'|', line).count().saturating_sub(self.delimiters);
             if surplus > 0 && !line.trim_ascii_end().contains(&b'\r') {
                 line.iter_mut()

@@ -29,7 +29,7 @@ const LABELS: [&str; 13] = [
 ];
 const COUNTER_ENDINGS: [&str; 5] = ["_id", "_idx", "_index", "_number", "_no"];
 /// Every possible input is held in memory until the table has shown which are results.
-const MOST_GUESSED_INPUTS: usize = 200;
+const MAX_GUESSED_INPUTS: usize = 200;
 
 /// What hyperfine, JMH and Google Benchmark call their main result.
 const MAIN_RESULTS: [&str; 3] = ["mean", "score", "real_time"];
@@ -114,7 +114,7 @@ impl Roles {
         free.retain(|&position| !(has_rows && columns[position].is_empty));
         let mut caveats = remove_statistics(columns, &metrics, &mut free);
         let (labels, inputs): (Vec<usize>, Vec<usize>) = free.iter().partition(|&&at| is_label(&columns[at]));
-        if !(1..=MOST_GUESSED_INPUTS).contains(&inputs.len()) {
+        if !(1..=MAX_GUESSED_INPUTS).contains(&inputs.len()) {
             let count = inputs.len();
             return Err(
                 reader.error(format!("has {count} columns that could be inputs; name them with --inputs"))

@@ -4,7 +4,7 @@ use plimsoll_core::Value;
 use plimsoll_core::model::{HARDWARE, InputRange, Measured, Runs};
 use plimsoll_core::units::Unit;
 
-use super::rows::{Cell, Layout, MOST_VALUES};
+use super::rows::{Cell, Layout, MAX_VALUES};
 use super::{Table, columns, hardware};
 use crate::table::{Column, TableOptions, TableReader};
 use crate::{FileError, Input};
@@ -43,7 +43,7 @@ fn input_cells(reader: &TableReader, known: &Runs) -> Result<Vec<(String, Cell)>
 pub fn read_points(input: Input, known: &Runs, options: &TableOptions) -> Result<Vec<Vec<Value>>, FileError> {
     let mut reader = TableReader::new(input, options)?;
     let cells = input_cells(&reader, known)?;
-    let most_rows = MOST_VALUES / (cells.len() + 1);
+    let most_rows = MAX_VALUES / (cells.len() + 1);
     let mut points = Vec::new();
     while let Some(row) = reader.next_row()? {
         let value = |(_, cell): &(String, Cell)| cell.read(&row)?.ok_or_else(|| cell.missing(&row));

@@ -12,7 +12,7 @@ use super::words::is_among;
 use crate::FileError;
 
 /// Fewer rows cannot show whether values repeat.
-const LEAST_ROWS: usize = 8;
+const MIN_ROWS: usize = 8;
 /// The share of rows with a value of their own that makes a column look measured. A result that is rounded to whole
 /// milliseconds repeats by chance, so a name that speaks of a result needs fewer.
 const NEARLY_ALL: f64 = 0.8;
@@ -86,12 +86,12 @@ pub(super) fn remove_other_results(runs: &mut Runs, gaps: &mut Vec<Option<FileEr
         Sound::Setting => false,
         Sound::Result => {
             let values = distinct(&rows, &[*input]);
-            values >= LEAST_ROWS as f64 && (values > MANY * count || follows_settings(*input))
+            values >= MIN_ROWS as f64 && (values > MANY * count || follows_settings(*input))
         }
         Sound::Neither => distinct(&rows, &[*input]) > NEARLY_ALL * count,
     };
     let (mut suspects, others): (Vec<usize>, Vec<usize>) = (0..runs.inputs.len()).partition(is_suspect);
-    if rows.len() < LEAST_ROWS || suspects.is_empty() {
+    if rows.len() < MIN_ROWS || suspects.is_empty() {
         return Vec::new();
     }
     let combinations = distinct(&rows, &others);

@@ -14,7 +14,7 @@ use crate::FileError;
 use crate::table::{Row, TableReader};
 
 /// A table is held in memory, at some forty bytes a value.
-pub(super) const MOST_VALUES: usize = 10_000_000;
+pub(super) const MAX_VALUES: usize = 10_000_000;
 
 /// Where a value comes from.
 pub(super) enum Cell {
@@ -91,7 +91,7 @@ impl Layout {
         let runs = Runs { inputs: names(&self.inputs), metrics: names(&self.metrics), ..Runs::default() };
         let (hardware, role) = (hardware::column(reader), reader.find("run_role"));
         let warmup = reader.find("warmup").filter(|_| !runs.inputs.iter().any(|name| name == "warmup"));
-        let most_rows = MOST_VALUES / (self.inputs.len() + self.metrics.len());
+        let most_rows = MAX_VALUES / (self.inputs.len() + self.metrics.len());
         let others = reader.columns().iter().enumerate().filter(|(position, _)| !outcomes.has(*position));
         let other_columns = others.map(|(_, column)| column.name.clone()).collect();
         let mut rows = Rows { runs, other_columns, gaps: vec![None; self.inputs.len()], ..Rows::default() };

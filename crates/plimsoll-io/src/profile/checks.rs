@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use plimsoll_core::experiment::{Design, Experiment, Limits, Space, WALL_TIME};
-use plimsoll_core::sizing::{Axis, Bound, MOST_CANDIDATES};
+use plimsoll_core::sizing::{Axis, Bound, MAX_CANDIDATES};
 use plimsoll_core::{Value, Warning};
 
 use super::error::{Result, misuse};
@@ -80,9 +80,9 @@ impl Job {
             misuse!("this design has over {MAX_PLANNED_RUNS} runs: take larger steps, or leave out --design");
         }
         let Some(goal) = experiment.goal() else { return Ok(()) };
-        if space.count() > MOST_CANDIDATES {
+        if space.count() > MAX_CANDIDATES {
             misuse!(
-                "there are over {MOST_CANDIDATES} sizes to search: take larger steps, or fix some inputs with --given"
+                "there are over {MAX_CANDIDATES} sizes to search: take larger steps, or fix some inputs with --given"
             );
         }
         if let Some(target) =

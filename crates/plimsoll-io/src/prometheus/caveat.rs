@@ -5,7 +5,7 @@ use plimsoll_core::series::Series;
 use plimsoll_core::units::{readable, show_time};
 
 /// How many names a message lists.
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Caveat {
@@ -82,8 +82,8 @@ impl From<&Caveat> for Warning {
 
 /// The first few of `names`, and how many more there are.
 pub(super) fn some_of(names: &[impl AsRef<str>]) -> String {
-    let first = names.iter().take(MOST_NAMED).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(MOST_NAMED) {
+    let first = names.iter().take(MAX_NAMED).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(MAX_NAMED) {
         0 => first,
         more => format!("{first} and {more} more"),
     }

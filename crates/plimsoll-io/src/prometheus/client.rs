@@ -20,7 +20,7 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 /// The longest wait before a retry, whatever `Retry-After` asks for.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 /// How many different warnings of the server are kept. Some name a time, and so never repeat.
-const MOST_NOTES: usize = 20;
+const MAX_NOTES: usize = 20;
 /// The parameters that ask Thanos and VictoriaMetrics to fail rather than answer without one of their stores.
 const WHOLE_ANSWERS: [(&str, &str); 2] = [("partial_response", "false"), ("deny_partial_response", "1")];
 
@@ -138,7 +138,7 @@ impl Client {
             return Err(PrometheusError::Partial { url, cause, query });
         }
         for note in envelope.notes() {
-            if self.notes.len() < MOST_NOTES {
+            if self.notes.len() < MAX_NOTES {
                 self.notes.insert(self.quote(note));
             }
         }

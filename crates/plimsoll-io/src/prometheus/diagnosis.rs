@@ -7,7 +7,7 @@ use super::promql::{Selector, label, selectors};
 use super::{Client, History, PrometheusError};
 
 /// How many of a query's metrics, and of a metric's matchers, are looked into.
-const MOST_CHECKED: usize = 6;
+const MAX_CHECKED: usize = 6;
 const NO_CAUSE: &str = "its metrics exist, so check its operators, and that each range \
     (twice --resolution for a namespace) holds two scrapes";
 
@@ -36,7 +36,7 @@ struct Probe<'a> {
 impl Probe<'_> {
     fn cause(&mut self, query: &str) -> Result<String, PrometheusError> {
         let selectors = selectors(query);
-        for selector in selectors.iter().take(MOST_CHECKED) {
+        for selector in selectors.iter().take(MAX_CHECKED) {
             if let Some(cause) = self.fault(selector)? {
                 return Ok(cause);
             }
@@ -48,7 +48,7 @@ impl Probe<'_> {
         if !self.exists(metric)? {
             return Ok(Some(format!("there is no metric {metric}")));
         }
-        for (name, matcher) in matchers.iter().take(MOST_CHECKED) {
+        for (name, matcher) in matchers.iter().take(MAX_CHECKED) {
             if !self.exists(&format!("{metric}{{{matcher}}}"))? {
                 let groups = self.client.at(&format!("count by ({name}) ({metric})"), self.end)?;
                 let mut values: Vec<&str> = groups.iter().map(|(labels, _)| label(labels, name)).collect();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use plimsoll_core::series::MOST_STEPS;
+use plimsoll_core::series::MAX_STEPS;
 use plimsoll_core::units::{Step, show_time};
 
 use super::PrometheusError;
@@ -44,9 +44,9 @@ impl History {
         let stretch = format!("from {} to {}", show_time(self.from), show_time(self.now));
         let problem = if self.span().is_empty() {
             format!("there is no whole step of {} {stretch}. Lengthen --history or shorten --step", self.step)
-        } else if self.grid(self.resolution.seconds()).count > MOST_STEPS {
+        } else if self.grid(self.resolution.seconds()).count > MAX_STEPS {
             format!(
-                "the history {stretch} takes over {MOST_STEPS} evaluations. Shorten it, or raise --resolution and --step"
+                "the history {stretch} takes over {MAX_STEPS} evaluations. Shorten it, or raise --resolution and --step"
             )
         } else {
             return Ok(());

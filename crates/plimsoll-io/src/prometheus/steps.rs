@@ -5,15 +5,15 @@ use plimsoll_core::series::Series;
 use super::{History, PrometheusError};
 
 /// The most points, over all series, that one query may fill. It keeps memory under about 1 GB.
-const MOST_POINTS: usize = 20_000_000;
+const MAX_POINTS: usize = 20_000_000;
 
 /// Refuses a query whose `series` of `length` points each would not fit in memory.
 pub(super) fn check_size(series: usize, length: usize, query: &str) -> Result<(), PrometheusError> {
-    if series.saturating_mul(length) <= MOST_POINTS {
+    if series.saturating_mul(length) <= MAX_POINTS {
         return Ok(());
     }
     let cause =
-        format!("{series} or more series of {length} points are over the limit of {MOST_POINTS} points");
+        format!("{series} or more series of {length} points are over the limit of {MAX_POINTS} points");
     Err(PrometheusError::TooLarge { cause, query: query.to_owned() })
 }
 

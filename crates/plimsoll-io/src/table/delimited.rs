@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, Read};
 
-use super::{MOST_LINE_BYTES, Record, Source};
+use super::{MAX_LINE_BYTES, Record, Source};
 use crate::{FileError, Input};
 
 /// In order of preference when several fit: a comma is the likeliest to stand inside a value.
@@ -125,10 +125,10 @@ impl Read for Lines {
             }
             let kept = self.unify_line_ends(&mut buffer[..count]);
             self.record_bytes += kept;
-            if self.record_bytes > MOST_LINE_BYTES + BUFFER_BYTES {
+            if self.record_bytes > MAX_LINE_BYTES + BUFFER_BYTES {
                 return Err(io::Error::other(format!(
                     "a line is over the limit of {} MiB, or a quote is never closed",
-                    MOST_LINE_BYTES >> 20
+                    MAX_LINE_BYTES >> 20
                 )));
             }
             if kept > 0 {

@@ -7,7 +7,7 @@ use super::number::{self, Reading};
 use super::{Record, clipped};
 
 /// How far down the header may be.
-const MOST_ROWS_ABOVE: usize = 30;
+const MAX_ROWS_ABOVE: usize = 30;
 const ROWS_JUDGED: usize = 100;
 
 /// Where the parts of a table are, as positions among its first records.
@@ -52,7 +52,7 @@ pub(super) fn find(records: &[Record]) -> Option<Layout> {
     let (usual_values, usual_filled) = (usual(&values), usual(&filled));
     // One heading may be absent, as over the index that pandas writes.
     let is_wide = |row: usize| filled[row] + 1 >= usual_filled && filled[row] >= usual_filled.min(2);
-    let top = || (0..records.len().min(MOST_ROWS_ABOVE)).filter(|&row| is_wide(row));
+    let top = || (0..records.len().min(MAX_ROWS_ABOVE)).filter(|&row| is_wide(row));
     let layout = |header: usize| Layout { header, has_units: records.get(header + 1).is_some_and(is_units) };
     let names = || top().filter(|&row| values[row] == 0).map(layout);
     let values_below =

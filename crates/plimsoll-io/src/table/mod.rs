@@ -33,9 +33,9 @@ pub(crate) use zone::zone_named;
 use crate::FileError;
 
 /// The most columns that a table may have.
-pub const MOST_COLUMNS: usize = 20_000;
+pub const MAX_COLUMNS: usize = 20_000;
 /// The longest line of a text table.
-pub const MOST_LINE_BYTES: usize = 4 << 20;
+pub const MAX_LINE_BYTES: usize = 4 << 20;
 
 /// What a table cannot say about itself.
 #[derive(Debug, Clone, Default)]

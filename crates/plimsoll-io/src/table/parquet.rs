@@ -12,7 +12,7 @@ use parquet::record::reader::RowIter;
 use parquet::schema::types::TypePtr;
 use tempfile::SpooledData;
 
-use super::{MOST_COLUMNS, MOST_LINE_BYTES, Record, Source};
+use super::{MAX_COLUMNS, MAX_LINE_BYTES, Record, Source};
 use crate::{FileError, Input, expansion};
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
@@ -64,8 +64,8 @@ impl Parquet {
 
 /// Refuses a file by what its index says of it, before any page is decompressed.
 fn check_size(file: &str, file_bytes: u64, index: &ParquetMetaData) -> Result<(), FileError> {
-    if index.file_metadata().schema_descr().num_columns() > MOST_COLUMNS {
-        return Err(FileError::new(file, format!("there are over {MOST_COLUMNS} columns; split the table")));
+    if index.file_metadata().schema_descr().num_columns() > MAX_COLUMNS {
+        return Err(FileError::new(file, format!("there are over {MAX_COLUMNS} columns; split the table")));
     }
     let total = |bytes_of: fn(&ColumnChunkMetaData) -> u64| {
         let chunks = index.row_groups().iter().flat_map(|group| group.columns());
@@ -133,8 +133,8 @@ impl Source for Parquet {
                 let problem = format!("column {name} is not UTF-8 text; export the table without it");
                 FileError::at(&self.file, self.line, problem)
             })?;
-            if record.cells.as_slice().len() + text.len() > MOST_LINE_BYTES {
-                return Err(FileError::long_row(&self.file, self.line, MOST_LINE_BYTES));
+            if record.cells.as_slice().len() + text.len() > MAX_LINE_BYTES {
+                return Err(FileError::long_row(&self.file, self.line, MAX_LINE_BYTES));
             }
             self.long_text_bytes += text.len().saturating_sub(MAX_LABEL_BYTES) as u64;
             record.cells.push_field(&text);

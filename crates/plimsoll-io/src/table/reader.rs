@@ -9,14 +9,14 @@ use super::delimited::Delimited;
 use super::mark::Marks;
 use super::time::{DateOrder, OrderHint, order_hint};
 use super::zone::{self, Stated};
-use super::{Column, MOST_COLUMNS, Record, Row, Source, TableOptions, layout, parquet, sheet};
+use super::{Column, MAX_COLUMNS, Record, Row, Source, TableOptions, layout, parquet, sheet};
 use crate::{FileError, Input};
 
 /// The sample ends at this many rows or cells.
 const SAMPLE_ROWS: usize = 1000;
 const SAMPLE_CELLS: usize = 200_000;
 /// How many cells may be held while looking for a date that shows the order of day and month.
-const MOST_CELLS_AHEAD: usize = 4_000_000;
+const MAX_CELLS_AHEAD: usize = 4_000_000;
 /// How much text may be held, in the sample or beyond it, however few the cells.
 const MAX_BYTES_AHEAD: usize = 32 << 20;
 
@@ -150,7 +150,7 @@ impl TableReader {
             self.options.dates.get_or_insert(DateOrder::MonthFirst);
         }
         let (mut row, mut in_doubt) = (0, false);
-        while self.options.dates.is_none() && row * self.columns.len() < MOST_CELLS_AHEAD {
+        while self.options.dates.is_none() && row * self.columns.len() < MAX_CELLS_AHEAD {
             if row == self.ahead.len() && !(in_doubt && self.look_ahead()?) {
                 break;
             }
@@ -190,11 +190,11 @@ impl TableReader {
 
     /// As [`find`](Self::find), with an error that lists the columns.
     pub fn require(&self, name: &str) -> Result<usize, FileError> {
-        const MOST_LISTED: usize = 40;
+        const MAX_LISTED: usize = 40;
         self.find(name).ok_or_else(|| {
             let names =
                 self.columns.iter().map(|column| column.name.as_str()).filter(|name| !name.is_empty());
-            let names = names.take(MOST_LISTED).collect::<Vec<_>>().join(", ");
+            let names = names.take(MAX_LISTED).collect::<Vec<_>>().join(", ");
             FileError::at(
                 &self.file,
                 self.header.line,
@@ -260,11 +260,11 @@ impl TableReader {
 /// Reads the next record that is not blank.
 fn read_filled(source: &mut dyn Source, file: &str, record: &mut Record) -> Result<bool, FileError> {
     while source.read(record)? {
-        if record.cells.len() > MOST_COLUMNS {
+        if record.cells.len() > MAX_COLUMNS {
             return Err(FileError::at(
                 file,
                 record.line,
-                format!("there are over {MOST_COLUMNS} columns; split the table"),
+                format!("there are over {MAX_COLUMNS} columns; split the table"),
             ));
         }
         if !record.is_blank() && !layout::is_sadf_remark(record) {

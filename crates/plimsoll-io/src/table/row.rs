@@ -11,7 +11,7 @@ use super::{Record, Style, TableReader};
 use crate::FileError;
 
 /// How much of a cell a message quotes.
-const MOST_QUOTED: usize = 60;
+const MAX_QUOTED: usize = 60;
 
 /// One row of a table. Cells are addressed by their column's position.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ impl<'a> Row<'a> {
 
     /// An error that quotes a cell. `problem` goes on from there, as in "is negative; correct it".
     pub fn error(&self, column: usize, problem: impl std::fmt::Display) -> FileError {
-        let text: String = self.text(column).chars().take(MOST_QUOTED).collect();
+        let text: String = self.text(column).chars().take(MAX_QUOTED).collect();
         let name = &self.table.columns[column].name;
         FileError::at(&self.table.file, self.line(), format!("{text:?} in column {name} {problem}"))
     }

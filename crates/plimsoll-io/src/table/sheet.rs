@@ -6,7 +6,7 @@ use std::io::{self, Cursor, Read};
 use calamine::{Data, DataType, Reader, SheetType, SheetVisible, Xlsx};
 use zip::ZipArchive;
 
-use super::{MOST_COLUMNS, MOST_LINE_BYTES, Record, Source};
+use super::{MAX_COLUMNS, MAX_LINE_BYTES, Record, Source};
 use crate::{FileError, Input, expansion};
 
 pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
@@ -132,7 +132,7 @@ impl Workbook {
         let mut records: Vec<Record> = Vec::new();
         while let Some(cell) = cells.next_cell().map_err(|error| unreadable(file, error))? {
             let (row, column) = cell.get_position();
-            let (line, column) = (u64::from(row) + 1, (column as usize).min(MOST_COLUMNS));
+            let (line, column) = (u64::from(row) + 1, (column as usize).min(MAX_COLUMNS));
             if cell.get_value().is_empty() {
                 continue;
             }
@@ -145,8 +145,8 @@ impl Workbook {
             let Some(record) = records.last_mut() else { continue };
             let (text, skipped) =
                 (text_of(&cell.get_value().clone().into()), column.saturating_sub(record.cells.len()));
-            if record.cells.as_slice().len() + text.len() > MOST_LINE_BYTES {
-                return Err(FileError::long_row(file, line, MOST_LINE_BYTES));
+            if record.cells.as_slice().len() + text.len() > MAX_LINE_BYTES {
+                return Err(FileError::long_row(file, line, MAX_LINE_BYTES));
             }
             // A few bytes of the file can stand for a long shared text, or for thousands of skipped cells.
             self.cell_bytes += (text.len() + (skipped + 1) * size_of::<usize>()) as u64;

@@ -9,7 +9,7 @@ use crate::{LearnError, Matrix};
 /// A count of clusters is worth having when its f(k) is at most this.
 pub const PHAM_THRESHOLD: f64 = 0.85;
 /// Lloyd's rounds nearly always settle long before this.
-const MOST_ROUNDS: usize = 300;
+const MAX_ROUNDS: usize = 300;
 
 /// Lloyd's algorithm from k-means++ starts (Arthur and Vassilvitskii, 2007).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -126,7 +126,7 @@ fn settle(points: &Matrix, mut centres: Matrix) -> Clustering {
         points.rows().map(|point| nearest(centres, point)).unzip()
     };
     let (mut labels, mut gaps) = assign(&centres);
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         centres = means(points, &labels, &mut gaps, centres.height());
         let earlier = labels;
         (labels, gaps) = assign(&centres);

@@ -6,9 +6,9 @@ use crate::{LearnError, Matrix};
 
 /// PAM holds every distance, so its medoids are chosen among at most this many
 /// points, evenly spaced through the rows. The rest then join the nearest.
-const MOST_POINTS: usize = 500;
+const MAX_POINTS: usize = 500;
 /// A swap must save this share of the distortion, or it is only rounding.
-const LEAST_SAVING: f64 = 1e-12;
+const MIN_SAVING: f64 = 1e-12;
 
 /// The clustering with the best mean silhouette.
 #[derive(Debug, Clone, PartialEq)]
@@ -66,7 +66,7 @@ struct Sample {
 
 impl Sample {
     fn new(points: &Matrix) -> Self {
-        let count = points.height().min(MOST_POINTS);
+        let count = points.height().min(MAX_POINTS);
         let rows: Vec<usize> = (0..count).map(|position| position * points.height() / count).collect();
         let points = points.select(&rows);
         let distances =
@@ -95,7 +95,7 @@ impl Sample {
             let best = (0..self.len())
                 .filter(|&point| gaps[point] > 0.0)
                 .map(|point| (point, distortion_with(point)))
-                .reduce(|best, next| if next.1 <= best.1 * (1.0 + LEAST_SAVING) { next } else { best });
+                .reduce(|best, next| if next.1 <= best.1 * (1.0 + MIN_SAVING) { next } else { best });
             let Some((point, _)) = best else { break };
             medoids.push(point);
             for (gap, distance) in gaps.iter_mut().zip(self.distances.row(point)) {
@@ -117,7 +117,7 @@ impl Sample {
     /// replace (Schubert and Rousseeuw, 2019), with the same outcome as a pass for each.
     fn best_swap(&self, medoids: &[usize]) -> Option<(usize, usize)> {
         let services = self.services(medoids);
-        let margin = LEAST_SAVING * services.iter().map(|service| service.closest).sum::<f64>();
+        let margin = MIN_SAVING * services.iter().map(|service| service.closest).sum::<f64>();
         // Distances are symmetric, so the inner loop can run over newcomers, which vectorises.
         let mut savings = vec![0.0; self.len()];
         let mut removal_costs = vec![savings.clone(); medoids.len()];

@@ -21,9 +21,9 @@ use evidence::Evidence;
 use kernel::Kernel;
 
 /// Time grows with the cube of the rows, so a larger table is sampled down to this many.
-pub const MOST_ROWS: usize = 600;
+pub const MAX_ROWS: usize = 600;
 /// The kernel's settings take dozens of factorisations to find, and are settled by this many rows.
-const MOST_TUNING_ROWS: usize = 200;
+const MAX_TUNING_ROWS: usize = 200;
 /// Added to each row's noise, so that exact data still gives a matrix with a factorisation.
 const JITTER: f64 = 1e-8;
 /// Points predicted together. Fixed, so that results do not depend on the threads.
@@ -44,7 +44,7 @@ pub struct GaussianProcess {
     /// Whether a slope and a curve in each input are added to the Matern surface. Without them, predictions far
     /// from the rows return to the mean, which suits the errors of another model.
     pub trend: bool,
-    /// Picks the rows of a table with more than [`MOST_ROWS`].
+    /// Picks the rows of a table with more than [`MAX_ROWS`].
     pub seed: u64,
 }
 
@@ -132,12 +132,12 @@ impl GaussianProcess {
                 .map(|variance| deviations.apply(variance.sqrt()).powi(2))
                 .collect(),
         };
-        let kernel = Evidence::new(&all.sample(MOST_TUNING_ROWS, self.seed), self.trend).best_kernel();
+        let kernel = Evidence::new(&all.sample(MAX_TUNING_ROWS, self.seed), self.trend).best_kernel();
         let model = GpModel {
             inputs,
             output,
             kernel,
-            rows: all.sample(MOST_ROWS, self.seed),
+            rows: all.sample(MAX_ROWS, self.seed),
             solution: OnceLock::new(),
         };
         model.solution().ok_or(LearnError::Numerical("the covariance of the rows has no factorisation"))?;
@@ -207,7 +207,7 @@ impl GpModel {
 
     /// What the other rows say of each training row, with the kernel's settings unchanged (equation 5.12).
     ///
-    /// The order is that of the training data, if it had no more than [`MOST_ROWS`].
+    /// The order is that of the training data, if it had no more than [`MAX_ROWS`].
     pub fn leave_one_out(&self) -> Vec<Belief> {
         let Some(solution) = self.solution() else { return Vec::new() };
         let noise = self.rows.noise(self.kernel.noise);

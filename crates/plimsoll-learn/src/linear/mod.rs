@@ -10,7 +10,7 @@ use crate::{ColumnKind, Dataset, LearnError, Learner, Matrix, Predictor};
 /// well-posed fit, and picks the smallest coefficients where terms repeat each other.
 const RIDGE: f64 = 1e-9;
 /// Time grows with the square of the terms, and past this the method is the wrong one.
-const MOST_TERMS: usize = 1000;
+const MAX_TERMS: usize = 1000;
 
 /// A regression, named by the terms that it has beside a constant and each input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +44,7 @@ impl Regression {
             }
             Self::Interaction => (columns.flat_map(|b| (0..b).map(move |a| (a, b))))
                 .filter(|&(a, b)| sources[a] != sources[b])
-                .take(MOST_TERMS)
+                .take(MAX_TERMS)
                 .collect(),
         }
     }
@@ -65,9 +65,9 @@ impl Learner for Regression {
         let output = Scaling::standardising(&data.outputs);
         let products = self.products(&inputs.sources(), &data.kinds);
         let count = 1 + inputs.width() + products.len();
-        if count > MOST_TERMS {
+        if count > MAX_TERMS {
             return Err(LearnError::Data(format!(
-                "the regression would have more than {MOST_TERMS} terms; use fewer inputs or another method"
+                "the regression would have more than {MAX_TERMS} terms; use fewer inputs or another method"
             )));
         }
         let mut squares =

@@ -6,9 +6,9 @@ use crate::{Dataset, LearnError};
 
 /// The widths tried, in order: the paper's start of three, then its table 4.
 const WIDTHS: [u8; 6] = [3, 4, 8, 12, 15, 20];
-const MOST_LAYERS: u8 = 3;
+const MAX_LAYERS: u8 = 3;
 /// A larger network must cut the error by this share, so that the least one wins a near tie.
-const LEAST_GAIN: f64 = 0.02;
+const MIN_GAIN: f64 = 0.02;
 /// Widening ends after this many failures in a row. One is not enough, because the
 /// error does not fall smoothly with the width.
 const PATIENCE: usize = 2;
@@ -32,13 +32,13 @@ pub(super) fn grow(settings: &Network, data: &Dataset) -> Result<Shape, LearnErr
 fn grow_by(mut error_of: impl FnMut(Shape) -> Result<f64, LearnError>) -> Result<Shape, LearnError> {
     let mut best = Shape { layers: 1, neurons: WIDTHS[0] };
     let mut least_error = f64::INFINITY;
-    for layers in 1..=MOST_LAYERS {
+    for layers in 1..=MAX_LAYERS {
         let mut failures = 0;
         let narrowest = best.neurons;
         for neurons in WIDTHS.into_iter().filter(|&neurons| neurons >= narrowest) {
             let shape = Shape { layers, neurons };
             let error = error_of(shape)?;
-            if error < least_error * (1.0 - LEAST_GAIN) {
+            if error < least_error * (1.0 - MIN_GAIN) {
                 (best, least_error, failures) = (shape, error, 0);
             } else {
                 failures += 1;

@@ -6,7 +6,7 @@ use crate::{Dataset, LearnError, Learner};
 /// One pass changes a coefficient by at most e to this power.
 const RATE: f64 = 0.5;
 /// The start is at least this share of the mean absolute output, because a coefficient of zero cannot grow.
-const LEAST_START: f64 = 0.3;
+const MIN_START: f64 = 0.3;
 
 /// Fits an upper quantile as a positive mix of inputs that are themselves never negative.
 ///
@@ -32,7 +32,7 @@ impl Learner for PositiveQuantile {
         let mut pairs: Vec<(f64, f64)> =
             data.outputs.iter().copied().zip(data.weights.iter().copied()).collect();
         let size = data.outputs.iter().map(|output| output.abs()).sum::<f64>() / rows;
-        let start = select_quantile(&mut pairs, self.share).max(LEAST_START * size) / width as f64;
+        let start = select_quantile(&mut pairs, self.share).max(MIN_START * size) / width as f64;
         let mut mix =
             WeightedSum { coefficients: per_mean.iter().map(|per_mean| start * per_mean).collect() };
         let expected_above = data.weights.iter().sum::<f64>() * (1.0 - self.share);

@@ -18,7 +18,7 @@ use solver::Solver;
 use terms::Layout;
 
 /// Time grows with the square of the terms, and with this many the model explains nothing.
-const MOST_TERMS: usize = 160;
+const MAX_TERMS: usize = 160;
 
 /// How an input acts on the rate. Only a load may be a category.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,9 +62,9 @@ impl SoftMinimum {
     ) -> Result<SoftMinimumModel, LearnError> {
         data.require_rows(1)?;
         let layout = Layout::new(&self.roles, data);
-        if layout.terms.len() > MOST_TERMS {
+        if layout.terms.len() > MAX_TERMS {
             return Err(LearnError::Data(format!(
-                "it would have more than {MOST_TERMS} terms; use fewer inputs"
+                "it would have more than {MAX_TERMS} terms; use fewer inputs"
             )));
         }
         let (parameters, whitener) = Solver::new(&layout, data, variances)

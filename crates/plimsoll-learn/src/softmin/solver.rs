@@ -9,12 +9,12 @@ use crate::{Dataset, stats};
 
 /// Tails this heavy bound the pull of a wild row. Heavier ones would dismiss the few rows beside a cliff.
 const FREEDOM: f64 = 12.0;
-const MOST_STEPS: usize = 40;
+const MAX_STEPS: usize = 40;
 /// A step that gains less log probability than this ends the descent.
 const SETTLED: f64 = 5e-3;
 /// The noise assumed while the starting points are compared, and the least that is ever assumed.
 const FIRST_NOISE: f64 = 0.12;
-const LEAST_NOISE: f64 = 0.005;
+const MIN_NOISE: f64 = 0.005;
 const NOISE_ROUNDS: usize = 4;
 /// In the estimate of the noise, an error counts for at most this many deviations.
 const WILD: f64 = 3.0;
@@ -56,7 +56,7 @@ impl<'a> Solver<'a> {
             let used = (self.whitener(&state)? * &state.slopes).norm_squared();
             let squares = state.errors.map(|error| error.abs().min(WILD).powi(2)).sum();
             let ratio = squares / (self.data.len() as f64 - used).max(1.0);
-            self.noise_variance = (self.noise_variance * ratio).max(LEAST_NOISE.powi(2));
+            self.noise_variance = (self.noise_variance * ratio).max(MIN_NOISE.powi(2));
             state = self.descend(state.parameters);
         }
         let whitener = self.whitener(&state).filter(|_| state.loss.is_finite())?;
@@ -113,7 +113,7 @@ impl<'a> Solver<'a> {
         let mut state = self.state(start);
         let (mut curvature, mut downhill) = self.local_shape(&state);
         let mut damping = 1.0;
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let damped = &curvature + DMatrix::from_diagonal(&(&self.precisions * (1.0 + damping)));
             let Some(factors) = damped.cholesky() else { break };
             let trial = self.state(&state.parameters + factors.solve(&downhill));

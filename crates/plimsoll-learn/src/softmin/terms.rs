@@ -27,9 +27,9 @@ const STORE_STEP: f64 = 0.05;
 const SPILL_STEP: f64 = 0.1;
 /// Where the need lies, around the middle of the stores that were tried.
 const NEED_SPREAD: f64 = 1.2;
-const MOST_BENDS: usize = 5;
-const MOST_STEPS: usize = 9;
-const MOST_CATEGORIES: usize = 12;
+const MAX_BENDS: usize = 5;
+const MAX_STEPS: usize = 9;
+const MAX_CATEGORIES: usize = 12;
 
 /// A function of one input.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -160,7 +160,7 @@ impl Builder<'_> {
         } else {
             levels(self.data, input)
                 .into_iter()
-                .take(MOST_CATEGORIES)
+                .take(MAX_CATEGORIES)
                 .map(|code| Shape::Is(input, code))
                 .collect()
         };
@@ -204,9 +204,9 @@ fn knots(data: &Dataset, input: usize, most: usize) -> Vec<f64> {
 }
 
 fn bends(data: &Dataset, input: usize) -> Vec<Shape> {
-    knots(data, input, MOST_BENDS + 2).windows(3).map(|three| Shape::Bend(input, three[1])).collect()
+    knots(data, input, MAX_BENDS + 2).windows(3).map(|three| Shape::Bend(input, three[1])).collect()
 }
 
 fn steps(data: &Dataset, input: usize) -> Vec<Shape> {
-    knots(data, input, MOST_STEPS + 1).windows(2).map(|pair| Shape::Step(input, pair[0], pair[1])).collect()
+    knots(data, input, MAX_STEPS + 1).windows(2).map(|pair| Shape::Step(input, pair[0], pair[1])).collect()
 }

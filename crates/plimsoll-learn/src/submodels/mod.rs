@@ -18,7 +18,7 @@ use crate::{Dataset, LearnError, Learner, Matrix, Predictor};
 use region::jaccard;
 
 /// The most clusters tried, which is `fpc::pamk`'s default.
-const MOST_CLUSTERS: usize = 10;
+const MAX_CLUSTERS: usize = 10;
 /// A cluster needs this many configurations per input, and as many again, to support a
 /// model. A smaller one joins its neighbour.
 const CONFIGURATIONS_PER_INPUT: usize = 2;
@@ -127,7 +127,7 @@ fn ordered_clusters(values: &[f64], least_size: usize) -> Result<Vec<Vec<usize>>
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
     let points = Matrix::from_fn(order.len(), 1, |position, _| values[order[position]]);
-    let clustering = pam_by_silhouette(&points, MOST_CLUSTERS)?.clustering;
+    let clustering = pam_by_silhouette(&points, MAX_CLUSTERS)?.clustering;
     let mut clusters = vec![Vec::new(); clustering.count()];
     for (row, label) in order.into_iter().zip(clustering.labels) {
         clusters[label].push(row);

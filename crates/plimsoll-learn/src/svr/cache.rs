@@ -4,7 +4,7 @@ use super::kernel::{KernelFunction, Points};
 use super::lanes::Column;
 
 /// The solver holds two rows at once and fetches a third.
-const LEAST_SLOTS: usize = 3;
+const MIN_SLOTS: usize = 3;
 
 struct Slot {
     row: usize,
@@ -33,7 +33,7 @@ impl KernelMatrix {
             kernel,
             diagonal,
             budget_bytes,
-            capacity: (budget_bytes / row_bytes).max(LEAST_SLOTS),
+            capacity: (budget_bytes / row_bytes).max(MIN_SLOTS),
             slots: Vec::new(),
             slot_of: vec![None; points.len()],
             hand: 0,

@@ -6,7 +6,7 @@ use super::{Gamma, Kernel, Svr};
 use crate::LearnError;
 
 /// More combinations than this are refused rather than tried for hours.
-const MOST_CANDIDATES: usize = 2000;
+const MAX_CANDIDATES: usize = 2000;
 
 /// The values to try for each setting. An empty list of gammas or offsets stands for
 /// values that suit each kernel.
@@ -64,9 +64,9 @@ impl SvrGrid {
     }
 
     fn check(&self) -> Result<(), LearnError> {
-        if self.combinations().nth(MOST_CANDIDATES).is_some() {
+        if self.combinations().nth(MAX_CANDIDATES).is_some() {
             return Err(LearnError::Data(format!(
-                "the settings make more than {MOST_CANDIDATES} combinations; list fewer values"
+                "the settings make more than {MAX_CANDIDATES} combinations; list fewer values"
             )));
         }
         self.combinations().try_for_each(|settings| settings.check())

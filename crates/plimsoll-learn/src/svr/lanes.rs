@@ -93,14 +93,14 @@ impl IndexMut<usize> for Column {
 pub(super) fn exp_of_negative<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
     /// Smaller powers of two are as good as zero, and their products could be
     /// subnormal, which is slow.
-    const LEAST_POWER: f32 = -60.0;
+    const MIN_POWER: f32 = -60.0;
     /// Adding 1.5 x 2^23 rounds to a whole number and leaves it in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
     const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
     /// The Taylor series of `exp` after its first term, highest power first.
     const SERIES: [f32; 6] = [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
 
-    let power = (x * std::f32::consts::LOG2_E).max(LEAST_POWER);
+    let power = (x * std::f32::consts::LOG2_E).max(MIN_POWER);
     let whole = power + ROUNDER;
     let rest = (power - (whole - ROUNDER)) * std::f32::consts::LN_2;
     let mut sum = f32x16::splat(simd, 1.0 / 720.0);

@@ -6,7 +6,7 @@ use super::lanes::{Column, LANES};
 
 /// The curvature assumed where the true one is not positive: between repeats of
 /// one point, or under the sigmoid kernel, which is not positive definite.
-pub(super) const LEAST_CURVATURE: f32 = 1e-7;
+pub(super) const MIN_CURVATURE: f32 = 1e-7;
 
 /// The largest value seen in each lane, and the block that it came from.
 struct Largest<S: Simd> {
@@ -104,7 +104,7 @@ impl Slopes {
         for ((residual, lower), (kernel, diagonal)) in slopes.zip(kernel.0.iter().zip(&diagonal.0)) {
             let slope = (most_gain - (residual.load(simd) + lower.load(simd))).max(0.0);
             let kernel = kernel.load(simd);
-            let curvature = (diagonal.load(simd) + own - (kernel + kernel)).max(LEAST_CURVATURE);
+            let curvature = (diagonal.load(simd) + own - (kernel + kernel)).max(MIN_CURVATURE);
             reductions.offer(slope * slope / curvature);
         }
         reductions.finish().0

@@ -8,7 +8,7 @@ use crate::LearnError;
 /// The default cap on the solver's steps is this many per row, within the limits
 /// below. Sound settings need under a hundred per row.
 const STEPS_PER_ROW: usize = 500;
-const LEAST_STEP_LIMIT: usize = 100_000;
+const MIN_STEP_LIMIT: usize = 100_000;
 const GREATEST_STEP_LIMIT: usize = 10_000_000;
 /// Beyond this, a setting drowns the data in the solver's single precision.
 const LARGEST_SETTING: f64 = 1e6;
@@ -89,7 +89,7 @@ impl Svr {
     }
 
     pub(super) fn step_limit(&self, rows: usize) -> usize {
-        self.most_steps.unwrap_or_else(|| (rows * STEPS_PER_ROW).clamp(LEAST_STEP_LIMIT, GREATEST_STEP_LIMIT))
+        self.most_steps.unwrap_or_else(|| (rows * STEPS_PER_ROW).clamp(MIN_STEP_LIMIT, GREATEST_STEP_LIMIT))
     }
 }
 

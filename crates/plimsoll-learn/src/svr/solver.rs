@@ -24,12 +24,12 @@ use nalgebra::DMatrix;
 use super::cache::KernelMatrix;
 use super::lanes::Column;
 use super::newton::{self, Free};
-use super::scan::{Extremes, LEAST_CURVATURE, Slopes};
+use super::scan::{Extremes, MIN_CURVATURE, Slopes};
 
 /// Steps between looks for rows that have settled.
 const STEPS_BETWEEN_SHRINKS: usize = 500;
 /// Below this many rows a pass costs less than choosing its pair.
-const LEAST_ROWS_TO_SHRINK: usize = 192;
+const MIN_ROWS_TO_SHRINK: usize = 192;
 /// Packing pays for itself once no more than this share of the rows is left.
 const SHRINK_AT_SHARE: f64 = 0.6;
 /// A packed problem is solved until its gap has fallen by this factor. Going
@@ -40,7 +40,7 @@ const PROGRESS_PER_SHRINK: f32 = 8.0;
 /// share of `m³` rows, so that it cannot take much longer than they did.
 const VISITS_PER_NEWTON_WORK: f64 = 0.3;
 /// With more rows than this, Newton steps were measured to save no time.
-const MOST_NEWTON_ROWS: usize = 128;
+const MAX_NEWTON_ROWS: usize = 128;
 
 /// The problem above, and the current attempt at it.
 pub(super) struct Problem {
@@ -105,7 +105,7 @@ impl Problem {
             }
             visits += steps * self.coefficients.len();
             let free = self.free_rows();
-            if free.len() <= MOST_NEWTON_ROWS
+            if free.len() <= MAX_NEWTON_ROWS
                 && visits as f64 >= VISITS_PER_NEWTON_WORK * free.len().pow(3) as f64
             {
                 self.take_newton_step(&free, kernel);
@@ -141,7 +141,7 @@ impl Problem {
             let (to, from) = (kernel.values(raised_slot), kernel.values(lowered_slot));
             let curvature = kernel.diagonal()[raised] + kernel.diagonal()[lowered] - 2.0 * to[lowered];
             let slope = extremes.most_gain - self.loss(lowered);
-            let step = self.exchange(raised, lowered, f64::from(slope / curvature.max(LEAST_CURVATURE)));
+            let step = self.exchange(raised, lowered, f64::from(slope / curvature.max(MIN_CURVATURE)));
             extremes = self.slopes.shift(simd, step as f32, from, to);
             steps += 1;
         }
@@ -190,7 +190,7 @@ impl Problem {
     /// The rows that could be half of an improving pair, if they are few enough to pack.
     fn unsettled_rows(&self, extremes: Extremes) -> Option<Vec<usize>> {
         let count = self.coefficients.len();
-        if count < LEAST_ROWS_TO_SHRINK {
+        if count < MIN_ROWS_TO_SHRINK {
             return None;
         }
         let rows: Vec<usize> = (0..count)

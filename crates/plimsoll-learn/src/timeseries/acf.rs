@@ -4,9 +4,9 @@ use realfft::RealFftPlanner;
 use realfft::num_complex::Complex;
 
 /// A peak must reach this correlation, and stand this far above the trough before it, to count as a period.
-const LEAST_PEAK: f64 = 0.15;
+const MIN_PEAK: f64 = 0.15;
 /// A longer period must beat each shorter one by this much. Otherwise it is an echo of the shorter.
-const LEAST_GAIN: f64 = 0.05;
+const MIN_GAIN: f64 = 0.05;
 /// A peak must also be this many standard errors above zero. Many lags are tried, so two would not do.
 const STANDARD_ERRORS: f64 = 3.5;
 
@@ -60,9 +60,9 @@ pub fn periods(correlations: &[f64], count: usize) -> Vec<Period> {
         // The sample autocorrelation fades as fewer pairs overlap, which would hide a week behind a day.
         let unfaded = |period: &Period| period.correlation * count as f64 / (count - period.steps) as f64;
         let period = Period { steps: lag, correlation };
-        let stands_out = correlation >= LEAST_PEAK.max(trough + LEAST_PEAK)
+        let stands_out = correlation >= MIN_PEAK.max(trough + MIN_PEAK)
             && correlation - trough.min(0.0) >= STANDARD_ERRORS * error_at_trough
-            && found.iter().all(|shorter| unfaded(&period) >= unfaded(shorter) + LEAST_GAIN);
+            && found.iter().all(|shorter| unfaded(&period) >= unfaded(shorter) + MIN_GAIN);
         let reach = (lag / 4).max(1);
         let is_peak = || {
             correlations[lag - reach..correlations.len().min(lag + reach + 1)]

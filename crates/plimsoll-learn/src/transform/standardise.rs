@@ -8,9 +8,9 @@ use crate::{ColumnKind, Dataset, Matrix, stats};
 
 /// Only this many of a column's commonest categories get a column of their own,
 /// so that a column of names or ids cannot square the size of the data.
-const MOST_CATEGORIES: usize = 64;
+const MAX_CATEGORIES: usize = 64;
 /// A spread below this share of the values' size is rounding, not variation.
-const LEAST_RELATIVE_SPREAD: f64 = 1e-12;
+const MIN_RELATIVE_SPREAD: f64 = 1e-12;
 
 /// A shift and a stretch of one quantity.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ impl Scaling {
         let spread = stats::deviation(&shrunk);
         Self {
             centre: stats::mean(&shrunk) * size,
-            spread: if spread > LEAST_RELATIVE_SPREAD { spread * size } else { 0.0 },
+            spread: if spread > MIN_RELATIVE_SPREAD { spread * size } else { 0.0 },
         }
     }
 
@@ -69,7 +69,7 @@ impl Encoding {
             .map(|(code, count)| Category { code: code as f64, share: count / codes.len() as f64 })
             .collect();
         categories.sort_by(|a, b| b.share.total_cmp(&a.share));
-        categories.truncate(MOST_CATEGORIES);
+        categories.truncate(MAX_CATEGORIES);
         Self::Categories(categories)
     }
 

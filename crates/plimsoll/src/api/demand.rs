@@ -6,7 +6,7 @@ use std::time::Duration;
 use plimsoll_core::demand::{Basis, Purpose, TOTAL};
 use plimsoll_core::forecast::{self, ForecastSettings};
 use plimsoll_core::plan::{self, Cover, DemandUnit, PlanSettings, Policy, ReplicaChoice, Supply};
-use plimsoll_core::series::{self, MOST_STEPS};
+use plimsoll_core::series::{self, MAX_STEPS};
 use plimsoll_core::sizing::Prices;
 use plimsoll_core::units::{Step, canonical_name};
 use plimsoll_io::source::{Source, SourceOptions};
@@ -111,11 +111,11 @@ impl Demand {
         jiff::Timestamp::from_second(start).map_err(error)?;
         let values: Vec<_> = values
             .into_iter()
-            .take(MOST_STEPS + 1)
+            .take(MAX_STEPS + 1)
             .map(|value| value.filter(|value| value.is_finite()))
             .collect();
-        if values.len() > MOST_STEPS {
-            return Err(error(format!("a series may have at most {MOST_STEPS} steps")));
+        if values.len() > MAX_STEPS {
+            return Err(error(format!("a series may have at most {MAX_STEPS} steps")));
         }
         let series =
             series::Series::new(TOTAL, &canonical_name(resource), start, whole_seconds(step)?, values);

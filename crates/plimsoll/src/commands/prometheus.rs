@@ -20,7 +20,7 @@ const PASSWORD_VARIABLE: &str = "PLIMSOLL_PROMETHEUS_PASSWORD";
 const DEFAULT_HISTORY: i64 = 14 * Step::DAY.seconds();
 const DEFAULT_STEP: i64 = 5 * Step::MINUTE.seconds();
 /// The most that a file of credentials or certificates may hold.
-const MOST_FILE_BYTES: u64 = 4 << 20;
+const MAX_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Args, Debug, Clone)]
 pub(crate) struct PrometheusArgs {
@@ -127,7 +127,7 @@ fn read_secret_file(file: &Path) -> Result<String> {
 
 /// The whole of a small text file.
 pub(crate) fn read_text(file: &Path) -> Result<String> {
-    Ok(Input::open(file)?.read_all_text(MOST_FILE_BYTES)?)
+    Ok(Input::open(file)?.read_all_text(MAX_FILE_BYTES)?)
 }
 
 impl PrometheusArgs {

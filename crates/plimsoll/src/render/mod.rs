@@ -49,13 +49,13 @@ pub(crate) fn explain(answer: &impl Answer) {
 
 /// Writes warnings to standard error.
 pub(crate) fn warn(warnings: &[Warning]) {
-    const MOST_SHOWN: usize = 20;
+    const MAX_SHOWN: usize = 20;
     let mut out = io::stderr().lock();
     // With standard error closed there is nobody to tell.
-    for warning in warnings.iter().take(MOST_SHOWN) {
+    for warning in warnings.iter().take(MAX_SHOWN) {
         let _ = writeln!(out, "warning: {}", printable(&warning.message));
     }
-    if warnings.len() > MOST_SHOWN {
-        let _ = writeln!(out, "warning: and {} more, which --json lists", warnings.len() - MOST_SHOWN);
+    if warnings.len() > MAX_SHOWN {
+        let _ = writeln!(out, "warning: and {} more, which --json lists", warnings.len() - MAX_SHOWN);
     }
 }

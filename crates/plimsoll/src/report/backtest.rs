@@ -10,16 +10,16 @@ use super::timeline::{Amount, time_unit};
 use super::{Draw, Report};
 use crate::render::percent;
 
-const MOST_SERIES: usize = 12;
+const MAX_SERIES: usize = 12;
 /// With more leads than this, a mark at each would hide the line.
-const MOST_MARKED: usize = 30;
+const MAX_MARKED: usize = 30;
 
 impl Draw for Backtest {
     fn draw(&self, report: &mut Report) {
         report.kind = "Backtest";
         let mut all: Vec<&SeriesBacktest> = self.series.iter().collect();
         all.sort_by_key(|series| series.name != TOTAL);
-        for series in all.into_iter().take(MOST_SERIES) {
+        for series in all.into_iter().take(MAX_SERIES) {
             if self.series.len() > 1 {
                 report.section(&series_title(&series.name, &series.resource));
             }
@@ -37,7 +37,7 @@ impl Draw for Backtest {
             coverage.level(&format!("aim: {}", percent(self.level)), self.level);
             report.add(coverage);
         }
-        report.note_left_out(MOST_SERIES, self.series.len(), "series");
+        report.note_left_out(MAX_SERIES, self.series.len(), "series");
     }
 }
 
@@ -59,7 +59,7 @@ fn by_lead(
             Method::Seasonal => Trace::line("repeat the last day", colour::INK, points).thin().dashed("dot"),
             method => Trace::line(&method.to_string(), colour::nth(position), points),
         };
-        chart.add(if values.len() <= MOST_MARKED { line.dotted_at_points(position).size(5) } else { line });
+        chart.add(if values.len() <= MAX_MARKED { line.dotted_at_points(position).size(5) } else { line });
     }
     chart.hover_together()
 }
@@ -67,10 +67,10 @@ fn by_lead(
 impl Draw for ThesisBacktest {
     fn draw(&self, report: &mut Report) {
         report.kind = "Backtest";
-        for series in self.series.iter().take(MOST_SERIES) {
+        for series in self.series.iter().take(MAX_SERIES) {
             report.add(protocols(series));
         }
-        report.note_left_out(MOST_SERIES, self.series.len(), "series");
+        report.note_left_out(MAX_SERIES, self.series.len(), "series");
     }
 }
 

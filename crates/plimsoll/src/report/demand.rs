@@ -8,18 +8,18 @@ use super::chart::{Axis, Chart, Trace, colour};
 use super::timeline::{Amount, Steps, Timeline};
 use super::{Draw, Report};
 
-const MOST_RESOURCES: usize = 12;
+const MAX_RESOURCES: usize = 12;
 
 impl Draw for DemandReport {
     fn draw(&self, report: &mut Report) {
         report.kind = "Demand";
         let mut resources: Vec<&str> = Vec::new();
         for entry in &self.series {
-            if resources.len() <= MOST_RESOURCES && !resources.contains(&entry.series.resource.as_str()) {
+            if resources.len() <= MAX_RESOURCES && !resources.contains(&entry.series.resource.as_str()) {
                 resources.push(&entry.series.resource);
             }
         }
-        for (position, resource) in resources.iter().take(MOST_RESOURCES).enumerate() {
+        for (position, resource) in resources.iter().take(MAX_RESOURCES).enumerate() {
             let mut entries: Vec<&SeriesReport> =
                 self.series.iter().filter(|of| of.series.resource == *resource).collect();
             let is_total = |entry: &SeriesReport| entry.series.name == TOTAL;
@@ -29,8 +29,8 @@ impl Draw for DemandReport {
             }
             report.add(over_time(self, &entries));
         }
-        if resources.len() > MOST_RESOURCES {
-            report.note(&format!("The first {MOST_RESOURCES} resources are drawn."));
+        if resources.len() > MAX_RESOURCES {
+            report.note(&format!("The first {MAX_RESOURCES} resources are drawn."));
         }
         for resource in self.overview.iter().flat_map(|overview| &overview.resources) {
             report.add(requested_and_used(resource));

@@ -14,7 +14,7 @@ use super::{Draw, Report};
 
 const ERROR: &str = "error on unseen runs (%)";
 /// Past this many, a list of methods is better read in its table.
-const MOST_METHODS: usize = 14;
+const MAX_METHODS: usize = 14;
 
 impl Draw for Evaluation {
     fn draw(&self, report: &mut Report) {
@@ -119,12 +119,12 @@ fn by_band(profile: &Profile) -> Chart {
 
 pub(super) fn methods(mut methods: Vec<(String, Errors)>, remark: &str) -> Chart {
     methods.sort_by(|a, b| a.1.mean.total_cmp(&b.1.mean));
-    let which = if methods.len() > MOST_METHODS {
-        format!("The best {MOST_METHODS}.")
+    let which = if methods.len() > MAX_METHODS {
+        format!("The best {MAX_METHODS}.")
     } else {
         "Best first.".to_owned()
     };
-    let (names, errors): (Vec<String>, Vec<Errors>) = methods.into_iter().take(MOST_METHODS).unzip();
+    let (names, errors): (Vec<String>, Vec<Errors>) = methods.into_iter().take(MAX_METHODS).unzip();
     error_bars("Methods compared", &format!("{which} {remark}"), Axis::names("", names), &errors)
 }
 

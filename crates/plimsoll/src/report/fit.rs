@@ -17,7 +17,7 @@ use super::{Draw, Report};
 use crate::render::percent;
 
 /// How many inputs of each metric get a curve.
-const MOST_CURVES: usize = 10;
+const MAX_CURVES: usize = 10;
 
 /// A fit, its model beside its runs, and its refits, for which there may be too few runs.
 impl Draw for (&FitReport, Evidence, Result<Evaluation, ModelError>) {
@@ -83,10 +83,10 @@ fn pairs(runs: &[ExpectedRun], wanted: impl Fn(&ExpectedRun) -> bool) -> Vec<Pai
 }
 
 fn draw_curves(report: &mut Report, evidence: &Evidence, metric: &MetricEvidence) {
-    for one in metric.curves.iter().take(MOST_CURVES) {
+    for one in metric.curves.iter().take(MAX_CURVES) {
         report.add(curve(evidence, metric, one));
     }
-    report.note_left_out(MOST_CURVES, metric.curves.len(), "inputs that vary");
+    report.note_left_out(MAX_CURVES, metric.curves.len(), "inputs that vary");
 }
 
 fn curve(evidence: &Evidence, metric: &MetricEvidence, curve: &Curve) -> Chart {

@@ -10,8 +10,8 @@ use super::{Draw, Report};
 use crate::render::percent;
 
 /// This many series are drawn with their evidence, and this many in all.
-const MOST_IN_FULL: usize = 3;
-const MOST_SERIES: usize = 24;
+const MAX_IN_FULL: usize = 3;
+const MAX_SERIES: usize = 24;
 
 /// The unit that a result names by its symbol.
 pub(super) fn unit_of(symbol: Option<&str>) -> Option<Unit> {
@@ -28,10 +28,10 @@ impl Draw for DemandForecast {
         report.kind = "Forecast";
         let (mut main, mut parts): (Vec<_>, Vec<_>) =
             self.series.iter().partition(|series| series.name == TOTAL);
-        if main.is_empty() && parts.len() <= MOST_IN_FULL {
+        if main.is_empty() && parts.len() <= MAX_IN_FULL {
             std::mem::swap(&mut main, &mut parts);
         }
-        parts.splice(..0, main.drain(main.len().min(MOST_IN_FULL)..));
+        parts.splice(..0, main.drain(main.len().min(MAX_IN_FULL)..));
         for series in &main {
             if self.series.len() > 1 {
                 report.section(&series_title(&series.name, &series.resource));
@@ -49,13 +49,13 @@ impl Draw for DemandForecast {
             chart.is_wide = false;
             report.add(chart);
         }
-        report.note_left_out(MOST_SERIES, all, "series, the largest,");
+        report.note_left_out(MAX_SERIES, all, "series, the largest,");
     }
 }
 
 /// All of them in their order if they are few. Amounts of different resources do not compare, so each has its turn.
 fn largest_of_each_resource(mut all: Vec<&SeriesForecast>) -> Vec<&SeriesForecast> {
-    if all.len() <= MOST_SERIES {
+    if all.len() <= MAX_SERIES {
         return all;
     }
     let size = |series: &SeriesForecast| series.points.iter().map(|point| point.value).sum::<f64>();
@@ -63,7 +63,7 @@ fn largest_of_each_resource(mut all: Vec<&SeriesForecast>) -> Vec<&SeriesForecas
     let mut ranked: Vec<_> =
         all.chunk_by(|a, b| a.resource == b.resource).flat_map(|alike| alike.iter().enumerate()).collect();
     ranked.sort_by_key(|(rank, _)| *rank);
-    ranked.into_iter().take(MOST_SERIES).map(|(_, series)| *series).collect()
+    ranked.into_iter().take(MAX_SERIES).map(|(_, series)| *series).collect()
 }
 
 fn outlook(forecast: &DemandForecast, series: &SeriesForecast, title: &str) -> Chart {

@@ -12,9 +12,9 @@ use crate::render::{Block, printable};
 const STYLE: &str = include_str!("../../templates/report.css");
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// More warnings than this start folded, so that they do not push the charts off the screen.
-const MOST_OPEN_WARNINGS: usize = 4;
+const MAX_OPEN_WARNINGS: usize = 4;
 /// A browser is slow to lay out a longer table, and nobody reads one.
-const MOST_ROWS: usize = 500;
+const MAX_ROWS: usize = 500;
 
 #[derive(Template)]
 #[template(path = "report.html")]

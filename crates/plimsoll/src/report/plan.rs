@@ -10,8 +10,8 @@ use super::{Draw, Report};
 use crate::render::percent;
 
 /// This many pools are drawn with their cost and replay, and this many in all.
-const MOST_IN_FULL: usize = 6;
-const MOST_POOLS: usize = 30;
+const MAX_IN_FULL: usize = 6;
+const MAX_POOLS: usize = 30;
 /// The history before a plan is this many times its horizon, and at least this many steps.
 const HISTORY_SHOWN: (usize, usize) = (4, 96);
 /// Lines that differ in pattern, so that colour is not the only clue to a policy.
@@ -20,15 +20,15 @@ const PATTERNS: [&str; 4] = ["dash", "solid", "dot", "dashdot"];
 impl Draw for Plan {
     fn draw(&self, report: &mut Report) {
         report.kind = "Plan";
-        for (position, pool) in self.pools.iter().take(MOST_POOLS).enumerate() {
+        for (position, pool) in self.pools.iter().take(MAX_POOLS).enumerate() {
             let series = self.series.get(pool.series.clone()).unwrap_or_default();
             let Some(first) = series.first() else { continue };
-            if position < MOST_IN_FULL && self.pools.len() > 1 {
+            if position < MAX_IN_FULL && self.pools.len() > 1 {
                 report.section(&series_title(&pool.name, &pool.resources.join(", ")));
-            } else if position == MOST_IN_FULL {
+            } else if position == MAX_IN_FULL {
                 report.section("The others");
             }
-            if position >= MOST_IN_FULL {
+            if position >= MAX_IN_FULL {
                 for series in series {
                     let mut chart =
                         capacity(self, series, &series_title(&series.name, &series.resource)).low();
@@ -47,7 +47,7 @@ impl Draw for Plan {
                 report.add(waste_and_want(self, replay));
             }
         }
-        report.note_left_out(MOST_POOLS, self.pools.len(), "pools");
+        report.note_left_out(MAX_POOLS, self.pools.len(), "pools");
     }
 }
 

@@ -11,7 +11,7 @@ use crate::render::percent;
 
 const CHANCE: &str = "chance of meeting the target";
 /// Candidates are drawn as cells if they fill at least this share of their grid. A catalogue's do not.
-const LEAST_FILLED: f64 = 0.6;
+const MIN_FILLED: f64 = 0.6;
 /// How a run can end, with its name in a legend and its mark.
 const ENDINGS: [(Status, &str, &str, &str); 4] = [
     (Status::Ok, "runs", "circle", colour::INK),
@@ -93,7 +93,7 @@ fn shading(surface: &Surface, [first, second]: [&str; 2]) -> Trace {
         levels.dedup();
         levels
     });
-    if (surface.candidates.len() as f64) < LEAST_FILLED * across.len() as f64 * up.len() as f64 {
+    if (surface.candidates.len() as f64) < MIN_FILLED * across.len() as f64 * up.len() as f64 {
         let mut candidates: Vec<_> = surface.candidates.iter().collect();
         candidates.sort_by(|a, b| a.1.total_cmp(&b.1));
         let chances: Vec<f64> = candidates.iter().map(|(_, chance)| 100.0 * chance).collect();

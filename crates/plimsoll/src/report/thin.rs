@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 /// A line is cut into at most this many stretches, which is about one for each pixel.
 pub(super) const STRETCHES: usize = 1200;
 /// A cloud of up to this many marks is drawn whole.
-const MOST_MARKS: usize = 2000;
+const MAX_MARKS: usize = 2000;
 /// A larger one keeps a mark in each cell of a grid with this many cells a side.
 const CELLS: f64 = 80.0;
 
@@ -27,7 +27,7 @@ pub(super) fn extremes(values: &[Option<f64>], stretches: usize) -> BTreeSet<usi
 /// The marks that do not hide beneath an earlier one, so that crowds are thinned and strays all stay.
 pub(super) fn apart<T>(marks: impl IntoIterator<Item = T>, place: impl Fn(&T) -> [f64; 2]) -> Vec<T> {
     let mut marks: Vec<T> = marks.into_iter().collect();
-    if marks.len() > MOST_MARKS {
+    if marks.len() > MAX_MARKS {
         let [low, high] = [f64::min, f64::max]
             .map(|pick| [0, 1].map(|axis| marks.iter().map(|mark| place(mark)[axis]).fold(f64::NAN, pick)));
         let cell = |at: [f64; 2]| {

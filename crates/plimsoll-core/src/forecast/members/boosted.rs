@@ -9,7 +9,7 @@ use crate::forecast::case::Case;
 use crate::forecast::history::History;
 
 /// More rows or more trees were measured to gain nothing: a month holds only thirty days to learn from.
-const MOST_ROWS: usize = 4000;
+const MAX_ROWS: usize = 4000;
 const BOOSTING: Boosting = Boosting {
     loss: Loss::Absolute,
     trees: 35,
@@ -28,7 +28,7 @@ impl Boosted {
     pub(super) fn fit(training: &Training) -> Result<Self, LearnError> {
         let mut examples = training.examples.clone();
         random::stream(training.seed, training.cut as u64).shuffle(&mut examples);
-        examples.truncate(MOST_ROWS);
+        examples.truncate(MAX_ROWS);
         let inputs = inputs(training.history, examples.iter().map(|example| &example.case));
         let corrections =
             examples.iter().map(|example| example.actual - start(training.history, &example.case)).collect();

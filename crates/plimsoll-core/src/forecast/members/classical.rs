@@ -12,7 +12,7 @@ use crate::forecast::window::centred_means;
 /// Exponential smoothing is given the last four weeks, within these counts of steps.
 const STEPS_SMOOTHED: (usize, usize) = (500, 4500);
 /// Theta takes out a daily cycle when the autocorrelation at one day is at least this.
-const LEAST_DAILY_CORRELATION: f64 = 0.2;
+const MIN_DAILY_CORRELATION: f64 = 0.2;
 
 /// ETS or MSTL, fitted afresh at each origin. Its days are a fixed number of steps.
 pub(super) struct Smoothing {
@@ -48,7 +48,7 @@ impl SeasonalTheta {
         let history = training.history;
         let (past, day) = (&history.values[..training.cut], history.calendar.day);
         let mut cycle = vec![0.0; day];
-        if past.len() >= 2 * day && timeseries::autocorrelation(past, day)[day] >= LEAST_DAILY_CORRELATION {
+        if past.len() >= 2 * day && timeseries::autocorrelation(past, day)[day] >= MIN_DAILY_CORRELATION {
             let mut departures = vec![Vec::new(); day];
             for (index, (value, trend)) in past.iter().zip(centred_means(past, day / 2)).enumerate() {
                 departures[slot(history, index)].push(value - trend);

@@ -10,7 +10,7 @@ use crate::forecast::knots::Knots;
 
 /// The penalty is heavy, since the inputs overlap and neighbouring rows say nearly the same.
 const REGRESSION: MedianRegression = MedianRegression { penalty: 200.0, passes: 5 };
-const LEAST_ROWS: usize = 8;
+const MIN_ROWS: usize = 8;
 /// Rows age a third as fast as forward errors do, because coefficients need more of them.
 const AGEING: f64 = 1.0 / 3.0;
 /// A calm row is magnified by at most the inverse of this.
@@ -28,8 +28,8 @@ impl PerLead {
             let examples: Vec<&Example> =
                 training.examples.iter().copied().filter(|example| example.knot == knot).collect();
             match examples.len() {
-                LEAST_ROWS.. => fitted.push(REGRESSION.fit(&dataset(training.history, &examples)?)?),
-                found if knot == 0 => return Err(LearnError::TooFewRows { needed: LEAST_ROWS, found }),
+                MIN_ROWS.. => fitted.push(REGRESSION.fit(&dataset(training.history, &examples)?)?),
+                found if knot == 0 => return Err(LearnError::TooFewRows { needed: MIN_ROWS, found }),
                 _ => break,
             }
         }

@@ -19,10 +19,10 @@ pub(in crate::forecast) const WINDOW: usize = 10;
 const FILTER_LENGTH: usize = 11;
 const FILTER_DEGREE: usize = 2;
 /// Fitting time grows with the square of the rows, so they are thinned to this many.
-const MOST_ROWS: usize = 1000;
-const LEAST_ROWS: usize = 10;
+const MAX_ROWS: usize = 1000;
+const MIN_ROWS: usize = 10;
 /// Up to this many leads each have a model. A longer horizon has as many, evenly spaced, and interpolates.
-const MOST_MODELS: usize = 24;
+const MAX_MODELS: usize = 24;
 
 pub(in crate::forecast) fn filter() -> Result<SavitzkyGolay, LearnError> {
     SavitzkyGolay::new(FILTER_LENGTH, FILTER_DEGREE)
@@ -50,9 +50,9 @@ pub(in crate::forecast) fn training_origins(
     let is_known = |&origin: &usize| observed[origin].and(observed[origin + lead]).is_some();
     let origins: Vec<usize> = (WINDOW - 1..observed.len().saturating_sub(lead)).filter(is_known).collect();
     match origins.len() {
-        found @ ..LEAST_ROWS => Err(LearnError::TooFewRows { needed: LEAST_ROWS, found }),
+        found @ ..MIN_ROWS => Err(LearnError::TooFewRows { needed: MIN_ROWS, found }),
         found => {
-            Ok((0..found.min(MOST_ROWS)).map(|row| origins[row * found / found.min(MOST_ROWS)]).collect())
+            Ok((0..found.min(MAX_ROWS)).map(|row| origins[row * found / found.min(MAX_ROWS)]).collect())
         }
     }
 }
@@ -120,7 +120,7 @@ impl Sliding {
         let windows = Windows { smooth: filter()?.trailing(&history.values), trend };
         let observed = &history.observed[..training.cut];
         let farthest = history.leads.min(training.cut / 2).max(1);
-        let count = farthest.min(MOST_MODELS);
+        let count = farthest.min(MAX_MODELS);
         let leads: Vec<usize> =
             (0..count).map(|index| 1 + index * (farthest - 1) / (count - 1).max(1)).collect();
 

@@ -21,9 +21,9 @@ const BATCH_EVENTS: usize = 1 << 13;
 /// A reader runs ahead by at most this many batches: 29 MB, which is more than a usual part.
 const BATCHES_AHEAD: usize = 64;
 /// The sink takes about a sixth of the time that reading does, so more readers would only wait.
-const MOST_READERS: usize = 8;
+const MAX_READERS: usize = 8;
 /// The most endings of rows that a reader remembers.
-const MOST_ENDINGS: usize = 1 << 16;
+const MAX_ENDINGS: usize = 1 << 16;
 /// A row this far ahead of the next has a wrong time, and would make every later row late.
 const STRAY: Micros = 3600 * SECOND;
 
@@ -42,7 +42,7 @@ pub(super) fn read(parts: Vec<LogFile>, options: &LogOptions<'_>) -> Result<Summ
     let mut owners = Owners::with_aliases(options.aliases.clone());
     let (mut reading, mut shards) = (Reading::default(), Vec::new());
     let paths: Vec<String> = parts.iter().map(|part| part.path.display().to_string()).collect();
-    let readers = rayon::current_num_threads().min(MOST_READERS);
+    let readers = rayon::current_num_threads().min(MAX_READERS);
     let mut shares: Vec<Vec<LogFile>> = (0..readers).map(|_| Vec::new()).collect();
     parts.into_iter().enumerate().for_each(|(index, part)| shares[index % readers].push(part));
     let end = options.settings.window.end();
@@ -221,7 +221,7 @@ impl Parser {
             return None;
         }
         let ending = (self.names.number(str::from_utf8(user?).ok()?), fields::request(cpu?, memory?));
-        if self.endings.len() >= MOST_ENDINGS {
+        if self.endings.len() >= MAX_ENDINGS {
             self.endings.clear();
         }
         self.endings.insert(text.into(), ending);

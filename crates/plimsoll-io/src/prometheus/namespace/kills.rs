@@ -11,7 +11,7 @@ use crate::prometheus::promql::Labels;
 use crate::prometheus::{Client, History, PrometheusError};
 
 /// The most kills that one rise of a counter stands for. Restarts back off, so more is a faulty series.
-const MOST_AT_ONCE: f64 = 10.0;
+const MAX_AT_ONCE: f64 = 10.0;
 
 pub(super) type Kills = BTreeMap<Instance, Vec<OomKill>>;
 
@@ -53,7 +53,7 @@ fn count(client: &mut Client, query: &str, grid: Grid) -> Result<Kills, Promethe
                 Some((_, before)) if before == count => 0,
                 // After a break in the series, the ends in between had other causes.
                 Some((last, before)) if last + 1 == position => {
-                    (count - before).clamp(1.0, MOST_AT_ONCE) as usize
+                    (count - before).clamp(1.0, MAX_AT_ONCE) as usize
                 }
                 _ => 1,
             };

@@ -14,8 +14,8 @@ use crate::context::{Context, Outcome};
 use crate::render::{Answer, Page, percent, sparkline_of_means};
 
 /// How many series the text shows of each resource, and in all.
-const MOST_OF_A_RESOURCE: usize = 10;
-const MOST_SHOWN: usize = 40;
+const MAX_OF_A_RESOURCE: usize = 10;
+const MAX_SHOWN: usize = 40;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -144,11 +144,11 @@ fn describe_resources(resources: &[ResourceOverview], page: &mut Page) {
 fn largest(all: &[SeriesReport]) -> Vec<&SeriesReport> {
     let mut resources: Vec<&str> = Vec::new();
     for entry in all {
-        if resources.len() < MOST_SHOWN && !resources.contains(&entry.series.resource.as_str()) {
+        if resources.len() < MAX_SHOWN && !resources.contains(&entry.series.resource.as_str()) {
             resources.push(&entry.series.resource);
         }
     }
-    let each = (MOST_SHOWN / resources.len().max(1)).min(MOST_OF_A_RESOURCE + 1);
+    let each = (MAX_SHOWN / resources.len().max(1)).min(MAX_OF_A_RESOURCE + 1);
     let of_resource = |resource: &str| {
         let mut entries: Vec<_> = all.iter().filter(|entry| entry.series.resource == resource).collect();
         entries.sort_by(|a, b| {

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use plimsoll_core::demand::{Basis, Grouping, LogFormat, Purpose, Window};
 use plimsoll_core::series::{Demand, StatedKind};
 use plimsoll_core::units::{Step, parse_time};
-use plimsoll_core::users::{ClusterSettings, MOST_CLUSTERS, Method};
+use plimsoll_core::users::{ClusterSettings, MAX_CLUSTERS, Method};
 use plimsoll_io::logs::ColumnMap;
 use plimsoll_io::source::{Division, Format, Source, SourceError, SourceOptions};
 
@@ -123,8 +123,8 @@ pub(super) fn one_of<T: Copy + Send + Sync>(
 }
 
 pub(super) fn cluster_count(text: &str) -> Result<usize, String> {
-    let count = text.parse().ok().filter(|count| (1..=MOST_CLUSTERS).contains(count));
-    count.ok_or_else(|| format!("write a whole number from 1 to {MOST_CLUSTERS}"))
+    let count = text.parse().ok().filter(|count| (1..=MAX_CLUSTERS).contains(count));
+    count.ok_or_else(|| format!("write a whole number from 1 to {MAX_CLUSTERS}"))
 }
 
 /// Gives a fault in the flags its own exit code.

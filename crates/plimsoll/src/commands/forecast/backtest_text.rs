@@ -6,11 +6,11 @@ use plimsoll_core::forecast::{
 };
 use plimsoll_core::units::{readable, show_duration};
 
-use super::text::{MOST_SERIES, label, optional};
+use super::text::{MAX_SERIES, label, optional};
 use crate::render::{Answer, Page, percent};
 
 /// The table by lead has about this many rows.
-const MOST_LEADS: usize = 6;
+const MAX_LEADS: usize = 6;
 
 impl Answer for Backtest {
     fn describe(&self, page: &mut Page) {
@@ -70,7 +70,7 @@ fn by_lead(series: &SeriesBacktest, page: &mut Page) {
     page.heading("MAE by lead");
     let names = series.methods.iter().map(|method| method.method.to_string());
     let header: Vec<String> = std::iter::once("lead".to_owned()).chain(names).collect();
-    let stride = first.leads.len().div_ceil(MOST_LEADS);
+    let stride = first.leads.len().div_ceil(MAX_LEADS);
     let shown = (0..first.leads.len())
         .filter(|&index| index == 0 || (first.leads.len() - 1 - index).is_multiple_of(stride));
     let row = |index: usize| {
@@ -102,7 +102,7 @@ fn over_all_series(answer: &Backtest, page: &mut Page) {
         let ratios = series.methods.iter().map(|method| ratio(method.scores.vs_last_value));
         std::iter::once(label(&series.name, &series.resource)).chain(ratios).collect::<Vec<_>>()
     };
-    page.table(&header, answer.series.iter().take(MOST_SERIES).map(row));
+    page.table(&header, answer.series.iter().take(MAX_SERIES).map(row));
 }
 
 impl Answer for ThesisBacktest {
@@ -118,7 +118,7 @@ impl Answer for ThesisBacktest {
         ));
         page.heading(format!("Fitted on the first 40%, scored on the rest{}", cut_note(self.series.len())));
         let header = ["series", "protocol", "forecast", "MAPE", "PRED(25)", "R²"];
-        page.table(&header, self.series.iter().take(MOST_SERIES).flat_map(protocol_rows));
+        page.table(&header, self.series.iter().take(MAX_SERIES).flat_map(protocol_rows));
         page.heading("thesis: a centred filter and shuffled folds, scored against the smoothed values.");
         page.line("honest: a trailing filter and a split in time, scored against the raw values.");
         note_zeros(first.honest.svr.zeros, page);
@@ -152,8 +152,8 @@ fn ratio(value: Option<f64>) -> String {
 }
 
 fn cut_note(series: usize) -> String {
-    if series > MOST_SERIES {
-        format!(" (the first {MOST_SERIES} of {series}; --json gives all)")
+    if series > MAX_SERIES {
+        format!(" (the first {MAX_SERIES} of {series}; --json gives all)")
     } else {
         String::new()
     }

@@ -7,11 +7,11 @@ use plimsoll_core::units::{readable, show_duration, show_time};
 use crate::render::{Answer, Page, percent, sparkline};
 
 /// A longer horizon is shown as this many evenly spaced steps.
-const MOST_STEPS: usize = 24;
+const MAX_STEPS: usize = 24;
 /// How many series a table lists. The JSON has them all.
-pub(super) const MOST_SERIES: usize = 20;
+pub(super) const MAX_SERIES: usize = 20;
 /// Members with less weight than this go unmentioned.
-const LEAST_WEIGHT: f64 = 0.05;
+const MIN_WEIGHT: f64 = 0.05;
 
 impl Answer for DemandForecast {
     fn describe(&self, page: &mut Page) {
@@ -66,7 +66,7 @@ fn headline(answer: &DemandForecast, series: &SeriesForecast, page: &mut Page) {
 }
 
 fn steps(answer: &DemandForecast, series: &SeriesForecast, page: &mut Page) {
-    let stride = series.points.len().div_ceil(MOST_STEPS).max(1);
+    let stride = series.points.len().div_ceil(MAX_STEPS).max(1);
     let thinned = if stride > 1 {
         format!(" (one in {stride} shown; --json or --out gives all)")
     } else {
@@ -98,7 +98,7 @@ fn overview(answer: &DemandForecast, page: &mut Page) {
         })
         .collect();
     ranked.sort_by_key(|&(rank, ..)| rank);
-    ranked.truncate(MOST_SERIES);
+    ranked.truncate(MAX_SERIES);
     ranked.sort_by_key(|(_, series, _)| &series.resource);
     let cut = if ranked.len() < answer.series.len() {
         format!(" (the largest {} of {}; --json or --out gives all)", ranked.len(), answer.series.len())
@@ -133,7 +133,7 @@ fn evidence(series: &SeriesForecast, page: &mut Page) {
             seasonal.unwrap_or_default()
         ));
     }
-    let mut members: Vec<_> = series.members.iter().filter(|member| member.weight >= LEAST_WEIGHT).collect();
+    let mut members: Vec<_> = series.members.iter().filter(|member| member.weight >= MIN_WEIGHT).collect();
     members.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let members: Vec<String> =
         members.iter().map(|member| format!("{} {}", member.method, percent(member.weight))).collect();

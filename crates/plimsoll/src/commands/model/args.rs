@@ -15,7 +15,7 @@ use plimsoll_io::{FileError, Input};
 use crate::context::{Context, Usage};
 
 const FITTING: &str = "Fitting a table of runs";
-const MOST_FOLDS: i64 = 100;
+const MAX_FOLDS: i64 = 100;
 
 /// Which columns of a table of runs are what.
 #[derive(Debug, Clone, Default, PartialEq, Args)]
@@ -51,7 +51,7 @@ pub(crate) struct MethodArgs {
     #[arg(long, value_parser = choice(Transform::ALL, Transform::name), help_heading = FITTING)]
     transform: Option<Transform>,
     /// Folds of the cross-validation [default: 5]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=MOST_FOLDS), help_heading = FITTING)]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=MAX_FOLDS), help_heading = FITTING)]
     folds: Option<u8>,
     /// Values to search, such as cost=1,10,100; repeatable. SVR has kernel, cost, gamma, epsilon, degree and
     /// offset; sub-models have overlap=average|merge

@@ -8,9 +8,9 @@ use crate::commands::size::{describe_closest, show_size};
 use crate::render::{Answer, Page, percent, sparkline};
 
 /// With more pools than this, each gets one row.
-const MOST_IN_FULL: usize = 3;
-const MOST_POOLS: usize = 60;
-const MOST_ROWS: usize = 24;
+const MAX_IN_FULL: usize = 3;
+const MAX_POOLS: usize = 60;
+const MAX_ROWS: usize = 24;
 
 impl Answer for Plan {
     fn describe(&self, page: &mut Page) {
@@ -29,7 +29,7 @@ impl Answer for Plan {
                 percent(self.risk)
             ));
         }
-        if self.pools.len() <= MOST_IN_FULL {
+        if self.pools.len() <= MAX_IN_FULL {
             self.pools.iter().for_each(|pool| describe_pool(page, self, pool));
         } else {
             list_pools(page, self);
@@ -94,7 +94,7 @@ fn list_pools(page: &mut Page, plan: &Plan) {
             best,
         ]
     };
-    let rows: Vec<_> = plan.pools.iter().take(MOST_POOLS).map(row).collect();
+    let rows: Vec<_> = plan.pools.iter().take(MAX_POOLS).map(row).collect();
     let header = ["for", "provide", "today", "cost", "last rule", "best in replay"];
     let used: Vec<usize> =
         (0..header.len()).filter(|&column| rows.iter().any(|row| row[column].is_some())).collect();
@@ -102,8 +102,8 @@ fn list_pools(page: &mut Page, plan: &Plan) {
         .iter()
         .map(|row| used.iter().map(|&column| row[column].clone().unwrap_or_default()).collect::<Vec<_>>());
     page.table(&used.iter().map(|&column| header[column]).collect::<Vec<_>>(), cells);
-    if plan.pools.len() > MOST_POOLS {
-        page.line(format!("  and {} more, which --json and --emit csv list", plan.pools.len() - MOST_POOLS));
+    if plan.pools.len() > MAX_POOLS {
+        page.line(format!("  and {} more, which --json and --emit csv list", plan.pools.len() - MAX_POOLS));
     }
 }
 
@@ -184,9 +184,9 @@ fn describe_schedule(page: &mut Page, series: &[PlannedSeries]) {
     let points = &series[0].points;
     let mut lengths: Vec<usize> =
         points.chunk_by(|a, b| a.capacity == b.capacity && a.count == b.count).map(<[_]>::len).collect();
-    let is_thinned = lengths.len() > MOST_ROWS;
+    let is_thinned = lengths.len() > MAX_ROWS;
     if is_thinned {
-        lengths = points.chunks(points.len().div_ceil(MOST_ROWS)).map(<[_]>::len).collect();
+        lengths = points.chunks(points.len().div_ceil(MAX_ROWS)).map(<[_]>::len).collect();
     }
     let mut header = vec!["from".to_owned()];
     header.extend(points[0].count.map(|_| "count".to_owned()));

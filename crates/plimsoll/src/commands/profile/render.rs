@@ -2,7 +2,7 @@
 
 use plimsoll_core::Warning;
 use plimsoll_core::experiment::{MeasuredSize, Stop};
-use plimsoll_core::model::{LEAST_RUNS, Status};
+use plimsoll_core::model::{MIN_RUNS, Status};
 use plimsoll_core::sizing::show_allocation;
 use plimsoll_core::units::{Unit, readable};
 use plimsoll_io::profile::{Preview, Profile, Restored};
@@ -37,10 +37,10 @@ impl Answer for Profile {
         sizes(self, page);
         let statuses = self.sizes.iter().flat_map(|size| &size.statuses);
         let successes = statuses.filter(|&&status| status == Status::Ok).count();
-        if successes < LEAST_RUNS {
+        if successes < MIN_RUNS {
             let cure = if self.sizing.is_some() { "run this again without --target" } else { "make more" };
             page.heading(format!(
-                "`size` and `fit` need {LEAST_RUNS} successful runs, and there are {successes}: for those, {cure}."
+                "`size` and `fit` need {MIN_RUNS} successful runs, and there are {successes}: for those, {cure}."
             ));
         } else if self.sizing.is_none() {
             let sign = if is_better_low(&self.metric) { "<=" } else { ">=" };

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 /// Connections served at once. Further ones wait in the kernel's queue.
-const MOST_CONNECTIONS: u32 = 256;
+const MAX_CONNECTIONS: u32 = 256;
 /// The most that a request's line and headers may take. No request has a body.
 const REQUEST_BYTES: usize = 16 << 10;
 /// How long a client has to send its request.
@@ -45,12 +45,12 @@ impl StopSignals {
 
 /// Answers requests until a signal comes, then lets those under way finish.
 pub(super) async fn listen(listener: TcpListener, routes: Router, mut stop: StopSignals) {
-    let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
+    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     tokio::select! {
         () = accept(listener, routes, &slots) => {}
         () = stop.arrival() => {}
     }
-    let _ = timeout(GRACE, slots.acquire_many(MOST_CONNECTIONS)).await;
+    let _ = timeout(GRACE, slots.acquire_many(MAX_CONNECTIONS)).await;
 }
 
 async fn accept(listener: TcpListener, routes: Router, slots: &Arc<Semaphore>) {

@@ -1,9 +1,9 @@
 //! The `serve` command: replans on a schedule, and publishes the plans for an autoscaler.
 //!
 //! Threads in [`planner`] query and fit, and put each workload's [`state::State`] on the
-//! [`board::Board`]. Requests only read the board, so none can start a query or a fit, or wait for one.
+//! [`store::PlanStore`]. Requests only read the store, so none can start a query or a fit, or wait for one.
 
-mod board;
+mod store;
 mod config;
 mod listener;
 mod metrics;
@@ -29,7 +29,7 @@ use tokio::net::TcpListener;
 use super::prometheus::{read_secret, read_text};
 use crate::context::{Context, Outcome, Usage};
 use crate::render::{Answer, Page, printable};
-use board::Board;
+use store::PlanStore;
 use config::Workload;
 use state::State;
 
@@ -109,11 +109,11 @@ impl Command {
         let names = workloads.iter().map(|workload| workload.name.clone()).collect();
         let mut started = Started { url: None, workloads: names, warnings: Vec::new() };
         if args.check {
-            board::check_inputs_are_safe(&folder, &workloads)?;
+            store::check_inputs_are_safe(&folder, &workloads)?;
             started.warnings = check(&args.config, &workloads)?;
             return context.show(&started);
         }
-        let board = Arc::new(Board::restore(folder, &workloads, &mut started.warnings)?);
+        let store = Arc::new(PlanStore::restore(folder, &workloads, &mut started.warnings)?);
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let stop = listener::StopSignals::catch()?;
             let socket = TcpListener::bind(args.listen).await;
@@ -121,9 +121,9 @@ impl Command {
                 .with_context(|| format!("cannot listen on {}; choose another --listen", args.listen))?;
             started.url = Some(format!("http://{}", socket.local_addr()?));
             context.show(&started)?;
-            planner::start(workloads, &board)?;
-            listener::listen(socket, routes::routes(board.clone(), token), stop).await;
-            board.stop_saving();
+            planner::start(workloads, &store)?;
+            listener::listen(socket, routes::routes(store.clone(), token), stop).await;
+            store.stop_saving();
             log("stopped");
             Ok(Outcome::Answered)
         })

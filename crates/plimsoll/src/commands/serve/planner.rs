@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use plimsoll_core::plan::{Form, Plan};
 use plimsoll_core::series::Series;
 
-use super::board::{Board, lock};
+use super::store::{PlanStore, lock};
 use super::config::Workload;
 use super::schedule::{Point, Schedule};
 use super::state::Planned;
@@ -34,7 +34,7 @@ type Queue = Mutex<BTreeMap<(Instant, String), Workload>>;
 
 /// Starts the threads, which run until the process ends. Each server has its own, so that one
 /// that hangs delays only its own workloads.
-pub(super) fn start(workloads: Vec<Workload>, board: &Arc<Board>) -> io::Result<()> {
+pub(super) fn start(workloads: Vec<Workload>, store: &Arc<PlanStore>) -> io::Result<()> {
     let started = Instant::now();
     let mut by_server: BTreeMap<Option<String>, BTreeMap<_, _>> = BTreeMap::new();
     for workload in workloads {
@@ -45,19 +45,19 @@ pub(super) fn start(workloads: Vec<Workload>, board: &Arc<Board>) -> io::Result<
         let threads = due.len().min(READERS_PER_SERVER);
         let queue = Arc::new(Mutex::new(due));
         for _ in 0..threads {
-            let (queue, board) = (queue.clone(), board.clone());
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&queue, &board))?;
+            let (queue, store) = (queue.clone(), store.clone());
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&queue, &store))?;
         }
     }
     Ok(())
 }
 
-fn work(queue: &Queue, board: &Board) {
+fn work(queue: &Queue, store: &PlanStore) {
     // There are no more threads than workloads, so the queue is never found empty.
     let next = || lock(queue).pop_first();
     while let Some(((due, name), workload)) = next() {
         std::thread::sleep(due.saturating_duration_since(Instant::now()));
-        let succeeded = attempt(&workload, board);
+        let succeeded = attempt(&workload, store);
         // Replans fall on multiples of `every`, which is when a step of that length has just ended.
         let present = now();
         let wait = workload.every.floor(present) + workload.every.seconds() - present;
@@ -66,14 +66,14 @@ fn work(queue: &Queue, board: &Board) {
     }
 }
 
-/// Replans, puts the outcome on the board, and logs it if it differs from the last one.
-fn attempt(workload: &Workload, board: &Board) -> bool {
+/// Replans, puts the outcome on the store, and logs it if it differs from the last one.
+fn attempt(workload: &Workload, store: &PlanStore) -> bool {
     let name = &workload.name;
-    let Some(before) = board.state(name) else { return false };
+    let Some(before) = store.state(name) else { return false };
     let outcome = catch_unwind(AssertUnwindSafe(|| replan(workload, before.planned.as_deref())));
     match outcome.unwrap_or_else(|_| Err(anyhow!("planning hit a fault in Plimsoll itself"))) {
         Ok(planned) => {
-            if let Err(error) = board.publish(name, planned) {
+            if let Err(error) = store.publish(name, planned) {
                 log(&format!("{name}: the plan is served, but would not survive a restart: {error}"));
             }
             if !before.is_confirmed {
@@ -87,7 +87,7 @@ fn attempt(workload: &Workload, board: &Board) -> bool {
                 let serving = if before.planned.is_some() { "keeping the last plan" } else { "no plan yet" };
                 log(&format!("{name}: {serving}: {error}"));
             }
-            board.report_failure(name, error);
+            store.report_failure(name, error);
             false
         }
     }

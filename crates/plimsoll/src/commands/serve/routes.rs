@@ -1,4 +1,4 @@
-//! What each URL answers. Every answer is read from the board.
+//! What each URL answers. Every answer is read from the store.
 
 use std::sync::Arc;
 
@@ -13,11 +13,11 @@ use plimsoll_core::units::show_time;
 use plimsoll_io::prometheus::Secret;
 use serde_json::json;
 
-use super::board::Board;
+use super::store::PlanStore;
 use super::{metrics, now};
 use crate::report;
 
-type Shared = State<Arc<Board>>;
+type Shared = State<Arc<PlanStore>>;
 
 /// Relative, so that it holds behind a proxy that adds a prefix.
 pub(super) const SCRIPT_FROM_PAGE: &str = "../../report.js";
@@ -26,7 +26,7 @@ const NO_WORKLOAD: (StatusCode, &str) =
 const NO_PLAN: (StatusCode, &str) =
     (StatusCode::SERVICE_UNAVAILABLE, "there is no plan yet; /plans says why\n");
 
-pub(super) fn routes(board: Arc<Board>, token: Option<Secret>) -> Router {
+pub(super) fn routes(store: Arc<PlanStore>, token: Option<Secret>) -> Router {
     Router::new()
         .route("/metrics", get(all_metrics))
         .route("/plans", get(all_statuses))
@@ -39,7 +39,7 @@ pub(super) fn routes(board: Arc<Board>, token: Option<Secret>) -> Router {
         // These tell nothing about a workload, and a kubelet's probe cannot read a token from a secret.
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
-        .with_state(board)
+        .with_state(store)
 }
 
 async fn authenticate(State(token): State<Option<Secret>>, request: Request, next: Next) -> Response {
@@ -68,38 +68,38 @@ fn as_json(body: String) -> Response {
     ([(CONTENT_TYPE, "application/json")], body + "\n").into_response()
 }
 
-async fn readiness(State(board): Shared) -> Response {
-    if board.has_a_plan() { "ready\n".into_response() } else { NO_PLAN.into_response() }
+async fn readiness(State(store): Shared) -> Response {
+    if store.has_a_plan() { "ready\n".into_response() } else { NO_PLAN.into_response() }
 }
 
-async fn all_metrics(State(board): Shared) -> Response {
-    match metrics::render(board.statuses(now())) {
+async fn all_metrics(State(store): Shared) -> Response {
+    match metrics::render(store.statuses(now())) {
         Ok(page) => ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }
 
-async fn all_statuses(State(board): Shared) -> Response {
-    as_json(json!({ "workloads": board.statuses(now()) }).to_string())
+async fn all_statuses(State(store): Shared) -> Response {
+    as_json(json!({ "workloads": store.statuses(now()) }).to_string())
 }
 
 /// An autoscaler may poll this, so a workload without a plan is an error rather than an empty answer.
-async fn status(State(board): Shared, Path(name): Path<String>) -> Response {
-    match board.state(&name) {
+async fn status(State(store): Shared, Path(name): Path<String>) -> Response {
+    match store.state(&name) {
         None => NO_WORKLOAD.into_response(),
         Some(state) if state.planned.is_none() => NO_PLAN.into_response(),
         Some(state) => as_json(json!(state.status(&name, now())).to_string()),
     }
 }
 
-async fn plan(State(board): Shared, Path(name): Path<String>) -> Response {
-    let Some(state) = board.state(&name) else { return NO_WORKLOAD.into_response() };
+async fn plan(State(store): Shared, Path(name): Path<String>) -> Response {
+    let Some(state) = store.state(&name) else { return NO_WORKLOAD.into_response() };
     let Some(planned) = &state.planned else { return NO_PLAN.into_response() };
     as_json(format!(r#"{{"status":{},"plan":{}}}"#, json!(state.status(&name, now())), planned.json))
 }
 
-async fn page(State(board): Shared, Path(name): Path<String>) -> Response {
-    let Some(state) = board.state(&name) else { return NO_WORKLOAD.into_response() };
+async fn page(State(store): Shared, Path(name): Path<String>) -> Response {
+    let Some(state) = store.state(&name) else { return NO_WORKLOAD.into_response() };
     let Some((planned, page)) =
         state.planned.as_ref().and_then(|planned| Some((planned, planned.page.as_ref()?)))
     else {

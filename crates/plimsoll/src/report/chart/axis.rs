@@ -92,8 +92,8 @@ impl Axis {
 
     /// For whole numbers up to `most`, which get no ticks between them.
     pub(crate) fn counts(self, most: usize) -> Self {
-        const MOST_TICKS: usize = 12;
-        if most <= MOST_TICKS { self.with(json!({"dtick": 1})) } else { self }
+        const MAX_TICKS: usize = 12;
+        if most <= MAX_TICKS { self.with(json!({"dtick": 1})) } else { self }
     }
 
     /// A value's place along the axis, in a measure in which equal gaps look equal.

@@ -18,7 +18,7 @@ use crate::overwrite;
 /// A file for each workload, so that a replan writes only its own, and damage costs only one.
 const STATE_FILE: SavedFormat = SavedFormat { name: "plimsoll-serve-state", version: 1 };
 
-pub(super) struct Board {
+pub(super) struct PlanStore {
     folder: PathBuf,
     /// Keeps other services out of the folder until this process ends, however it ends.
     _lock: File,
@@ -73,7 +73,7 @@ pub(super) fn check_inputs_are_safe(folder: &Path, workloads: &[Workload]) -> Re
     Ok(())
 }
 
-impl Board {
+impl PlanStore {
     /// Starts from the plans saved in `folder`. They count as stale until a replan succeeds.
     pub(super) fn restore(
         folder: PathBuf,
