@@ -2,6 +2,7 @@
 //!
 //! This crate is internal and may change in any release: depend on `plimsoll` instead.
 
+mod cancel;
 pub mod demand;
 pub mod evaluation;
 pub mod experiment;
@@ -15,5 +16,6 @@ pub mod users;
 mod value;
 mod warning;
 
+pub use cancel::Cancel;
 pub use value::Value;
 pub use warning::Warning;

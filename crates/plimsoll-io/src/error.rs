@@ -71,3 +71,10 @@ pub enum SourceError {
     #[error("{0}")]
     Usage(String),
 }
+
+impl SourceError {
+    /// Whether other options would mend it.
+    pub fn is_usage(&self) -> bool {
+        matches!(self, Self::Usage(_))
+    }
+}

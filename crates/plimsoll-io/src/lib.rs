@@ -16,6 +16,7 @@ pub mod measurements;
 pub mod output;
 pub mod profile;
 pub mod prometheus;
+pub mod same_file;
 pub mod saved;
 pub mod source;
 pub mod table;

@@ -17,13 +17,26 @@
 //! # Ok::<(), plimsoll::Error>(())
 //! ```
 //!
+//! Those three cover the common questions. [`tasks`] has every command, with every option.
+//!
 //! Where a file is read, the path `-` is standard input.
 //!
 //! What this crate exports keeps working in later releases. The `plimsoll-*` crates beneath it make
 //! no such promise. Turn off the default features to leave out the command line.
 
 mod api;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "cli")]
+mod render;
+#[cfg(feature = "report")]
+mod report;
+#[cfg(feature = "serve")]
+mod serve;
+pub mod tasks;
 
 pub use api::demand::{Demand, Forecast, ForecastPoint, Plan, PlanPoint, Series};
-pub use api::error::{Error, Warning};
 pub use api::model::{Allocation, Model, Prediction, Question, Size, Sizing};
+pub use plimsoll_core::Warning;
+pub use tasks::Error;

@@ -1,20 +1,31 @@
 //! What the user asks of a forecast.
 
-use std::fmt;
-use std::str::FromStr;
-
 use jiff::tz::TimeZone;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::{ForecastError, Predictability};
+use crate::Cancel;
 use crate::series::Series;
-use crate::units::ParseError;
 
 /// The most steps that one forecast covers: over a month of minutes.
 pub const MAX_LEADS: usize = 50_000;
 
 /// A way to forecast.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::Display,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+    strum::EnumMessage,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Method {
     /// The members that earn their time, weighted by their forward errors.
@@ -47,48 +58,9 @@ pub enum Method {
 }
 
 impl Method {
-    /// Every method, with its name in flags and JSON.
-    pub const NAMES: [(Self, &'static str); 13] = [
-        (Self::Auto, "auto"),
-        (Self::All, "all"),
-        (Self::Robust, "robust"),
-        (Self::Boosting, "boosting"),
-        (Self::Svr, "svr"),
-        (Self::SvrTrend, "svr-trend"),
-        (Self::Mstl, "mstl"),
-        (Self::Ets, "ets"),
-        (Self::Theta, "theta"),
-        (Self::Profile, "profile"),
-        (Self::Median, "median"),
-        (Self::Seasonal, "seasonal"),
-        (Self::Last, "last"),
-    ];
-
     /// Whether it is one of the ensembles. Any other method is asked for by name, and is left as it is.
     pub(super) fn is_ensemble(self) -> bool {
         matches!(self, Self::Auto | Self::All)
-    }
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(Self::NAMES.iter().find(|(method, _)| method == self).map_or("", |(_, name)| name))
-    }
-}
-
-impl FromStr for Method {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        let unknown =
-            || ParseError(format!("{text:?} is not one of {}", Self::NAMES.map(|(_, name)| name).join(", ")));
-        Self::NAMES.iter().find(|(_, name)| *name == text).map(|(method, _)| *method).ok_or_else(unknown)
-    }
-}
-
-impl Serialize for Method {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
 
@@ -103,11 +75,19 @@ pub struct ForecastSettings {
     pub timezone: TimeZone,
     /// Seeds the sampling of training cases.
     pub seed: u64,
+    /// Ends the work early.
+    pub cancel: Cancel,
 }
 
 impl Default for ForecastSettings {
     fn default() -> Self {
-        Self { method: Method::Auto, horizon: None, timezone: TimeZone::UTC, seed: 0 }
+        Self {
+            method: Method::Auto,
+            horizon: None,
+            timezone: TimeZone::UTC,
+            seed: 0,
+            cancel: Cancel::default(),
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use super::recipe::{Menu, Recipe};
 use super::sample::Sample;
 use super::trial::{NO_FOLD, Trial, Validation};
 use super::{Candidate, FitSettings, Method, ModelError, Scale};
+use crate::units::Choice as _;
 
 /// The methods that were tried on one sample.
 pub(super) struct Contest<'a> {

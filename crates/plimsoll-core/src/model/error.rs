@@ -60,6 +60,11 @@ pub enum ModelError {
 }
 
 impl ModelError {
+    /// Whether other settings would mend it.
+    pub fn is_usage(&self) -> bool {
+        matches!(self, Self::Setting(_))
+    }
+
     /// Wraps a learner's error with the method and the metric that it concerns.
     pub(super) fn of(method: &str, metric: &str) -> impl FnOnce(LearnError) -> Self {
         move |cause| Self::Method { method: method.to_owned(), metric: metric.to_owned(), cause }

@@ -1,92 +1,85 @@
 //! What the user may choose about a fit.
 
-use std::fmt;
-use std::str::FromStr;
+use crate::Cancel;
 
-use crate::units::ParseError;
-
-/// Declares an enum whose variants are chosen by name.
-macro_rules! choices {
-    ($(#[$about:meta])* $name:ident { $($(#[$each:meta])* $variant:ident = $word:literal,)+ }) => {
-        $(#[$about])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-        pub enum $name { $($(#[$each])* $variant,)+ }
-
-        impl $name {
-            /// Every choice.
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            /// The name that chooses it.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $word,)+ }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-                out.write_str(self.name())
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = ParseError;
-
-            fn from_str(text: &str) -> Result<Self, ParseError> {
-                let found = Self::ALL.iter().copied().find(|choice| choice.name() == text);
-                found.ok_or_else(|| ParseError(format!("{text:?} is not one of {}", [$($word),+].join(", "))))
-            }
-        }
-    };
+/// How a metric is learned.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+    strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Method {
+    /// A blend, weighted by cross-validation.
+    Auto,
+    /// A Gaussian process.
+    Gp,
+    /// The soft minimum of what each resource alone allows.
+    Bottleneck,
+    /// Gradient-boosted trees.
+    Boosting,
+    /// Least squares on the inputs.
+    Linear,
+    /// Least squares on the inputs and their squares.
+    Quadratic,
+    /// Least squares on the inputs and their products.
+    Interaction,
+    /// Epsilon support vector regression, with a grid search.
+    Svr,
+    /// Five Elliott networks, averaged.
+    Ann,
 }
 
-choices! {
-    /// How a metric is learned.
-    Method {
-        /// A blend, weighted by cross-validation.
-        Auto = "auto",
-        /// A Gaussian process.
-        Gp = "gp",
-        /// The soft minimum of what each resource alone allows.
-        Bottleneck = "bottleneck",
-        /// Gradient-boosted trees.
-        Boosting = "boosting",
-        /// Least squares on the inputs.
-        Linear = "linear",
-        /// Least squares on the inputs and their squares.
-        Quadratic = "quadratic",
-        /// Least squares on the inputs and their products.
-        Interaction = "interaction",
-        /// Epsilon support vector regression, with a grid search.
-        Svr = "svr",
-        /// Five Elliott networks, averaged.
-        Ann = "ann",
-    }
+/// Whether each region of the inputs gets a model of its own.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+    strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Submodelling {
+    /// Cross-validation decides.
+    Auto,
+    /// One global model.
+    None,
+    /// Regions from clusters of the output.
+    Output,
+    /// Regions from clusters of the global model's error.
+    Error,
 }
 
-choices! {
-    /// Whether each region of the inputs gets a model of its own.
-    Submodelling {
-        /// Cross-validation decides.
-        Auto = "auto",
-        /// One global model.
-        None = "none",
-        /// Regions from clusters of the output.
-        Output = "output",
-        /// Regions from clusters of the global model's error.
-        Error = "error",
-    }
-}
-
-choices! {
-    /// Whether logarithms are taken of the inputs and the metric.
-    Transform {
-        /// Cross-validation decides.
-        Auto = "auto",
-        /// They are used as they are.
-        None = "none",
-        /// Logarithms, which need a positive metric.
-        Log = "log",
-    }
+/// Whether logarithms are taken of the inputs and the metric.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+    strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Transform {
+    /// Cross-validation decides.
+    Auto,
+    /// They are used as they are.
+    None,
+    /// Logarithms, which need a positive metric.
+    Log,
 }
 
 impl Method {
@@ -113,6 +106,8 @@ pub struct FitSettings {
     pub half_life: Option<f64>,
     /// Seeds the folds, the samples and the starting weights.
     pub seed: u64,
+    /// Ends the fit early.
+    pub cancel: Cancel,
 }
 
 impl Default for FitSettings {
@@ -125,6 +120,7 @@ impl Default for FitSettings {
             set: Vec::new(),
             half_life: None,
             seed: 0,
+            cancel: Cancel::default(),
         }
     }
 }

@@ -5,6 +5,7 @@ use plimsoll_learn::stats;
 
 use super::*;
 use crate::Value;
+use crate::units::Choice;
 
 const RATE: &str = "ops_per_s";
 
@@ -179,7 +180,7 @@ fn every_method_saves_and_loads_on_awkward_tables() {
     let mut labelled = scaled(measure(6, 2, 9, |_| 0.1), |_| 1e90);
     labelled.rows.iter_mut().for_each(|run| run.inputs[1] = Value::Text(run.inputs[1].to_string()));
     for runs in [constant, labelled] {
-        for &method in Method::ALL {
+        for method in Method::all() {
             let model = match Model::fit(&runs, &FitSettings { method, ..FitSettings::default() }) {
                 Err(ModelError::Method { .. }) if method == Method::Bottleneck => continue,
                 fitted => fitted.unwrap(),

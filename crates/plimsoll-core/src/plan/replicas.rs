@@ -205,10 +205,10 @@ impl<'a> Fleet<'a> {
     /// The seconds that one of `series`' values is counted over.
     fn period_of(&self, series: &Series) -> f64 {
         match self.choice.demand_unit {
-            DemandUnit::PerSecond => 1.0,
-            DemandUnit::PerStep => series.step.seconds() as f64,
-            DemandUnit::Recognised if series.kind.is_per_step() => series.step.seconds() as f64,
-            DemandUnit::Recognised => rate_period(&series.resource).unwrap_or(1.0),
+            Some(DemandUnit::PerSecond) => 1.0,
+            Some(DemandUnit::PerStep) => series.step.seconds() as f64,
+            None if series.kind.is_per_step() => series.step.seconds() as f64,
+            None => rate_period(&series.resource).unwrap_or(1.0),
         }
     }
 

@@ -10,7 +10,18 @@ use crate::sizing::{MachineType, Performance, Prices, Question, Setting};
 use crate::units::{ParseError, Quantity};
 
 /// What must be covered in each step.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+    strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 pub enum Cover {
     /// The most at once, where the source shows it.
@@ -20,10 +31,11 @@ pub enum Cover {
 }
 
 /// How a series of requests is counted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum DemandUnit {
-    /// As each series' name and kind say, and else per second.
-    Recognised,
     /// Each value is a rate per second.
     PerSecond,
     /// Each value is the number in its step.
@@ -82,8 +94,8 @@ pub struct ReplicaChoice<'a> {
     pub serves: Option<String>,
     /// The input that is the load offered to a replica. By default it is known by its name.
     pub rate_input: Option<String>,
-    /// How the demand is counted.
-    pub demand_unit: DemandUnit,
+    /// How the demand is counted. By default each series' name and kind say, and else it is per second.
+    pub demand_unit: Option<DemandUnit>,
     /// The share of its throughput that a replica may be asked for.
     pub max_utilisation: Option<f64>,
 }

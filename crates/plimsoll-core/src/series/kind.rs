@@ -4,10 +4,21 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::units::{Dimension, ParseError, Resource, Unit, canonical_name, rate_period};
+use crate::units::{Choice, Dimension, ParseError, Resource, Unit, canonical_name, rate_period};
 
 /// What a series' numbers mean.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+    strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// An amount in use at a moment, such as cores. Too little slows the work.
@@ -109,14 +120,6 @@ pub(crate) fn names_events(name: &str) -> bool {
 }
 
 impl Kind {
-    const NAMES: [(&str, Self); 5] = [
-        ("level", Self::Level),
-        ("memory", Self::Memory),
-        ("rate", Self::Rate),
-        ("count", Self::Count),
-        ("counter", Self::Counter),
-    ];
-
     /// The kind that a canonical name and a unit imply. A counter is known only by its values.
     pub fn of(name: &str, unit: Option<Unit>) -> Self {
         let dimension = unit.map(|unit| unit.dimension);
@@ -130,11 +133,6 @@ impl Kind {
         } else {
             Self::Level
         }
-    }
-
-    /// Its word in flags and in JSON.
-    pub fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(_, kind)| *kind == self).map_or("", |(name, _)| name)
     }
 
     /// Whether a value is what happened in its whole step, so that a longer step holds more.
@@ -172,10 +170,7 @@ impl FromStr for StatedKind {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let (resource, word) = text.rsplit_once('=').map_or((None, text), |(name, word)| (Some(name), word));
-        let kind = Kind::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim()));
-        kind.map(|&(_, kind)| Self { resource: resource.map(canonical_name), kind }).ok_or_else(|| {
-            ParseError(format!("{word:?} is none of {}", Kind::NAMES.map(|(name, _)| name).join(", ")))
-        })
+        Ok(Self { resource: resource.map(canonical_name), kind: Kind::parse(word.trim())? })
     }
 }
 

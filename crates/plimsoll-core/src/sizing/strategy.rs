@@ -9,7 +9,10 @@ use crate::units::Resource;
 const PAPER_MARGIN: f64 = 0.1;
 
 /// How to pick among the candidates.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Strategy {
     /// The cheapest that is sure enough.
     Cheapest,

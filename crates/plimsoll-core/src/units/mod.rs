@@ -1,5 +1,6 @@
 //! Names, quantities and times as people write them.
 
+mod choice;
 mod name;
 mod number;
 mod quantity;
@@ -7,12 +8,13 @@ mod rate;
 mod resource;
 mod time;
 
+pub use choice::{Choice, parse_pair};
 pub use name::canonical_name;
-pub use number::{parse_share, readable, round_values, tidy};
+pub use number::{parse_fraction, parse_share, readable, round_values, tidy};
 pub use quantity::{Dimension, Quantity, Unit, show_amount};
 pub use rate::{rate_ending, rate_period};
 pub use resource::Resource;
-pub use time::{Step, has_calendar, parse_duration, parse_time, show_duration, show_time};
+pub use time::{Step, has_calendar, parse_duration, parse_time, parse_zone, show_duration, show_time};
 
 /// Text that does not mean what it should. The message quotes it and says what would do.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

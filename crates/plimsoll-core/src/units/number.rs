@@ -11,16 +11,20 @@ pub fn tidy(value: f64) -> f64 {
     to_digits(value, 13)
 }
 
-/// Reads a chance strictly between 0 and 1, written `0.05` or `5%`.
-pub fn parse_share(text: &str) -> Result<f64, ParseError> {
+/// Reads a share from 0 to 1, written `0.05` or `5%`.
+pub fn parse_fraction(text: &str) -> Result<f64, ParseError> {
     let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
-    let share = number
-        .trim()
-        .parse()
-        .ok()
-        .map(|number: f64| tidy(number / whole))
-        .filter(|share| *share > 0.0 && *share < 1.0);
-    share.ok_or_else(|| ParseError(format!("{text:?} is not between 0 and 1; write it like 0.9 or 90%")))
+    let share = number.trim().parse().ok().map(|number: f64| tidy(number / whole));
+    share.filter(|share| (0.0..=1.0).contains(share)).ok_or_else(|| not_a_share(text))
+}
+
+/// As [`parse_fraction`], for a chance that is neither 0 nor 1.
+pub fn parse_share(text: &str) -> Result<f64, ParseError> {
+    Some(parse_fraction(text)?).filter(|share| *share > 0.0 && *share < 1.0).ok_or_else(|| not_a_share(text))
+}
+
+fn not_a_share(text: &str) -> ParseError {
+    ParseError(format!("{text:?} is not between 0 and 1; write it like 0.9 or 90%"))
 }
 
 /// Four significant digits, or the whole part if that is longer, with commas between thousands.

@@ -125,6 +125,12 @@ pub fn show_time(time: i64) -> String {
     }
 }
 
+/// Reads the name of a time zone.
+pub fn parse_zone(name: &str) -> Result<jiff::tz::TimeZone, ParseError> {
+    let unknown = "there is no such time zone; write a name such as Europe/Berlin or UTC";
+    jiff::tz::TimeZone::get(name).map_err(|_| ParseError(unknown.to_owned()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

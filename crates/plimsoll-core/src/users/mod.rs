@@ -28,7 +28,19 @@ const CLEAR_SILHOUETTE: f64 = 0.5;
 const LARGEST_USERS_SHOWN: usize = 3;
 
 /// How users are compared and how the number of clusters is chosen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+    strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
     /// Every feature, with heavy tails tamed, and the most clusters that are stable.

@@ -2,7 +2,7 @@
 
 use plimsoll_core::demand::{Basis, Grouping, LogFormat, Purpose, Resampling, Window};
 use plimsoll_core::series::StatedKind;
-use plimsoll_core::units::Step;
+use plimsoll_core::units::{Choice, Step};
 use plimsoll_core::users::ClusterSettings;
 
 use crate::error::SourceError;
@@ -18,6 +18,29 @@ pub enum Format {
     Series,
     /// What `summarize` or `merge` saved.
     Summary,
+}
+
+const FORMATS: [(Format, &str, &str); 6] = [
+    (Format::Log(LogFormat::Google), "google", "The Google 2011 trace"),
+    (Format::Log(LogFormat::Swf), "swf", "The Standard Workload Format"),
+    (Format::Log(LogFormat::Sacct), "sacct", "The output of sacct --parsable2"),
+    (Format::Log(LogFormat::Jobs), "jobs", "A table with a row for each job"),
+    (Format::Series, "series", "A table of readings over time"),
+    (Format::Summary, "summary", "What summarize or merge saved"),
+];
+
+impl Choice for Format {
+    fn all() -> Vec<Self> {
+        FORMATS.map(|entry| entry.0).into()
+    }
+
+    fn name(self) -> &'static str {
+        FORMATS.iter().find(|entry| entry.0 == self).map_or("", |entry| entry.1)
+    }
+
+    fn help(self) -> &'static str {
+        FORMATS.iter().find(|entry| entry.0 == self).map_or("", |entry| entry.2)
+    }
 }
 
 /// How a log's demand is divided.

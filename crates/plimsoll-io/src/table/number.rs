@@ -6,7 +6,10 @@ use plimsoll_core::units::{Dimension, Quantity};
 use super::ratio::{self, PERCENT};
 
 /// The mark before a number's fraction. The other one separates thousands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum DecimalMark {
     /// As in `1,234.5`.
     Point,

@@ -14,7 +14,10 @@ use super::zone;
 const BETWEEN: [char; 8] = ['/', '-', '.', ',', ' ', '年', '月', '日'];
 
 /// Which comes first in a date such as `01/02/2024`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum DateOrder {
     /// 1 February.
     DayFirst,

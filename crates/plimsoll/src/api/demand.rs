@@ -1,22 +1,21 @@
 //! Forecasts and plans.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use plimsoll_core::demand::{Basis, Purpose, TOTAL};
-use plimsoll_core::forecast::{self, ForecastSettings};
-use plimsoll_core::plan::{self, Cover, DemandUnit, PlanSettings, Policy, ReplicaChoice, Supply};
+use plimsoll_core::demand::TOTAL;
 use plimsoll_core::series::{self, MAX_STEPS};
-use plimsoll_core::sizing::Prices;
 use plimsoll_core::units::{Step, canonical_name};
-use plimsoll_io::source::{Source, SourceOptions};
+use plimsoll_core::{forecast, plan};
 
-use super::error::{Error, Warning, checked_share, error, warnings};
 use super::model::{Allocation, Model, Question};
+use crate::tasks::{self, Common, Control, DemandSource, ForecastRequest, PlanRequest, RequestError};
+use crate::{Error, Warning};
 
 /// The history of one or more series of demand.
 #[derive(Debug, Clone)]
-pub struct Demand(series::Demand);
+pub struct Demand(Arc<series::Demand>);
 
 /// The coming steps of one series.
 #[derive(Debug, Clone, PartialEq)]
@@ -84,21 +83,22 @@ pub struct PlanPoint {
     pub allocation: Option<Allocation>,
 }
 
-fn whole_seconds(length: Duration) -> Result<Step, Error> {
+fn invalid(option: &'static str, allowed: &str, value: impl std::fmt::Debug) -> Error {
+    RequestError::Invalid { option, allowed: allowed.to_owned(), value: format!("{value:?}") }.into()
+}
+
+fn whole_seconds(option: &'static str, length: Duration) -> Result<Step, Error> {
     if length.subsec_nanos() != 0 {
-        return Err(error(format!("{length:?} is not a whole number of seconds")));
+        return Err(invalid(option, "a whole number of seconds", length));
     }
-    Step::try_from(i64::try_from(length.as_secs()).unwrap_or(i64::MAX)).map_err(error)
+    Ok(Step::try_from(i64::try_from(length.as_secs()).unwrap_or(i64::MAX))?)
 }
 
 impl Demand {
     /// Reads a series, a job log or a summary, as `plimsoll forecast` does by default.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let options = SourceOptions { purpose: Purpose::LookAhead, ..SourceOptions::default() };
-        Source::read(&[path.as_ref().to_owned()], &options)
-            .and_then(|source| source.into_demand(Basis::Allocated))
-            .map(Self)
-            .map_err(error)
+        let source = DemandSource { paths: vec![path.as_ref().to_owned()], ..DemandSource::default() };
+        Ok(Self(source.history(None, &Common::default(), &Control::default())?.into()))
     }
 
     /// One series, whose first step starts at `start` in Unix seconds. `None` is a missing value.
@@ -108,33 +108,34 @@ impl Demand {
         step: Duration,
         values: impl IntoIterator<Item = Option<f64>>,
     ) -> Result<Self, Error> {
-        jiff::Timestamp::from_second(start).map_err(error)?;
+        jiff::Timestamp::from_second(start).map_err(|_| invalid("start", "a time in Unix seconds", start))?;
         let values: Vec<_> = values
             .into_iter()
             .take(MAX_STEPS + 1)
             .map(|value| value.filter(|value| value.is_finite()))
             .collect();
         if values.len() > MAX_STEPS {
-            return Err(error(format!("a series may have at most {MAX_STEPS} steps")));
+            return Err(invalid("values", &format!("at most {MAX_STEPS}"), format_args!("more")));
         }
-        let series =
-            series::Series::new(TOTAL, &canonical_name(resource), start, whole_seconds(step)?, values);
-        Ok(Self(series::Demand { series: vec![series], ..Default::default() }))
+        let series = series::Series::new(
+            TOTAL,
+            &canonical_name(resource),
+            start,
+            whole_seconds("step", step)?,
+            values,
+        );
+        Ok(Self(series::Demand { series: vec![series], ..Default::default() }.into()))
     }
 
-    fn settings(&self, horizon: Step) -> ForecastSettings {
-        let usual = ForecastSettings {
-            horizon: Some(horizon.seconds()),
-            seed: super::SEED,
-            ..ForecastSettings::default()
-        };
-        ForecastSettings { timezone: self.0.zone.clone().unwrap_or(usual.timezone.clone()), ..usual }
+    fn source(&self) -> DemandSource {
+        DemandSource { series: Some(self.0.clone()), ..DemandSource::default() }
     }
 
     /// Forecasts each series with the default method.
     pub fn forecast(&self, horizon: Duration) -> Result<Forecast, Error> {
-        let answer = forecast::forecast_demand(&self.0, &self.settings(whole_seconds(horizon)?), 0.9, &[])
-            .map_err(error)?;
+        let horizon = Some(whole_seconds("horizon", horizon)?);
+        let request = ForecastRequest { source: self.source(), horizon, ..ForecastRequest::default() };
+        let answer = tasks::forecast(&request, &Control::default())?;
         let point = |point: &forecast::ForecastPoint| ForecastPoint {
             time: point.time,
             value: point.value,
@@ -146,15 +147,12 @@ impl Demand {
             name: series.name,
             resource: series.resource,
         };
-        Ok(Forecast {
-            series: answer.series.into_iter().map(series).collect(),
-            warnings: warnings(&answer.warnings),
-        })
+        Ok(Forecast { series: answer.series.into_iter().map(series).collect(), warnings: answer.warnings })
     }
 
     /// Plans capacity in the demand's own unit, so that demand exceeds it in a share `risk` of steps.
     pub fn plan(&self, horizon: Duration, risk: f64) -> Result<Plan, Error> {
-        self.plan_with(&Supply::Capacity(Prices::default()), horizon, risk)
+        self.plan_with(PlanRequest::default(), horizon, risk)
     }
 
     /// Plans replicas of `model`'s workload. The demand must be a rate, per second unless its name says otherwise, and the model must have one metric that ends in `_per_s`.
@@ -165,35 +163,18 @@ impl Demand {
         model: &Model,
         question: &Question,
     ) -> Result<Plan, Error> {
-        let choice = ReplicaChoice {
-            performance: &model.0,
-            question: question.0.clone(),
-            serves: None,
-            rate_input: None,
-            demand_unit: DemandUnit::Recognised,
-            max_utilisation: None,
-        };
-        let mut plan = self.plan_with(&Supply::Replicas(Box::new(choice)), horizon, risk)?;
-        let is_asked =
-            |metric: &str| question.0.asks_about(metric) || plimsoll_core::plan::is_throughput_name(metric);
-        plan.warnings.extend(warnings(&model.0.warnings_about(is_asked)));
-        Ok(plan)
+        let (model, question) = (Some(model.source()), question.0.clone());
+        self.plan_with(PlanRequest { model, question, ..PlanRequest::default() }, horizon, risk)
     }
 
-    fn plan_with(&self, supply: &Supply<'_>, horizon: Duration, risk: f64) -> Result<Plan, Error> {
-        let horizon = whole_seconds(horizon)?;
-        let settings = PlanSettings {
-            horizon: horizon.seconds(),
-            forecast: self.settings(horizon),
-            risk: checked_share("risk", risk)?,
-            cover: Cover::Peak,
-            policy: Policy::default(),
-            current: None,
-            replay: false,
-            replan_every: None,
-            parts_share: false,
+    fn plan_with(&self, supply: PlanRequest, horizon: Duration, risk: f64) -> Result<Plan, Error> {
+        let request = PlanRequest {
+            source: self.source(),
+            horizon: whole_seconds("horizon", horizon)?,
+            risk,
+            ..supply
         };
-        let plan = plan::plan(&self.0, supply, &settings).map_err(error)?;
+        let plan = tasks::plan(&request, &Control::default())?;
         let point = |point: plan::PlannedPoint| PlanPoint {
             time: point.time,
             value: point.value,
@@ -210,7 +191,7 @@ impl Demand {
             enough: plan.enough,
             cost: plan.cost,
             series: plan.series.into_iter().map(series).collect(),
-            warnings: warnings(&plan.warnings),
+            warnings: plan.warnings,
         })
     }
 }

@@ -1,8 +1,4 @@
-//! The library's own types, which keep the internal crates free to change.
+//! The common questions, in few words. Each fills in a request of [`crate::tasks`].
 
 pub(crate) mod demand;
-pub(crate) mod error;
 pub(crate) mod model;
-
-/// The command line's default seed, so that both give the same answers.
-const SEED: u64 = 1;

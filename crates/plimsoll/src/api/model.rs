@@ -2,17 +2,20 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
-use plimsoll_core::model::{self, FitSettings};
+use plimsoll_core::model;
 use plimsoll_core::sizing::{self, Setting};
 use plimsoll_core::units::canonical_name;
-use plimsoll_io::measurements::{self, Named};
-use plimsoll_io::{Input, table::TableOptions};
+use plimsoll_io::{Input, measurements};
 
-use super::error::{Error, Warning, checked_share, error, warnings};
+use crate::tasks::{
+    self, Control, FitRequest, ModelSource, Points, PredictRequest, RequestError, SizeRequest,
+};
+use crate::{Error, Warning};
 
 /// How a workload performs, learned from its runs.
-pub struct Model(pub(super) model::Model);
+pub struct Model(Arc<model::Model>);
 
 impl fmt::Debug for Model {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -41,45 +44,40 @@ pub struct Prediction {
 impl Model {
     /// Fits the default method to a table of runs, as `plimsoll fit` does. With no `metrics`, the last column that can be a result is the metric.
     pub fn fit(runs: impl AsRef<Path>, metrics: &[&str]) -> Result<Self, Error> {
-        let named = Named { metrics: metrics.iter().map(ToString::to_string).collect(), inputs: Vec::new() };
-        let table = Input::open(runs.as_ref())
-            .and_then(|input| measurements::read_runs(input, &named, &TableOptions::default()))
-            .map_err(error)?;
-        let model =
-            model::Model::fit(&table.runs, &FitSettings { seed: super::SEED, ..FitSettings::default() })
-                .map_err(error)?;
-        Ok(Self(model.with_warnings(&table.warnings)))
+        let mut request = FitRequest { tables: vec![runs.as_ref().to_owned()], ..FitRequest::default() };
+        request.columns.metrics = metrics.iter().map(ToString::to_string).collect();
+        Ok(Self(tasks::fit(&request, &Control::default())?.model))
     }
 
     /// Opens a saved model.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Input::open(path.as_ref()).and_then(measurements::load_model).map(Self).map_err(error)
+        Ok(Self(measurements::load_model(Input::open(path.as_ref())?)?.into()))
     }
 
     /// Saves the model, replacing `path` only on success.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        measurements::save_model(path.as_ref(), &self.0).map_err(error)
+        Ok(measurements::save_model(path.as_ref(), &self.0)?)
+    }
+
+    pub(super) fn source(&self) -> ModelSource {
+        ModelSource::Fitted(self.0.clone())
     }
 
     /// Predicts `metric` at a point such as `cpu=0.5,memory_mib=256`, which must name every input.
     pub fn predict(&self, metric: &str, point: &str) -> Result<Prediction, Error> {
-        let settings = Setting::parse_list(point).map_err(error)?;
-        let value = |input: &String| {
-            let setting = settings.iter().find(|setting| setting.name == *input);
-            setting
-                .map(|setting| setting.value.clone())
-                .ok_or_else(|| error(format!("{point:?} lacks the input {input}")))
-        };
-        let points = [self.0.runs().inputs.iter().map(value).collect::<Result<Vec<_>, _>>()?];
-        let all = self.0.predict(&[canonical_name(metric)], points.into(), 0.9).map_err(error)?;
+        let points = Points::Listed(vec![Setting::parse_list(point)?]);
+        let mut request = PredictRequest { model: self.source(), points, ..PredictRequest::default() };
+        request.columns.metrics = vec![metric.to_owned()];
+        let all = tasks::predict(&request, &Control::default())?;
         let model::Prediction { value, lower, upper, .. } = all.first.predictions[0];
-        Ok(Prediction { value, lower, upper, warnings: warnings(&all.warnings) })
+        Ok(Prediction { value, lower, upper, warnings: all.warnings })
     }
 
     /// Finds the cheapest size that answers `question`, as `plimsoll size` does.
     pub fn size(&self, question: &Question) -> Result<Sizing, Error> {
-        let sizing = question.0.answer(&self.0).map_err(error)?;
-        let of_model = self.0.warnings_about(|metric| question.0.asks_about(metric));
+        let request =
+            SizeRequest { model: self.source(), question: question.0.clone(), ..SizeRequest::default() };
+        let sizing = tasks::size(&request, &Control::default())?;
         let size =
             |allocation, cost, confidence| Size { allocation: Allocation(allocation), cost, confidence };
         let chosen = sizing.allocation.zip(sizing.cost).zip(sizing.confidence);
@@ -87,7 +85,7 @@ impl Model {
             size: chosen.map(|((allocation, cost), confidence)| size(allocation, cost, confidence)),
             closest: sizing.closest.map(|closest| size(closest.allocation, closest.cost, closest.confidence)),
             binding: sizing.binding,
-            warnings: warnings(sizing.warnings.iter().chain(&of_model)),
+            warnings: sizing.warnings,
         })
     }
 }
@@ -104,31 +102,32 @@ impl Question {
 
     /// Adds a target, such as `ops_per_s>=5000`.
     pub fn target(mut self, target: &str) -> Result<Self, Error> {
-        self.0.targets.push(target.parse().map_err(error)?);
+        self.0.targets.push(target.parse()?);
         Ok(self)
     }
 
     /// Sets an input's allowed values, such as `cpu=0.1:1:0.1`.
     pub fn vary(mut self, values: &str) -> Result<Self, Error> {
-        self.0.vary.push(values.parse().map_err(error)?);
+        self.0.vary.push(values.parse()?);
         Ok(self)
     }
 
     /// Fixes an input, such as `iops=1200`.
     pub fn given(mut self, value: &str) -> Result<Self, Error> {
-        self.0.given.push(value.parse().map_err(error)?);
+        self.0.given.push(value.parse()?);
         Ok(self)
     }
 
     /// Prices one unit of an input for an hour, such as `cpu=0.03`.
     pub fn price(mut self, price: &str) -> Result<Self, Error> {
-        self.0.prices.0.push(price.parse().map_err(error)?);
+        self.0.prices.0.push(price.parse()?);
         Ok(self)
     }
 
     /// Sets the least accepted chance that the typical run meets every target. The default is 0.9.
     pub fn confidence(mut self, confidence: f64) -> Result<Self, Error> {
-        self.0.confidence = checked_share("confidence", confidence)?;
+        RequestError::share("confidence", confidence)?;
+        self.0.confidence = confidence;
         Ok(self)
     }
 }

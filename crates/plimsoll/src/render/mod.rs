@@ -1,6 +1,22 @@
 //! Showing a result. Nothing here computes one.
 
+mod backtest;
+mod demand;
+mod drift;
+mod evaluation;
+mod fit;
+mod forecast;
+mod manifest;
+mod messages;
 mod page;
+mod plan;
+mod plan_forms;
+mod prediction;
+mod profile;
+mod size;
+mod size_forms;
+mod summary;
+mod users;
 
 use std::any::Any;
 use std::io::{self, BufWriter, Write};
@@ -8,17 +24,23 @@ use std::io::{self, BufWriter, Write};
 use plimsoll_core::Warning;
 use serde::Serialize;
 
+pub(crate) use messages::{Messages, only_warnings, spell};
 #[cfg(feature = "report")]
 pub(crate) use page::Block;
 pub(crate) use page::{Page, percent, printable, sparkline, sparkline_of_means};
+pub(crate) use plan_forms::PlanForm;
+pub(crate) use size_forms::{SizeForm, left_out, whole_machine};
 
 /// A command's result. Its JSON is its serialisation, which must have a `warnings` list.
-pub(crate) trait Answer: Serialize + Any {
+pub(crate) trait Answer: Serialize + Messages + Any {
     /// Writes it for people: the answer first, then the evidence.
     fn describe(&self, page: &mut Page);
-
-    fn warnings(&self) -> &[Warning];
 }
+
+/// A fault in the flags that only the command line has, which exits with 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Usage(pub(crate) String);
 
 /// Whoever was reading standard output has stopped.
 #[derive(Debug, thiserror::Error)]

@@ -72,5 +72,5 @@ pub(crate) fn save(path: &Path, answer: &impl Answer, evidence: Option<&dyn Draw
 /// A plan's page for a server, which must offer [`script`] at `script_route`.
 #[cfg(feature = "serve")]
 pub(crate) fn plan_page(plan: &Plan, script_route: &str) -> Result<String> {
-    html::page(&Report::new(plan, plan), plan.warnings(), Some(script_route))
+    html::page(&Report::new(plan, plan), &plan.warnings, Some(script_route))
 }

@@ -51,9 +51,7 @@ pub(in crate::forecast) fn training_origins(
     let origins: Vec<usize> = (WINDOW - 1..observed.len().saturating_sub(lead)).filter(is_known).collect();
     match origins.len() {
         found @ ..MIN_ROWS => Err(LearnError::TooFewRows { needed: MIN_ROWS, found }),
-        found => {
-            Ok((0..found.min(MAX_ROWS)).map(|row| origins[row * found / found.min(MAX_ROWS)]).collect())
-        }
+        found => Ok((0..found.min(MAX_ROWS)).map(|row| origins[row * found / found.min(MAX_ROWS)]).collect()),
     }
 }
 

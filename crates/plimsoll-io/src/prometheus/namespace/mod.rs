@@ -28,7 +28,10 @@ pub struct Namespace {
 }
 
 /// How a workload's pods become one series.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Pods {
     /// The most that any one pod used, which is what a request must cover.
     Busiest,

@@ -22,13 +22,14 @@ fn a_fault_is_reported_with_its_line_before_anything_starts() {
         (second("db", &mock.url, "rsik = 0.1"), &["line 10", "workload db", "unknown key \"rsik\""]),
         (second("db", &mock.url, "prometheus_user = 'a'"), &["hyphens"]),
         (second("db", &mock.url, "model = 'lost.json'"), &["workload db", "lost.json"]),
-        (second("db", &mock.url, "step = 5"), &["--step", "such as 90s"]),
+        (second("db", &mock.url, "step = 5"), &["the key step", "such as 90s"]),
+        (second("db", &mock.url, "clusters = 3"), &["`clusters` needs `by = \"cluster\"`"]),
         (second("db", &mock.url, "risk = {a = 1}"), &["risk is a table"]),
         (second("db", &mock.url, "now = 2024-03-04T00:00:00Z"), &["stop time"]),
         (second("db", &mock.url, "prometheus-token-file = 'absent'"), &["workload db", "absent"]),
         (second("db", &mock.url.replace("//", "//u:swordfish@"), ""), &["holds a login"]),
         (second("db", &mock.url, "token = swordfish"), &["line 18"]),
-        (second("db", &mock.url, "step = 'u:swordfish@localhost'"), &["--step"]),
+        (second("db", &mock.url, "step = 'u:swordfish@localhost'"), &["the key step"]),
         (second("u:swordfish@localhost", &mock.url, ""), &["must be"]),
         ("workload = ['http://u:swordfish@localhost']".to_owned(), &["line 1"]),
     ] {
@@ -137,5 +138,19 @@ fn a_plan_is_not_saved_over_a_model() {
         scratch
             .run(&format!("serve serve.toml --state . {flags}"))
             .expect_error(1, &["replace the input web.json"]);
+    }
+}
+
+#[test]
+fn every_flag_that_shapes_a_plan_is_a_key() {
+    let scratch = Scratch::new();
+    let help = scratch.run("plan -h").expect_code(0).stdout;
+    let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
+    let of_output = ["emit", "cpu-limit", "json", "out", "report", "seed", "threads", "decimal", "dates"];
+    let keys: Vec<&str> = flags.filter(|flag| !of_output.contains(flag)).collect();
+    assert!(keys.len() > 50, "{keys:?}");
+    for key in keys {
+        scratch.write("serve.toml", format!("[[workload]]\nname = 'web'\n{key} = []"));
+        assert!(!scratch.run("serve serve.toml --check").stderr.contains("unknown key"), "{key}");
     }
 }

@@ -1,0 +1,242 @@
+//! The command line: flags become a request, and its result is shown.
+
+mod context;
+mod demand;
+mod forecast;
+mod model;
+mod overwrite;
+mod plan;
+mod profile;
+mod prometheus;
+#[cfg(feature = "serve")]
+mod serve;
+mod setup;
+mod signals;
+mod size;
+mod source;
+mod values;
+
+use std::io::{self, Write};
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use jiff::tz::TimeZone;
+use plimsoll_core::units::parse_zone;
+use plimsoll_io::address::hide_credentials;
+use plimsoll_io::output::has_ending;
+use plimsoll_io::table::{DateOrder, DecimalMark, TableOptions};
+
+use self::context::{Context, Outcome};
+use self::values::choice;
+use crate::render::{self, Usage};
+use crate::tasks::{self, Common};
+
+const EVERY_COMMAND: &str = "Options of every command";
+/// The commands that answer a question, and so have a report.
+const WITH_REPORT: [&str; 11] = [
+    "profile", "fit", "predict", "drift", "evaluate", "size", "demand", "users", "forecast", "backtest",
+    "plan",
+];
+/// Flags with which such a command does something else.
+const WITHOUT_REPORT: [&str; 2] = ["dry_run", "restore"];
+
+/// How big must this workload be, now and tomorrow?
+#[derive(Parser)]
+#[command(name = "plimsoll", version, max_term_width = 110)]
+#[command(
+    after_help = "Exit codes: 0 answered, 1 bad input or a failure, 2 bad usage, 3 no allowed size meets the target."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+struct Options {
+    /// Print one JSON object instead of text
+    #[arg(long, global = true, help_heading = EVERY_COMMAND)]
+    json: bool,
+    /// Save the command's product, replacing FILE only on success; profile adds to it
+    #[arg(long, global = true, value_name = "FILE", help_heading = EVERY_COMMAND)]
+    out: Option<PathBuf>,
+    /// Also draw the answer, as one page that works offline
+    #[arg(long, global = true, value_name = "FILE.html", value_parser = parse_report, help_heading = EVERY_COMMAND)]
+    #[arg(hide = !cfg!(feature = "report"))]
+    report: Option<PathBuf>,
+    /// Seed for everything random
+    #[arg(long, global = true, default_value_t = Common::default().seed, help_heading = EVERY_COMMAND)]
+    seed: u64,
+    /// Threads to use, which changes no result [default: every core]
+    #[arg(long, global = true, value_name = "N", help_heading = EVERY_COMMAND)]
+    threads: Option<NonZeroU16>,
+    /// Zone of daily cycles and of times that name none, such as Europe/Berlin [default: UTC]
+    #[arg(long, global = true, value_name = "ZONE", value_parser = parse_zone, help_heading = EVERY_COMMAND)]
+    timezone: Option<TimeZone>,
+    /// Decimal mark, for a table in which 1,234 could be read both ways
+    #[arg(long, global = true, value_name = "MARK", value_parser = choice::<DecimalMark>(), help_heading = EVERY_COMMAND)]
+    decimal: Option<DecimalMark>,
+    /// Order of dates, for a table in which 01/02/2024 could be read both ways
+    #[arg(long, global = true, value_name = "ORDER", value_parser = choice::<DateOrder>(), help_heading = EVERY_COMMAND)]
+    dates: Option<DateOrder>,
+    /// Sheet to read, in a workbook with several
+    #[arg(long, global = true, value_name = "NAME", help_heading = EVERY_COMMAND)]
+    sheet: Option<String>,
+}
+
+#[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one value per process")]
+enum Command {
+    #[command(flatten)]
+    Profile(profile::Command),
+    /// Learn how a workload performs from a table of runs
+    Fit(model::FitArgs),
+    /// Predict a workload's performance at given sizes, with intervals
+    Predict(model::PredictArgs),
+    /// Say whether a saved model still holds on new runs, and recalibrate it
+    Drift(model::DriftArgs),
+    /// Compare methods on a table of runs, and say where the model errs and whether more runs would help
+    Evaluate(model::EvaluateArgs),
+    /// Find the cheapest allocation that meets a target
+    Size(size::SizeArgs),
+    /// Show what a job log or a series says was held, step by step
+    Demand(demand::DemandArgs),
+    /// Find the kinds of user in a job log, and what each kind demands
+    Users(demand::UsersArgs),
+    /// Sum one shard of a large log, for `merge`
+    Summarize(demand::SummarizeArgs),
+    /// Combine the summaries of a log's shards into one, which every log command reads
+    Merge(demand::MergeArgs),
+    /// Forecast demand, with intervals and the forecast's own past error
+    Forecast(forecast::ForecastArgs),
+    /// Score forecasts on the past, beside the naive ones
+    Backtest(forecast::BacktestArgs),
+    /// Plan capacity, nodes or replicas at a stated risk
+    Plan(plan::PlanArgs),
+    /// Replan on a schedule, and serve the plans as metrics for KEDA or an HPA
+    #[cfg(feature = "serve")]
+    Serve(serve::ServeArgs),
+    #[command(flatten)]
+    Setup(setup::Command),
+}
+
+impl Command {
+    fn run(self, context: &Context) -> anyhow::Result<Outcome> {
+        match self {
+            Self::Profile(command) => command.run(context),
+            Self::Fit(args) => args.run(context),
+            Self::Predict(args) => args.run(context),
+            Self::Drift(args) => args.run(context),
+            Self::Evaluate(args) => args.run(context),
+            Self::Size(args) => args.run(context),
+            Self::Demand(args) => args.run(context),
+            Self::Users(args) => args.run(context),
+            Self::Summarize(args) => args.run(context),
+            Self::Merge(args) => args.run(context),
+            Self::Forecast(args) => args.run(context),
+            Self::Backtest(args) => args.run(context),
+            Self::Plan(args) => args.run(context),
+            #[cfg(feature = "serve")]
+            Self::Serve(args) => args.run(context),
+            Self::Setup(command) => command.run(context),
+        }
+    }
+}
+
+/// Refuses a bad name now, since the work before the report may take hours.
+fn parse_report(name: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(name);
+    if !cfg!(feature = "report") {
+        Err("this build has no reports; install one with the feature `report`")
+    } else if !["html", "htm"].iter().any(|ending| has_ending(&path, ending)) {
+        // If the name is forgotten, the next word is probably an input, which must not be replaced.
+        Err("the name must end in .html")
+    } else if path.is_dir() {
+        Err("that is a folder; name a file")
+    } else if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        Err("its folder does not exist; make the folder first")
+    } else {
+        Ok(path)
+    }
+}
+
+/// What was asked for, as in `profile --dry-run`, if that has no report.
+fn lacking_report(matches: &ArgMatches) -> Option<String> {
+    let (name, flags) = matches.subcommand()?;
+    if !WITH_REPORT.contains(&name) {
+        return Some(name.to_owned());
+    }
+    let flag = WITHOUT_REPORT.iter().find(|flag| matches!(flags.try_get_one(flag), Ok(Some(true))))?;
+    Some(format!("{name} --{}", flag.replace('_', "-")))
+}
+
+/// Exits as clap does, but without the credentials of any argument that it quotes.
+fn exit(error: &clap::Error) -> ! {
+    let arguments: Vec<String> = std::env::args_os().map(|word| word.display().to_string()).collect();
+    let message = error.to_string();
+    let shown = hide_credentials(&message, arguments.iter().map(String::as_str));
+    if shown == message || !error.use_stderr() {
+        error.exit();
+    }
+    let _ = write!(io::stderr(), "{shown}");
+    std::process::exit(error.exit_code())
+}
+
+impl Cli {
+    /// Reads the process's arguments, or exits with what is wrong with them.
+    fn read(command: &mut clap::Command) -> Self {
+        let matches =
+            command.try_get_matches_from_mut(std::env::args_os()).unwrap_or_else(|error| exit(&error));
+        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.format(command).exit());
+        if let (Some(_), Some(asked)) = (&cli.options.report, lacking_report(&matches)) {
+            command
+                .error(ErrorKind::ArgumentConflict, format!("{asked} has no report; drop --report"))
+                .exit();
+        }
+        if let Some(message) = overwrite::refusal(&matches) {
+            command.error(ErrorKind::ArgumentConflict, message).exit();
+        }
+        cli
+    }
+}
+
+/// Runs the command line on the process's arguments.
+pub fn main() -> ExitCode {
+    const MAX_THREADS: usize = 1024;
+    let mut program = Cli::command();
+    let Cli { options, command } = Cli::read(&mut program);
+    let Options { json, out, report, seed, threads, timezone, decimal, dates, sheet } = options;
+    let common = Common { seed, tables: TableOptions { zone: timezone, decimal, dates, sheet } };
+    let context = Context { json, out, report, common, program: Cli::command() };
+    let run = || {
+        if let Some(threads) = threads {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(usize::from(threads.get()).min(MAX_THREADS))
+                .build_global()?;
+        }
+        match command {
+            // These two catch signals themselves, and finish what they are writing.
+            Command::Profile(_) => {}
+            #[cfg(feature = "serve")]
+            Command::Serve(_) => {}
+            _ => signals::clean_up_before_ending()?,
+        }
+        command.run(&context)
+    };
+    match run() {
+        Ok(Outcome::Answered) => ExitCode::SUCCESS,
+        Ok(Outcome::NoSizeIsEnough) => ExitCode::from(3),
+        // A reader such as `head` has seen all that it wants.
+        Err(error) if error.is::<render::ClosedPipe>() => ExitCode::SUCCESS,
+        Err(error) => {
+            let message = context.with_flags(&format!("{error:#}"));
+            let _ = writeln!(io::stderr(), "error: {}", render::printable(&message));
+            let is_usage = error.is::<Usage>() || error.downcast_ref().is_some_and(tasks::Error::is_usage);
+            ExitCode::from(if is_usage { 2 } else { 1 })
+        }
+    }
+}

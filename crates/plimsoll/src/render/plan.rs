@@ -1,0 +1,247 @@
+//! A plan as text.
+
+use plimsoll_core::plan::{Comparison, Form, Plan, PlannedPoint, PlannedSeries, Pool, Replay};
+use plimsoll_core::units::{Unit, readable, show_amount, show_duration, show_time};
+
+use super::size::{describe_closest, show_size};
+use super::{Answer, Page, percent, sparkline};
+
+/// With more pools than this, each gets one row.
+const MAX_IN_FULL: usize = 3;
+const MAX_POOLS: usize = 60;
+const MAX_ROWS: usize = 24;
+
+impl Answer for Plan {
+    fn describe(&self, page: &mut Page) {
+        if !self.enough {
+            page.line("No allowed size is enough.");
+            self.closest.iter().for_each(|closest| describe_closest(page, closest));
+        }
+        if let Some(first) = self.series.first() {
+            let span = show_duration(first.points.len() as i64 * first.step.seconds());
+            let cost = self.cost.map(|cost| format!(" It costs {}.", money(self, cost))).unwrap_or_default();
+            let is_unreachable = self.warnings.iter().any(|warning| warning.code == "risk_unreachable");
+            let proviso = if is_unreachable { ", which --most puts out of reach" } else { "" };
+            page.line(format!(
+                "A plan for the {span} from {}, at a risk of {}{proviso}.{cost}",
+                show_time(first.points[0].time),
+                percent(self.risk)
+            ));
+        }
+        if self.pools.len() <= MAX_IN_FULL {
+            self.pools.iter().for_each(|pool| describe_pool(page, self, pool));
+        } else {
+            list_pools(page, self);
+        }
+        if let Some(needed) = self.needed.as_ref().filter(|needed| !needed.pools.is_empty()) {
+            page.heading("Jobs waited in the queue. With room for them too (--basis needed):");
+            list_pools(page, needed);
+        }
+        if !self.assumptions.is_empty() {
+            page.gap();
+            self.assumptions.iter().for_each(|assumption| page.line(assumption));
+        }
+    }
+}
+
+fn money(plan: &Plan, cost: f64) -> String {
+    format!("{}{}", readable(cost), if plan.priced { "" } else { " core-hours" })
+}
+
+fn label(plan: &Plan, pool: &Pool) -> String {
+    if plan.form == Form::Nodes {
+        pool.name.clone()
+    } else {
+        format!("{} {}", pool.name, pool.resources.join(", "))
+    }
+}
+
+fn range(least: f64, most: f64, unit: Option<Unit>) -> String {
+    if least == most {
+        show_amount(most, unit)
+    } else {
+        format!("{} to {}", show_amount(least, unit), show_amount(most, unit))
+    }
+}
+
+/// `3 to 9 replicas of cpu=0.5, memory_mib=256`.
+fn provision(plan: &Plan, pool: &Pool) -> String {
+    let amounts = range(pool.least, pool.most, pool.unit);
+    let noun = if plan.form == Form::Nodes { "node" } else { "replica" };
+    let plural = if pool.most == 1.0 { "" } else { "s" };
+    pool.allocation.as_ref().map_or_else(
+        || amounts.clone(),
+        |size| format!("{amounts} {noun}{plural} of {}", show_size(size, pool.machine_type.as_ref())),
+    )
+}
+
+fn list_pools(page: &mut Page, plan: &Plan) {
+    let row = |pool: &Pool| {
+        let deciding = pool.rules.iter().rfind(|rule| rule.steps_changed > 0).map_or("", |rule| rule.rule);
+        let today = pool.current.as_ref().map(|today| show_amount(today.amount, pool.unit));
+        let best = pool.replay.as_ref().map(|replay| replay.best.to_owned());
+        [
+            Some(label(plan, pool)),
+            Some(provision(plan, pool)),
+            today,
+            pool.cost.map(readable),
+            Some(deciding.to_owned()),
+            best,
+        ]
+    };
+    let rows: Vec<_> = plan.pools.iter().take(MAX_POOLS).map(row).collect();
+    let header = ["for", "provide", "today", "cost", "last rule", "best in replay"];
+    let used: Vec<usize> =
+        (0..header.len()).filter(|&column| rows.iter().any(|row| row[column].is_some())).collect();
+    let cells = rows
+        .iter()
+        .map(|row| used.iter().map(|&column| row[column].clone().unwrap_or_default()).collect::<Vec<_>>());
+    page.table(&used.iter().map(|&column| header[column]).collect::<Vec<_>>(), cells);
+    if plan.pools.len() > MAX_POOLS {
+        page.line(format!("  and {} more, which --json and --emit csv list", plan.pools.len() - MAX_POOLS));
+    }
+}
+
+fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
+    let series = &plan.series[pool.series.clone()];
+    page.heading(format!("{}: provide {}.", label(plan, pool), provision(plan, pool)));
+    if pool.least < pool.peak.amount {
+        describe_saving(page, plan, pool, &pool.peak, "holding the busiest step's");
+    }
+    if let Some(today) = &pool.current {
+        describe_saving(page, plan, pool, today, "today's");
+    }
+    for series in series {
+        if let Some(growth) = series.growth {
+            let reaches = growth
+                .reaches_capacity
+                .map(|time| format!(", and so reaches today's at {}", show_time(time)));
+            let per_day = show_amount(growth.per_day, series.unit);
+            page.line(format!(
+                "{} grows by {per_day} a day{}.",
+                series.resource,
+                reaches.unwrap_or_default()
+            ));
+        }
+        let Some(capacity) = series.current_capacity else { continue };
+        let verdict = match series.runs_out {
+            None => "lasts through the horizon".to_owned(),
+            Some(time) if time == series.points[0].time => "is already too little".to_owned(),
+            Some(time) => format!("runs out at {}", show_time(time)),
+        };
+        page.line(format!(
+            "At this risk, today's {} of {} {verdict}.",
+            series.resource,
+            show_amount(capacity, series.unit)
+        ));
+    }
+    page.gap();
+    describe_schedule(page, series);
+    page.heading("Why:");
+    page.table(
+        &["rule", "gives", ""],
+        pool.rules.iter().map(|rule| {
+            let gives =
+                if rule.rule == "size" { String::new() } else { range(rule.least, rule.most, pool.unit) };
+            [rule.rule.to_owned(), gives, rule.reason.clone()]
+        }),
+    );
+    for series in series {
+        let Some(error) = series.past_error else { continue };
+        let show = |mae| show_amount(mae, series.unit);
+        let seasonal =
+            error.seasonal_mae.map(|mae| format!("; the last day: {}", show(mae))).unwrap_or_default();
+        page.line(format!(
+            "  Mean past error of the {} forecast: {} (of repeating the last value: {}{seasonal}).",
+            series.resource,
+            show(error.mae),
+            show(error.last_value_mae)
+        ));
+    }
+    if let Some(replay) = &pool.replay {
+        describe_replay(page, replay, pool.unit);
+    }
+}
+
+fn describe_saving(page: &mut Page, plan: &Plan, pool: &Pool, other: &Comparison, what: &str) {
+    let Some(share) = other.saving_share else { return };
+    let amount = other.saving.map(|saving| format!(" ({})", money(plan, saving.abs()))).unwrap_or_default();
+    let direction = if share < 0.0 { "more" } else { "less" };
+    page.line(format!(
+        "That is {}{amount} {direction} than {what} {}.",
+        percent(share.abs()),
+        show_amount(other.amount, pool.unit)
+    ));
+}
+
+/// Steps with the same amount share a row. If that still leaves too many, rows cover equal spans and show their highest figures.
+fn describe_schedule(page: &mut Page, series: &[PlannedSeries]) {
+    let points = &series[0].points;
+    let mut lengths: Vec<usize> =
+        points.chunk_by(|a, b| a.capacity == b.capacity && a.count == b.count).map(<[_]>::len).collect();
+    let is_thinned = lengths.len() > MAX_ROWS;
+    if is_thinned {
+        lengths = points.chunks(points.len().div_ceil(MAX_ROWS)).map(<[_]>::len).collect();
+    }
+    let mut header = vec!["from".to_owned()];
+    header.extend(points[0].count.map(|_| "count".to_owned()));
+    for series in series {
+        header.extend([format!("{} forecast", series.resource), "capacity".to_owned()]);
+    }
+    header.extend(points[0].cost.map(|_| "cost".to_owned()));
+    let mut next = 0;
+    let row = |length: usize| {
+        let steps = next..next + length;
+        next += length;
+        let run = &points[steps.clone()];
+        let mut cells = vec![show_time(run[0].time)];
+        cells.extend(run.iter().filter_map(|point| point.count).max().map(|count| readable(count as f64)));
+        for series in series {
+            let highest = |figure: fn(&PlannedPoint) -> f64| {
+                show_amount(series.points[steps.clone()].iter().map(figure).fold(0.0, f64::max), series.unit)
+            };
+            cells.extend([highest(|point| point.value), highest(|point| point.capacity)]);
+        }
+        cells.extend(run.iter().map(|point| point.cost).sum::<Option<f64>>().map(readable));
+        cells
+    };
+    page.table(&header, lengths.into_iter().map(row));
+    if is_thinned {
+        page.line(format!("  {}", sparkline(points.iter().map(|point| Some(point.capacity)))));
+        page.line("  Each row shows the highest of its steps; --emit csv lists them all.");
+    }
+}
+
+fn describe_replay(page: &mut Page, replay: &Replay, unit: Option<Unit>) {
+    let (span, every) = (show_duration(replay.end - replay.start), show_duration(replay.replan_every));
+    page.heading(format!("Replayed over the last {span}, seeing only the past and planning every {every}:"));
+    let hours = (replay.end - replay.start) as f64 / 3600.0;
+    let least_loss = replay.policies.iter().map(|policy| policy.loss).fold(f64::INFINITY, f64::min);
+    let rows = replay.policies.iter().map(|policy| {
+        let cost = policy.cost.map_or_else(|| show_amount(policy.unit_hours / hours, unit), readable);
+        let loss =
+            if least_loss > 0.0 { format!("{:.2}", policy.loss / least_loss) } else { readable(policy.loss) };
+        [
+            policy.policy.to_owned(),
+            cost,
+            percent(policy.idle),
+            percent(policy.shortfall),
+            policy.kills.map_or_else(|| percent(policy.worst_shortfall), |kills| kills.to_string()),
+            loss,
+            policy.reason.to_owned(),
+        ]
+    });
+    let size = if replay.policies[0].cost.is_some() { "cost" } else { "mean" };
+    let can_be_killed = replay.policies[0].kills.is_some();
+    let worst = if can_be_killed { "kills" } else { "worst gap" };
+    page.table(&["policy", size, "idle", "steps short", worst, "loss", ""], rows);
+    let weighing = if can_be_killed {
+        "counting kills first and then idle capacity"
+    } else {
+        "weighing idle against missing capacity as the risk implies"
+    };
+    page.line(match replay.best {
+        "plimsoll" => format!("  This plan did best, {weighing}."),
+        other => format!("  The {other} rule did better than this plan, {weighing}."),
+    });
+}

@@ -1,0 +1,51 @@
+//! Watching a task, and stopping it.
+
+use plimsoll_core::Cancel;
+
+use super::Error;
+
+/// What a task is doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Reading demand.
+    Reading,
+    /// Fitting a model.
+    Fitting,
+    /// Comparing methods on runs.
+    Evaluating,
+    /// Judging sizes.
+    Sizing,
+    /// Forecasting.
+    Forecasting,
+    /// Scoring forecasts on the past.
+    Testing,
+    /// Planning.
+    Planning,
+}
+
+/// How a caller follows a task. The default neither watches nor stops it.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Control<'a> {
+    /// Called as each stage starts.
+    pub progress: Option<&'a (dyn Fn(Stage) + Sync)>,
+    /// Once it is set, from any thread, the task ends with [`Error::Cancelled`] and saves nothing.
+    pub cancel: Cancel,
+}
+
+impl Control<'_> {
+    /// Does one stage's work. What it gives after being cancelled is incomplete, and so is dropped.
+    pub(super) fn stage<T, E: Into<Error>>(
+        &self,
+        stage: Stage,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, Error> {
+        let go_on = || if self.cancel.is_set() { Err(Error::Cancelled) } else { Ok(()) };
+        go_on()?;
+        self.progress.inspect(|progress| progress(stage));
+        let outcome = work();
+        go_on()?;
+        outcome.map_err(Into::into)
+    }
+}

@@ -1,0 +1,240 @@
+//! `plan`.
+
+use plimsoll_core::demand::{Basis, Purpose, TOTAL};
+use plimsoll_core::forecast::Method;
+use plimsoll_core::plan::{
+    self, Cover, DemandUnit, NodeChoice, Plan, PlanError, PlanSettings, PlanWarning, Policy, ReplicaChoice,
+    Supply, Today,
+};
+use plimsoll_core::series::Demand;
+use plimsoll_core::sizing::{Question, Setting};
+use plimsoll_core::units::{Step, canonical_name};
+use plimsoll_io::prometheus::Pods;
+use plimsoll_io::source::Division;
+use plimsoll_io::table::TableReader;
+use plimsoll_io::{Input, measurements};
+
+use super::{
+    By, Catalog, Columns, Common, Control, DemandSource, Error, ModelSource, RequestError, Stage, forecast,
+    size,
+};
+
+/// What [`plan()`] is asked.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PlanRequest {
+    /// The history.
+    pub source: DemandSource,
+    /// How far ahead to plan.
+    pub horizon: Step,
+    /// How to forecast.
+    pub method: Method,
+    /// The share of steps in which demand may exceed capacity. For memory, the chance that it does so in the horizon.
+    pub risk: f64,
+    /// What to cover in each step, where the source shows both.
+    pub cover: Cover,
+    /// What is provided today.
+    pub current: Option<Today>,
+    /// Whether to run the policy over the history too.
+    pub replay: bool,
+    /// In a replay, the time between plans. By default, the horizon.
+    pub replan_every: Option<Step>,
+    /// Practical limits on following demand.
+    pub policy: Policy,
+    /// Plan nodes of this shape.
+    pub node: Vec<Setting>,
+    /// Plan nodes, or size replicas, from this price list.
+    pub catalog: Catalog,
+    /// Plan replicas of this workload.
+    pub model: Option<ModelSource>,
+    /// The prices, and a replica's targets and allowed sizes.
+    pub question: Question,
+    /// The throughput that meets the demand. By default, the only metric that ends in `_per_s`.
+    pub serves: Option<String>,
+    /// The input that is the load offered to a replica. By default it is known by its name.
+    pub rate_input: Option<String>,
+    /// Whether the demand is a rate or a count. By default each series' name and kind say.
+    pub demand_unit: Option<DemandUnit>,
+    /// The share of its throughput that a replica may be asked for.
+    pub max_utilisation: Option<f64>,
+    /// The columns of a table of runs that is fitted first.
+    pub columns: Columns,
+    /// The seed, and how to read tables.
+    pub common: Common,
+}
+
+impl Default for PlanRequest {
+    fn default() -> Self {
+        let (source, method, current, replay, replan_every, policy, node, catalog) = Default::default();
+        let (model, question, serves, rate_input, demand_unit, max_utilisation, columns, common) =
+            Default::default();
+        Self {
+            horizon: Step::DAY,
+            risk: 0.05,
+            cover: Cover::Peak,
+            source,
+            method,
+            current,
+            replay,
+            replan_every,
+            policy,
+            node,
+            catalog,
+            model,
+            question,
+            serves,
+            rate_input,
+            demand_unit,
+            max_utilisation,
+            columns,
+            common,
+        }
+    }
+}
+
+/// What a plan is made from.
+#[derive(Debug)]
+pub struct History {
+    demand: Demand,
+    /// Where jobs waited: the demand with them included.
+    needed: Option<Demand>,
+}
+
+/// Plans capacity, nodes or replicas at a stated risk. That no size is enough is a result, and no error.
+pub fn plan(request: &PlanRequest, control: &Control<'_>) -> Result<Plan, Error> {
+    request.plan(&request.read(control)?, control)
+}
+
+impl PlanRequest {
+    /// Refuses options that do not go together. It reads no demand, and sends nothing.
+    pub fn check(&self) -> Result<(), Error> {
+        let (model, question) = (("model", self.model.is_some()), &self.question);
+        let of_replicas = [
+            ("target", !question.targets.is_empty()),
+            ("vary", !question.vary.is_empty()),
+            ("given", !question.given.is_empty()),
+            ("confidence", question.confidence != Question::default().confidence),
+            ("serves", self.serves.is_some()),
+            ("rate_input", self.rate_input.is_some()),
+            ("demand_unit", self.demand_unit.is_some()),
+            ("max_utilisation", self.max_utilisation.is_some()),
+        ];
+        RequestError::needs(&[&of_replicas[..], &self.columns.given()].concat(), model)?;
+        RequestError::conflicts(
+            &[model, ("catalog", self.catalog.path.is_some())],
+            ("node", !self.node.is_empty()),
+        )?;
+        RequestError::needs(&[("replan_every", self.replan_every.is_some())], ("replay", self.replay))?;
+        RequestError::share("risk", self.risk)?;
+        let utilisation = self.max_utilisation.filter(|share| *share != 1.0);
+        utilisation.map(|share| RequestError::share("max_utilisation", share)).transpose()?;
+        if self.plans_nodes() && self.source.prometheus.pods == Some(Pods::Busiest) {
+            return Err(RequestError::BusiestPod.into());
+        }
+        self.catalog.check()?;
+        self.source.check()
+    }
+
+    fn plans_nodes(&self) -> bool {
+        self.model.is_none() && (!self.node.is_empty() || self.catalog.path.is_some())
+    }
+
+    /// The first half of [`plan()`], which waits for files or a server.
+    pub fn read(&self, control: &Control<'_>) -> Result<History, Error> {
+        self.check()?;
+        let mut source = self.source.clone();
+        let mut options = source.options(Purpose::LookAhead, &self.common)?;
+        options.counts = self.demand_unit == Some(DemandUnit::PerStep);
+        // Nodes hold every pod of a namespace, and belong to one partition of a cluster.
+        let sums_pods = self.plans_nodes() && source.prometheus.namespace.is_some();
+        source.prometheus.pods = source.prometheus.pods.or(sums_pods.then_some(Pods::Sum));
+        options.by = options.by.or(self.plans_nodes().then_some(Division::AnyPartitions));
+        let read = source.read(&options, control)?;
+        let mut demand = read.demand(source.basis)?;
+        demand.series.retain(|series| !sums_pods || series.name == TOTAL);
+        let hides_waiting = source.basis == Basis::Allocated && read.is_log();
+        // A log that does not record waiting has no such basis.
+        let needed = hides_waiting.then(|| read.demand(Basis::Needed).ok()).flatten();
+        Ok(History { needed: needed.filter(|needed| plan::has_waiting(&demand, needed)), demand })
+    }
+
+    /// The second half, which computes.
+    pub fn plan(&self, history: &History, control: &Control<'_>) -> Result<Plan, Error> {
+        let question = self.catalog.complete(&self.question, &self.common)?;
+        let load = |source: &ModelSource| {
+            let metrics = [size::metrics(&question), self.throughputs(source)?].concat();
+            source.load(&self.columns, (&metrics, question.hardware.as_deref()), &self.common, control)
+        };
+        let model = self.model.as_ref().map(load).transpose()?;
+        let supply = match (&model, question.catalog.clone()) {
+            (Some(model), _) => Supply::Replicas(Box::new(ReplicaChoice {
+                performance: &**model,
+                question: question.clone(),
+                serves: self.serves.clone(),
+                rate_input: self.rate_input.clone(),
+                demand_unit: self.demand_unit,
+                max_utilisation: self.max_utilisation,
+            })),
+            (None, Some(machines)) => Supply::Nodes(NodeChoice::Catalog(machines)),
+            (None, None) if self.node.is_empty() => Supply::Capacity(question.prices.clone()),
+            (None, None) => Supply::Nodes(NodeChoice::Shape(self.node.clone(), question.prices.clone())),
+        };
+        let serves = self.serves.as_deref().map(canonical_name);
+        let is_asked = |metric: &str| {
+            question.asks_about(metric)
+                || serves.as_ref().map_or(plan::is_throughput_name(metric), |name| name == metric)
+        };
+        let plan_for = |demand: &Demand, replay: bool| {
+            let settings = self.settings(demand, replay, control);
+            let mut plan = control.stage(Stage::Planning, || {
+                plan::plan(demand, &supply, &settings).map_err(|error| match (&error, &self.model) {
+                    (PlanError::Sizing(_), Some(source)) => source.blame(error),
+                    _ => error.into(),
+                })
+            })?;
+            plan.warnings.extend(model.iter().flat_map(|model| model.warnings_about(is_asked)));
+            Ok::<_, Error>(plan)
+        };
+        let mut plan = plan_for(&history.demand, self.replay)?;
+        if let Some(needed) = &history.needed {
+            plan.needed = Some(Box::new(plan_for(needed, false)?));
+            plan.warnings.push(PlanWarning::JobsWaited.into());
+        }
+        Ok(plan)
+    }
+
+    /// The columns of a table of runs that may be what a replica serves, so that they are fitted as metrics.
+    fn throughputs(&self, source: &ModelSource) -> Result<Vec<String>, Error> {
+        // A pipe can be read only once, and there the table's own default holds.
+        let Some(path) = source.path().filter(|path| self.serves.is_none() && path.is_file()) else {
+            return Ok(Vec::from_iter(self.serves.clone()));
+        };
+        let input = Input::open(path)?;
+        if measurements::is_model(&input) {
+            return Ok(Vec::new());
+        }
+        let table = TableReader::new(input, &self.common.tables)?;
+        let offered = self.rate_input.as_deref().and_then(|name| table.find(name));
+        let others = table.columns().iter().enumerate().filter(|(index, _)| Some(*index) != offered);
+        let names = others.map(|(_, column)| column.name.clone());
+        Ok(names
+            .filter(|name| plan::is_throughput_name(name) && !self.columns.inputs.contains(name))
+            .collect())
+    }
+
+    fn settings(&self, demand: &Demand, replay: bool, control: &Control<'_>) -> PlanSettings {
+        PlanSettings {
+            horizon: self.horizon.seconds(),
+            forecast: forecast::settings((self.method, None), demand, &self.common, control),
+            risk: self.risk,
+            cover: self.cover,
+            policy: self.policy.clone(),
+            current: self.current.clone(),
+            // Many series run on the same machines only if those are what is planned.
+            parts_share: self.source.by.is_some_and(|by| by != By::Partition)
+                || (self.source.sum && self.plans_nodes()),
+            replay,
+            replan_every: self.replan_every.map(Step::seconds),
+        }
+    }
+}
