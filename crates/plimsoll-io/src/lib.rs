@@ -1,4 +1,4 @@
-//! The outside world for Plimsoll: files, logs, Prometheus and resource limits.
+//! The outside world for Plimsoll: files, logs and Prometheus.
 //!
 //! This crate is internal and may change in any release: depend on `plimsoll` instead.
 //!
@@ -14,7 +14,6 @@ mod input;
 pub mod logs;
 pub mod measurements;
 pub mod output;
-pub mod profile;
 pub mod prometheus;
 pub mod same_file;
 pub mod saved;

@@ -25,7 +25,7 @@ use columns::Roles;
 use rows::Layout;
 
 /// The `run_role` of a run that `profile` found to say nothing about its size.
-pub(crate) const VOID_ROLE: &str = "void";
+pub const VOID_ROLE: &str = "void";
 
 /// The columns that the user has named. Those of an empty list are worked out from the table.
 #[derive(Debug, Clone, Default)]

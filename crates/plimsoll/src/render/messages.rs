@@ -3,7 +3,7 @@
 use plimsoll_core::Warning;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::{demand, evaluation, forecast, model, sizing, users};
-use plimsoll_io::profile;
+use plimsoll_profile as profile;
 
 /// A result's sentences for people.
 pub(crate) trait Messages {

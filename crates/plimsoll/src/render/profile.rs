@@ -4,7 +4,7 @@ use plimsoll_core::experiment::{MeasuredSize, Stop};
 use plimsoll_core::model::{MIN_RUNS, Status};
 use plimsoll_core::sizing::show_allocation;
 use plimsoll_core::units::{Unit, readable};
-use plimsoll_io::profile::{Preview, Profile, Restored};
+use plimsoll_profile::{Preview, Profile, Restored};
 
 use super::{Answer, Page, percent};
 

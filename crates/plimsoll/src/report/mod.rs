@@ -35,7 +35,7 @@ use plimsoll_core::plan::Plan;
 use plimsoll_core::sizing::Sizing;
 use plimsoll_core::users::UsersReport;
 use plimsoll_io::output::write_atomically;
-use plimsoll_io::profile::Profile;
+use plimsoll_profile::Profile;
 
 use crate::render::Answer;
 

@@ -5,7 +5,7 @@ use plimsoll_core::experiment::{MeasuredSize, Spread};
 use plimsoll_core::model::Status;
 use plimsoll_core::sizing::show_allocation;
 use plimsoll_core::units::readable;
-use plimsoll_io::profile::Profile;
+use plimsoll_profile::Profile;
 
 use super::chart::{Axis, Chart, Trace, colour, labelled};
 use super::inputs::InputAxis;

@@ -10,7 +10,7 @@ use clap::{ArgGroup, Args, ValueEnum};
 use plimsoll_core::experiment::{Design, Experiment, Goal, Limits, Warmup};
 use plimsoll_core::sizing::{Prices, Setting};
 use plimsoll_core::units::{Quantity, Unit, parse_duration, parse_fraction};
-use plimsoll_io::profile::{Capture, Hooks, Job, Neighbour, Server, Subject, Template, Tool, this_hardware};
+use plimsoll_profile::{Capture, Hooks, Job, Neighbour, Server, Subject, Template, Tool, this_hardware};
 
 use crate::cli::size::QuestionArgs;
 use crate::render::Usage;

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Result, anyhow};
 use args::ProfileArgs;
 use clap::Subcommand;
-use plimsoll_io::profile::{Preview, Profile, ProfileError, Restored, Session, restore};
+use plimsoll_profile::{Preview, Profile, ProfileError, Restored, Session, restore};
 use progress::Progress;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 

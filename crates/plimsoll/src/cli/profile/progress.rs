@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use plimsoll_core::experiment::{Experiment, Point, Record, Role};
 use plimsoll_core::model::Status;
 use plimsoll_core::units::{readable, show_duration};
-use plimsoll_io::profile::{Event, Excerpt};
+use plimsoll_profile::{Event, Excerpt};
 
 use crate::render::{percent, printable};
 

@@ -1,0 +1,247 @@
+//! Presets for the output of common load generators.
+//!
+//! Each rate counts successes alone: a server that fails fast is not a fast server.
+
+use std::str::FromStr;
+
+use regex::bytes::Regex;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::documents;
+use super::fio::Totals;
+use crate::error::{ProfileError, Result, misuse};
+
+/// A load generator whose output Plimsoll can read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct Tool(&'static Preset);
+
+#[derive(Debug, Serialize)]
+struct Preset {
+    name: &'static str,
+    /// The rate comes last, where a table's main metric is.
+    #[serde(skip)]
+    metrics: &'static [&'static str],
+    #[serde(skip)]
+    needs: &'static str,
+    #[serde(skip)]
+    read: fn(&[u8]) -> Option<Reading>,
+}
+
+impl PartialEq for Preset {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Preset {}
+
+const HTTP: &[&str] = &["mean_ms", "p50_ms", "p95_ms", "p99_ms", "requests_per_s"];
+
+static PRESETS: [Preset; 7] = [
+    Preset {
+        name: "wrk",
+        metrics: &["mean_ms", "p50_ms", "p99_ms", "requests_per_s"],
+        needs: "--latency for percentiles",
+        read: wrk,
+    },
+    Preset { name: "oha", metrics: HTTP, needs: "--no-tui --output-format json", read: oha },
+    Preset {
+        name: "k6",
+        metrics: HTTP,
+        needs: "--summary-export /dev/stdout, and --summary-trend-stats 'avg,med,p(95),p(99)' for p99_ms",
+        read: k6,
+    },
+    Preset {
+        name: "fio",
+        metrics: &["mean_ms", "p99_ms", "mib_per_s", "ops_per_s"],
+        needs: "--output-format=json",
+        read: fio,
+    },
+    Preset {
+        name: "sysbench",
+        metrics: &["mean_ms", "p95_ms", "p99_ms", "events_per_s"],
+        needs: "its run command, and --percentile=99 for p99_ms",
+        read: sysbench,
+    },
+    Preset {
+        name: "pgbench",
+        metrics: &["mean_ms", "transactions_per_s"],
+        needs: "to finish, and not to be run with -i",
+        read: pgbench,
+    },
+    Preset { name: "redis-benchmark", metrics: HTTP, needs: "--csv", read: redis_benchmark },
+];
+
+/// The requests that failed in a run.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Errors {
+    pub(crate) count: f64,
+    /// Of all that were tried.
+    pub(crate) share: f64,
+}
+
+impl Errors {
+    fn among(count: f64, tried: f64) -> Self {
+        Self { count, share: if count > 0.0 { (count / tried).min(1.0) } else { 0.0 } }
+    }
+}
+
+/// A value for each of a preset's metrics, where the tool printed one.
+type Reading = (Vec<Option<f64>>, Errors);
+
+impl Tool {
+    /// The names of the presets.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        PRESETS.iter().map(|preset| preset.name)
+    }
+
+    /// The metrics that it can give.
+    pub(crate) fn metrics(self) -> &'static [&'static str] {
+        self.0.metrics
+    }
+
+    /// What the user must ask of the tool.
+    pub(crate) fn advice(self) -> String {
+        format!("{} needs {}", self.0.name, self.0.needs)
+    }
+
+    /// Whether an exit code means that it ran to its end. k6's 99 is a missed threshold of its own.
+    pub(crate) fn has_finished(self, code: i32) -> bool {
+        code == 0 || (self.0.name, code) == ("k6", 99)
+    }
+
+    pub(crate) fn read(self, stdout: &[u8]) -> Option<Reading> {
+        let (values, errors) = (self.0.read)(stdout)?;
+        Some((values.into_iter().map(|value| value.filter(|value| value.is_finite())).collect(), errors))
+    }
+}
+
+impl FromStr for Tool {
+    type Err = ProfileError;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match PRESETS.iter().find(|preset| preset.name == name) {
+            Some(preset) => Ok(Self(preset)),
+            None => misuse!("choose one of {}", Self::names().collect::<Vec<_>>().join(", ")),
+        }
+    }
+}
+
+/// The groups of the first line that `pattern` matches from its start, indentation aside.
+fn groups<'a>(text: &'a [u8], pattern: &str) -> Option<Vec<&'a str>> {
+    let found = Regex::new(&format!(r"(?m)^[ \t]*{pattern}")).ok()?.captures(text)?;
+    found.iter().skip(1).flatten().map(|group| str::from_utf8(group.as_bytes()).ok()).collect()
+}
+
+fn number(text: &[u8], pattern: &str) -> Option<f64> {
+    groups(text, pattern)?.first()?.parse().ok()
+}
+
+fn last_document_with(text: &[u8], key: &str) -> Option<Value> {
+    documents(text).into_iter().rfind(|document| document.get(key).is_some())
+}
+
+fn wrk(text: &[u8]) -> Option<Reading> {
+    let latency = |label: &str| {
+        let found = groups(text, &format!(r"{label}\s+([\d.]+)(us|ms|s|m|h)\b"))?;
+        let sizes = [("us", 1e-3), ("ms", 1.0), ("s", 1e3), ("m", 60e3), ("h", 3600e3)];
+        Some(found[0].parse::<f64>().ok()? * sizes.iter().find(|(unit, _)| *unit == found[1])?.1)
+    };
+    let (answered, rate) = (number(text, r"(\d+) requests in")?, number(text, r"Requests/sec:\s+([\d.]+)")?);
+    let refused = number(text, r"Non-2xx or 3xx responses: (\d+)").unwrap_or(0.0);
+    let sockets = groups(text, r"Socket errors: connect (\d+), read (\d+), write (\d+), timeout (\d+)")
+        .unwrap_or_default();
+    let broken: f64 = sockets.iter().filter_map(|count| count.parse::<f64>().ok()).sum();
+    let good_rate = rate * (1.0 - Errors::among(refused, answered).share);
+    // With no answer at all, wrk prints a latency of zero.
+    let latencies = ["Latency", "50%", "99%"].map(|label| latency(label).filter(|_| answered > 0.0));
+    Some(([&latencies[..], &[Some(good_rate)]].concat(), Errors::among(refused + broken, answered + broken)))
+}
+
+fn oha(text: &[u8]) -> Option<Reading> {
+    let report = last_document_with(text, "statusCodeDistribution")?;
+    let count = |table: &str, is_counted: fn(&str) -> bool| -> f64 {
+        let entries = report[table].as_object().into_iter().flatten();
+        entries.filter(|(key, _)| is_counted(key)).filter_map(|(_, count)| count.as_f64()).sum()
+    };
+    let good = count("statusCodeDistribution", |code| code < "400");
+    // Requests that were in flight when the time was up did not fail.
+    let bad = count("statusCodeDistribution", |code| code >= "400")
+        + count("errorDistribution", |error| !error.contains("deadline"));
+    let in_ms = |path: &str| Some(1e3 * report.pointer(path)?.as_f64()?);
+    let latencies =
+        ["/summary/average", "/latencyPercentiles/p50", "/latencyPercentiles/p95", "/latencyPercentiles/p99"]
+            .map(in_ms);
+    let rate = good / report["summary"]["total"].as_f64()?;
+    Some(([&latencies[..], &[Some(rate)]].concat(), Errors::among(bad, good + bad)))
+}
+
+fn k6(text: &[u8]) -> Option<Reading> {
+    let report = last_document_with(text, "metrics")?;
+    // `handleSummary` nests the figures one level deeper than --summary-export does.
+    let figure = |metric: &str, name: &str| {
+        let metric = &report["metrics"][metric];
+        metric.get("values").unwrap_or(metric)[name].as_f64()
+    };
+    // What "passes" the test of having failed is a failure.
+    let errors =
+        Errors::among(figure("http_req_failed", "passes").unwrap_or(0.0), figure("http_reqs", "count")?);
+    let latencies = ["avg", "med", "p(95)", "p(99)"].map(|name| figure("http_req_duration", name));
+    Some(([&latencies[..], &[Some(figure("http_reqs", "rate")? * (1.0 - errors.share))]].concat(), errors))
+}
+
+fn fio(text: &[u8]) -> Option<Reading> {
+    let report = last_document_with(text, "jobs")?;
+    let (jobs, totals) = (report["jobs"].as_array()?, Totals::of(&report)?);
+    let values = vec![
+        Some(totals.latency_ns / totals.requests / 1e6),
+        totals.worst_p99_ns.map(|nanoseconds| nanoseconds / 1e6),
+        Some(totals.bytes / totals.seconds / f64::from(1 << 20)),
+        Some(totals.requests / totals.seconds),
+    ];
+    let stopped = jobs.iter().filter(|job| job["error"] != 0).count();
+    Some((values, Errors::among(stopped as f64, jobs.len() as f64)))
+}
+
+/// Every test counts its events, and for OLTP an event is a transaction that succeeded.
+fn sysbench(text: &[u8]) -> Option<Reading> {
+    let events = number(text, r"total number of events:\s+(\d+)")?;
+    let seconds = number(text, r"(?:total time|time elapsed):\s+([\d.]+)s")?;
+    let retried = number(text, r"ignored errors:\s+(\d+)").unwrap_or(0.0);
+    let latencies = ["avg", "95th percentile", "99th percentile"]
+        .map(|label| number(text, &format!(r"{label}:\s+([\d.]+)")));
+    Some(([&latencies[..], &[Some(events / seconds)]].concat(), Errors::among(retried, events + retried)))
+}
+
+fn pgbench(text: &[u8]) -> Option<Reading> {
+    // Before version 14 there are two totals. The lines about single scripts begin with a dash.
+    let rate = number(text, r"tps = ([\d.]+) \((?:without|excluding|including reconnection)")?;
+    let done = number(text, r"number of transactions actually processed: (\d+)")?;
+    let count = |label| number(text, &format!(r"number of {label}: (\d+)")).unwrap_or(0.0);
+    let failed = count("failed transactions") + count("transactions skipped");
+    Some((
+        vec![number(text, r"latency average [=:] ([\d.]+) ms"), Some(rate)],
+        Errors::among(failed, done + failed),
+    ))
+}
+
+/// Tests run in turn with as many requests each, so the rate is their harmonic mean. Latencies are
+/// the worst test's. On an error from the server, the tool itself stops.
+fn redis_benchmark(text: &[u8]) -> Option<Reading> {
+    let mut table = csv::ReaderBuilder::new()
+        .flexible(true)
+        .from_reader(&text[memchr::memmem::find(text, br#""test","rps""#)?..]);
+    let header = table.headers().ok()?.clone();
+    let rows: Vec<_> = table.records().flatten().collect();
+    let column = |name: &str| -> Vec<f64> {
+        let index = header.iter().position(|title| title == name);
+        rows.iter().filter_map(|row| row.get(index?)?.parse().ok()).collect()
+    };
+    let latencies = ["avg", "p50", "p95", "p99"]
+        .map(|name| column(&format!("{name}_latency_ms")).into_iter().reduce(f64::max));
+    let rates = Some(column("rps")).filter(|rates| !rates.is_empty())?;
+    let rate = rates.len() as f64 / rates.iter().map(|rate| rate.recip()).sum::<f64>();
+    Some(([&latencies[..], &[Some(rate)]].concat(), Errors::default()))
+}

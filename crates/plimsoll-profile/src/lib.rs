@@ -1,0 +1,40 @@
+//! Measuring a real workload under real limits.
+//!
+//! This crate is internal and may change in any release: depend on `plimsoll` instead.
+//!
+//! A [`Job`] says what to run and where. [`Session::run`] makes the runs that an experiment asks
+//! for, appends each to the file of runs, and leaves nothing else behind.
+
+mod answer;
+mod cache;
+mod capture;
+mod checks;
+mod disk;
+mod drivers;
+mod error;
+mod hooks;
+mod job;
+mod journal;
+mod mounts;
+mod neighbour;
+mod output;
+mod process;
+mod recovery;
+mod runner;
+mod runs_file;
+mod session;
+mod template;
+mod trial;
+
+pub use answer::{PlannedCommand, Preview, Profile, Restored};
+pub use capture::{Capture, Tool};
+pub use drivers::Subject;
+pub use error::ProfileError;
+pub use hooks::Hooks;
+pub use job::{Job, Server, this_hardware};
+pub use neighbour::Neighbour;
+pub use output::Excerpt;
+pub use recovery::restore;
+pub use runner::Event;
+pub use session::{Findings, Session};
+pub use template::Template;
