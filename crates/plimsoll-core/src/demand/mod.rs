@@ -43,7 +43,7 @@ pub use names::{Names, Owner, Owners, TOTAL};
 pub use overview::{IdleUser, Lengths, Overview, ResourceOverview};
 pub use reading::{Fault, Reading};
 pub use report::{DemandReport, SeriesReport, ShardReport, SummaryReport};
-pub use samples::{Resampling, Sample, Samples, resample};
+pub use samples::{ResampleError, Resampling, Sample, Samples, resample};
 pub use settings::{Basis, Detail, Grouping, LogFormat, Purpose, Settings, Window};
 pub use shard::{JobRows, Shard, ShardTable, check_shards, merge_order};
 pub use summary::{Header, Summary};

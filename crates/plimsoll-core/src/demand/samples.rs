@@ -1,17 +1,20 @@
 //! From samples at any times to evenly spaced series.
 
+mod caveat;
 mod counter;
 mod steps;
 mod sum;
 mod unfinished;
 
+use self::caveat::Caveat;
+pub use self::caveat::ResampleError;
 use self::steps::{lower_median, own_step, resample_one, shared_ticks};
 use self::sum::totals_with_peaks;
 use super::error::DemandError;
 use super::settings::{Purpose, Window};
 use crate::Warning;
 use crate::series::{Demand, Kind, MAX_STEPS, Series, StatedKind};
-use crate::units::{Step, Unit, readable, show_time};
+use crate::units::{Step, Unit, show_time};
 
 /// The most steps in all the series of one source.
 const MAX_POINTS: usize = 100_000_000;
@@ -66,21 +69,26 @@ impl Samples {
     }
 
     /// Decides what the readings are, and turns a counter's into its increases.
-    fn settle_kind(&mut self, settings: &Resampling, interval: f64) -> Kind {
-        let kind = StatedKind::find(&settings.kinds, &self.resource).unwrap_or_else(|| {
+    fn settle_kind(&mut self, settings: &Resampling, interval: f64) -> Result<Kind, ResampleError> {
+        let recognised = || {
             let values: Vec<f64> =
                 self.samples.iter().map(|sample| sample.value).filter(|value| !value.is_nan()).collect();
             let named = Kind::of(&self.resource, self.unit);
             match counter::is_counter(&values, named, &self.resource, false) {
-                true => Kind::Counter,
-                false if settings.counts && named != Kind::Memory => Kind::Count,
-                false => named,
+                Some(true) => Ok(Kind::Counter),
+                // Shown as they are, the readings mislead nobody.
+                None if settings.purpose == Purpose::LookAhead => {
+                    Err(ResampleError::CounterOrLevel(self.resource.clone()))
+                }
+                _ if settings.counts && named != Kind::Memory => Ok(Kind::Count),
+                _ => Ok(named),
             }
-        });
+        };
+        let kind = StatedKind::find(&settings.kinds, &self.resource).map_or_else(recognised, Ok)?;
         if kind == Kind::Counter {
             (self.samples, self.has_peaks) = (counter::increases(&self.samples, interval), false);
         }
-        kind
+        Ok(kind)
     }
 
     /// Whether the readings are a month, a quarter or a year apart, and so unevenly.
@@ -118,27 +126,25 @@ pub struct Resampling {
 
 /// Makes each series evenly spaced: a step has the time-weighted mean of the readings that cover
 /// it, and is missing if none does.
-pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, DemandError> {
+pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, ResampleError> {
     let repeats: usize = all.iter_mut().map(|series| series.tidy(settings.window)).sum();
     all.retain(|series| !series.samples.is_empty());
     if all.is_empty() {
-        return Err(DemandError::Empty(
-            "between --from and --now: check them against the series' own times".to_owned(),
-        ));
+        return Err(ResampleError::NoneInWindow);
     }
     let own = own_step(&all);
-    let step = settings.step.or(own).ok_or_else(|| {
-        DemandError::Empty("over time, only at one moment: add rows, or give a --step".to_owned())
-    })?;
+    let step = settings.step.or(own).ok_or(ResampleError::OneMoment)?;
     if let Some(own) = own.filter(|own| *own > step) {
-        return Err(DemandError::StepTooShort { own, asked: step });
+        return Err(DemandError::StepTooShort { own, asked: step }.into());
     }
     let interval = own.unwrap_or(step);
-    let kinds: Vec<Kind> =
-        all.iter_mut().map(|series| series.settle_kind(&settings, interval.seconds() as f64)).collect();
+    let kinds: Vec<Kind> = all
+        .iter_mut()
+        .map(|series| series.settle_kind(&settings, interval.seconds() as f64))
+        .collect::<Result<_, _>>()?;
     let mut demand = Demand { series: at_step(&all, &kinds, step, own, &settings)?, ..Demand::default() };
     if demand.series.is_empty() {
-        return Err(DemandError::Empty(format!("for a whole step of {step}: use a shorter --step")));
+        return Err(ResampleError::NoWholeStep(step));
     }
     if settings.sum {
         let sums = totals_with_peaks(&demand.series, || {
@@ -147,20 +153,20 @@ pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, D
         })?;
         demand.series.splice(..0, sums);
     }
-    demand.warnings = warnings(&demand.series, repeats);
-    demand.warnings.extend(counter::warning(&demand.series));
-    if settings.purpose == Purpose::LookAhead {
-        let counts = demand.series.iter_mut().filter(|one| one.kind.may_be_count(&one.resource, one.unit));
-        let times: Vec<i64> = counts.filter_map(|one| unfinished::leave_out(one, settings.clock)).collect();
-        demand.warnings.extend(times.first().map(|&time| unfinished::warning(times.len(), time)));
-    }
-    demand.warnings.extend(all.iter().any(Samples::follows_months).then(|| {
-        let message = format!(
-            "the readings follow calendar months, which differ in length, so each step of {step} blends neighbouring readings: \
-             for exact figures, give daily or weekly ones"
-        );
-        Warning::new("calendar_months", message)
-    }));
+    let values = || demand.series.iter().flat_map(|series| &series.values);
+    let (missing, steps) = (values().filter(|value| value.is_none()).count(), values().count());
+    let counts = (demand.series.iter_mut()).filter(|one| {
+        settings.purpose == Purpose::LookAhead && one.kind.may_be_count(&one.resource, one.unit)
+    });
+    let cut_short: Vec<i64> = counts.filter_map(|one| unfinished::leave_out(one, settings.clock)).collect();
+    let caveats = [
+        (repeats > 0).then_some(Caveat::RepeatedTimes(repeats)),
+        (missing > 0).then_some(Caveat::MissingSteps { missing, steps }),
+        counter::caveat(&demand.series),
+        cut_short.first().map(|&time| Caveat::UnfinishedStep { series: cut_short.len(), time }),
+        all.iter().any(Samples::follows_months).then_some(Caveat::CalendarMonths(step)),
+    ];
+    demand.warnings = caveats.into_iter().flatten().map(Warning::from).collect();
     Ok(demand)
 }
 
@@ -173,13 +179,13 @@ impl Demand {
                 let named = Kind::of(&series.resource, series.unit);
                 let as_named = if are_named_counters { Kind::Level } else { named };
                 let is_counter = counter::is_counter(&values, as_named, &series.resource, are_named_counters);
-                if is_counter && series.container.is_none() { Kind::Counter } else { named }
+                if is_counter == Some(true) && series.container.is_none() { Kind::Counter } else { named }
             });
             if series.kind == Kind::Counter {
                 counter::difference(series);
             }
         }
-        self.warnings.extend(counter::warning(&self.series));
+        self.warnings.extend(counter::caveat(&self.series).map(Warning::from));
     }
 }
 
@@ -217,29 +223,6 @@ fn at_step(
         made.extend((!series.values.is_empty()).then_some(series));
     }
     Ok(made)
-}
-
-fn warnings(all: &[Series], repeats: usize) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    if repeats > 0 {
-        let subject = if repeats == 1 { "reading repeats" } else { "readings repeat" };
-        let message = format!(
-            "{} {subject} the time of another in the same series: each time has their mean, and the highest as its peak",
-            readable(repeats as f64)
-        );
-        warnings.push(Warning::new("repeated_times", message));
-    }
-    let values = || all.iter().flat_map(|series| &series.values);
-    let missing = values().filter(|value| value.is_none()).count();
-    if missing > 0 {
-        let (has, is) = if missing == 1 { ("has", "it is") } else { ("have", "they are") };
-        let (missing, steps) = (readable(missing as f64), readable(values().count() as f64));
-        warnings.push(Warning::new(
-            "missing_steps",
-            format!("{missing} of {steps} steps {has} no reading: {is} missing, not zero"),
-        ));
-    }
-    warnings
 }
 
 #[cfg(test)]

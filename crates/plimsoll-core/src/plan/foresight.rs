@@ -42,9 +42,9 @@ fn tabulate(forecast: &Forecast, settings: &PlanSettings) -> Outlook {
 pub(super) fn ahead(load: &Load, settings: &PlanSettings) -> Result<Foresight, ForecastError> {
     let (leads, forecasting) = reach(load, settings.horizon, settings);
     let seen = || load.series.values.iter().flatten().copied();
-    let foresight = |forecast: Outlook, past_error, warnings| {
+    let foresight = |forecast: Outlook, past_error, warnings: Vec<Warning>| {
         Ok(Foresight {
-            need: Need::of(load, load.series.end(), &forecast, settings),
+            need: Need::of(load, load.series.end(), &forecast, &warnings, settings),
             forecast,
             past_error,
             warnings,
@@ -90,12 +90,15 @@ pub(super) fn in_the_past(
     let (leads, forecasting) = reach(load, seconds, settings);
     if load.is_fatal {
         let unforecast = Outlook::new(leads, &[], |_, _| 0.0);
-        return Ok(origins.iter().map(|&origin| Need::of(load, origin, &unforecast, settings)).collect());
+        return Ok(origins
+            .iter()
+            .map(|&origin| Need::of(load, origin, &unforecast, &[], settings))
+            .collect());
     }
     let seen: Vec<usize> = origins.iter().map(|&origin| load.seen_by(origin).len()).collect();
     let forecasts = forecast::rolling(&load.series, &forecasting, &seen, origins.len().div_ceil(MAX_REFITS));
-    let needs = forecasts.into_iter().zip(origins);
-    needs
-        .map(|(forecast, &origin)| Ok(Need::of(load, origin, &tabulate(&forecast?, settings), settings)))
-        .collect()
+    let need = |forecast: Forecast, now| {
+        Need::of(load, now, &tabulate(&forecast, settings), &forecast.warnings, settings)
+    };
+    forecasts.into_iter().zip(origins).map(|(forecast, &origin)| Ok(need(forecast?, origin))).collect()
 }

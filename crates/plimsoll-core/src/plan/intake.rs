@@ -8,7 +8,7 @@ use super::load::Load;
 use super::{Plan, PlanError, PlanSettings, PlanWarning, Supply, replicas};
 use crate::Warning;
 use crate::forecast::Skipped;
-use crate::series::{Demand, Series};
+use crate::series::{Demand, Kind, Series, names_remainder};
 
 /// A warning that many series share names this many of them.
 const MAX_NAMED: usize = 5;
@@ -36,7 +36,9 @@ pub(super) fn suitable(
             Supply::Replicas(_) => (replicas::objection(series), None),
         };
         plan.warnings.extend(caveat.map(Warning::from));
-        match objection {
+        let is_remainder = series.kind == Kind::Memory && names_remainder(&series.resource);
+        let remainder = || format!("{} is what is left, and not what is used", series.resource);
+        match is_remainder.then(remainder).or(objection) {
             Some(reason) => plan.skip(series, series.resource.clone(), reason),
             None => by_name.entry(&series.name).or_default().push(Load::new(series, settings)),
         }

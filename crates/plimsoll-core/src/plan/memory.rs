@@ -26,6 +26,9 @@ const CHANGES_POWER: f64 = 0.7;
 const CHANGE_SIZES: (f64, f64) = (0.05, 0.9);
 /// A workload is halfway between the two where its highest peak is this far above its usual one.
 const HALF_ERRATIC: f64 = 0.2;
+/// A horizon counts as at most this many histories. Nothing was calibrated beyond, and minutes of start-up
+/// would else call for dozens of times their peak.
+const MAX_HISTORIES: f64 = 14.0;
 /// Readings are samples, so the true peak lies somewhat above the highest of them.
 const MIN_HEADROOM: f64 = 1.05;
 /// Growth that has lasted fewer seconds is more often a start-up or a burst than a leak.
@@ -81,14 +84,14 @@ impl MemoryPeak {
         self.growth.map(|growth| (growth.slope, growth.steps))
     }
 
-    /// The highest peak over the usual one: 1 for a steady workload.
-    pub fn variation(&self) -> f64 {
-        self.spread.exp()
+    /// The median of the blocks' peaks.
+    pub fn usual(&self) -> f64 {
+        self.peak / self.spread.exp()
     }
 
     /// The chance that use passes `exp(excess)` times the expected peak within `horizon` steps.
     fn chance_of(&self, excess: f64, horizon: usize) -> f64 {
-        let histories = horizon as f64 / self.steps as f64;
+        let histories = (horizon as f64 / self.steps as f64).min(MAX_HISTORIES);
         let (steady, erratic) = CHANGE_SIZES;
         let change_size = steady + (erratic - steady) * self.spread / (self.spread + HALF_ERRATIC);
         let records = histories * (-excess / self.record_size).exp();

@@ -4,6 +4,7 @@ use super::load::Load;
 use super::outlook::Outlook;
 use super::request::PastUse;
 use super::{MemoryPeak, PlanSettings};
+use crate::Warning;
 use crate::units::{Resource, readable, show_amount, show_duration};
 
 /// The shares that the plan will ask for, which are tabulated so that they need no interpolation.
@@ -30,7 +31,13 @@ pub(super) enum Origin {
 
 impl Need {
     /// What `load` needs after `now`.
-    pub(super) fn of(load: &Load, now: i64, forecast: &Outlook, settings: &PlanSettings) -> Self {
+    pub(super) fn of(
+        load: &Load,
+        now: i64,
+        forecast: &Outlook,
+        warnings: &[Warning],
+        settings: &PlanSettings,
+    ) -> Self {
         let (step, leads, exact) = (load.series.step, forecast.leads(), exact_shares(settings));
         if let Some(peak) = load.memory_peak(now) {
             let horizon = step.count_in(settings.horizon);
@@ -43,10 +50,13 @@ impl Need {
             && load.series.queue.is_none();
         match is_request.then(|| PastUse::of(load.seen_by(now), step, settings.horizon)).flatten() {
             Some(past) => {
-                // The forecast's median knows of a new level, and of the daily cycle on top of it.
-                let quantile = |lead, share: f64| {
-                    past.quantile(lead + 1, share).max(forecast.quantile(lead, share.min(0.5)))
+                // The past says little of a level that demand has only just reached, or of its daily cycle there.
+                let has_risen =
+                    past.is_high_now() && warnings.iter().any(|warning| warning.code == "new_level");
+                let of_forecast = |lead, share: f64| {
+                    forecast.quantile(lead, if has_risen { share } else { share.min(0.5) })
                 };
+                let quantile = |lead, share| past.quantile(lead + 1, share).max(of_forecast(lead, share));
                 Self { outlook: Outlook::new(leads, &exact, quantile), origin: Origin::PastUse }
             }
             None => Self { outlook: forecast.clone(), origin: Origin::Forecast },
@@ -68,12 +78,12 @@ impl Need {
                 let growth =
                     peak.growth().map(|(_, steps)| format!(" with the growth of the last {}", span(steps)));
                 format!(
-                    "a {percent}% chance of running out within {}: {} times the peak of {}{}, since that is {} times the usual peak",
+                    "a {percent}% chance of running out within {}: {} times the peak of {}{}; the usual peak is {}",
                     span(horizon),
                     format_args!("{:.2}", peak.headroom(horizon, risk)),
                     show_amount(peak.expected(horizon), series.unit),
                     growth.unwrap_or_default(),
-                    format_args!("{:.2}", peak.variation()),
+                    show_amount(peak.usual(), series.unit),
                 )
             }
         }

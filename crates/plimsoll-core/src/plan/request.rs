@@ -47,6 +47,11 @@ impl PastUse {
         Some(Self { cumulative, recent, growth })
     }
 
+    /// Whether the last hours' use is above the usual.
+    pub(super) fn is_high_now(&self) -> bool {
+        self.recent > self.quantile(0, 0.5)
+    }
+
     /// The amount that use stays under in `share` of the steps around `lead` steps ahead.
     pub(super) fn quantile(&self, lead: usize, share: f64) -> f64 {
         let last = self.cumulative.len() - 1;

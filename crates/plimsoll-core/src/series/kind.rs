@@ -37,7 +37,10 @@ pub enum Kind {
 const MEMORY_STEMS: [&str; 5] = ["mem", "rss", "heap", "workingset", "resident"];
 /// Words that hold such a stem by chance.
 const NOT_MEMORY: [&str; 4] = ["member", "memcache", "cheap", "president"];
-const MEMORY_WORDS: [&str; 9] = ["ram", "vram", "vsz", "pss", "uss", "swap", "kbcommit", "kbactive", "fb"];
+const MEMORY_WORDS: [&str; 14] = [
+    "ram", "vram", "vsz", "pss", "uss", "swap", "kbcommit", "kbactive", "fb", "res", "rsz", "wss", "anon",
+    "vmhwm",
+];
 /// Bytes that moved, and are not held.
 const TRAFFIC: [&str; 24] = [
     "sent",
@@ -82,6 +85,25 @@ const EVENTS: [&str; 14] = [
     "faults",
     "accesses",
 ];
+/// Things that exist, whose number may also only grow.
+const STOCKS: [&str; 16] = [
+    "users",
+    "subscribers",
+    "customers",
+    "accounts",
+    "members",
+    "tenants",
+    "devices",
+    "files",
+    "objects",
+    "size",
+    "depth",
+    "backlog",
+    "queue",
+    "used",
+    "active",
+    "open",
+];
 /// Plain words, and the kernel's.
 const RUNNING_TOTALS: [&str; 7] = ["counter", "cumulative", "cum", "since", "usec", "jiffies", "ticks"];
 
@@ -106,9 +128,20 @@ pub(crate) fn names_memory(name: &str) -> bool {
 
 /// Whether a canonical name says that its values are a running total, as Prometheus, SNMP and Docker name theirs.
 pub(crate) fn names_running_total(name: &str) -> bool {
-    let is_dockers =
-        ["net_in", "net_out", "block_in", "block_out"].iter().any(|start| name.starts_with(start));
-    has_word(name, &RUNNING_TOTALS) || name.ends_with("_total") || name.contains("octets") || is_dockers
+    let is_known = ["net_in", "net_out", "block_in", "block_out", "cpu_seconds", "cpu_time"]
+        .iter()
+        .any(|start| name.starts_with(start));
+    has_word(name, &RUNNING_TOTALS) || name.ends_with("_total") || name.contains("octets") || is_known
+}
+
+/// Whether a canonical name speaks of how many things there are.
+pub(crate) fn names_stock(name: &str) -> bool {
+    has_word(name, &STOCKS)
+}
+
+/// Whether a canonical name speaks of what is left, and not of what is used.
+pub(crate) fn names_remainder(name: &str) -> bool {
+    ["free", "avail", "unused", "remaining"].iter().any(|word| name.contains(word))
 }
 
 /// Whether a canonical name speaks of events, traffic or sums, which may be counted per step or since a start.

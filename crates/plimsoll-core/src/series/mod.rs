@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 pub use self::kind::{Kind, StatedKind};
-pub(crate) use self::kind::{names_events, names_running_total};
+pub(crate) use self::kind::{names_events, names_remainder, names_running_total, names_stock};
 use crate::Warning;
 use crate::units::{Resource, Step, Unit};
 

@@ -34,7 +34,9 @@ fn a_limit_has_headroom_that_rises_with_the_horizon_and_the_certainty() {
 #[test]
 fn any_level_in_bytes_is_covered_and_a_flag_corrects_the_kind() {
     let spiky = |name: &str| hourly(name, 10, |hour| if hour == 77 { "90" } else { "40" }.into());
-    for name in ["VmRSS", "old_gen_gib", "Disk used (GB)", "kbcommit", "Working Set", "%memused"] {
+    for name in
+        ["VmRSS", "VmHWM", "RES", "old_gen_gib", "Disk used (GB)", "kbcommit", "Working Set", "%memused"]
+    {
         assert!(amount(&spiky(name), "") >= 90.0, "{name}");
     }
     for name in ["written_mib_per_s", "egress_gib", "members"] {
@@ -46,6 +48,17 @@ fn any_level_in_bytes_is_covered_and_a_flag_corrects_the_kind() {
     assert_eq!(scratch.json("plan demand.csv")["series"][0]["kind"], "memory");
     assert!(scratch.run("plan demand.csv --emit kubernetes").expect_code(0).stdout.contains("limits"));
     scratch.run("plan demand.csv --kind heap=level").expect_error(2, &["heap"]);
+}
+
+#[test]
+fn minutes_of_start_up_get_no_absurd_limit_and_free_memory_none() {
+    let start_up = table("rss_mib", (1..=15).map(|minute| (60 * minute, (40 * minute).to_string())));
+    assert!((1200.0..6000.0).contains(&amount(&start_up, "--horizon 7d")));
+    let plan = with_demand(&hourly("kbmemfree,kbmemused", 4, |_| "900,100".into())).json("plan demand.csv");
+    assert_eq!(
+        (&plan["skipped"][0]["resource"], &plan["series"][0]["resource"]),
+        (&"kbmemfree".into(), &"kbmemused".into())
+    );
 }
 
 #[test]
@@ -104,6 +117,10 @@ fn a_constant_cpu_request_goes_by_how_often_each_level_is_reached() {
     let tripled =
         hourly("cpu", 14, |hour| (if hour >= 332 { 3.0 } else { 1.0 } + 0.05 * rng.f64()).to_string());
     assert!(amount(&tripled, "--horizon 7d") >= 3.0);
+    // It tripled in the night, and tomorrow's peak is three times today's.
+    let values = wave(5.0, 14);
+    let at_night = hourly("cpu", 14, |hour| (values[hour] * if hour >= 330 { 3.0 } else { 1.0 }).to_string());
+    assert!(amount(&at_night, "") >= 22.0);
 }
 
 #[test]
@@ -116,7 +133,7 @@ fn a_counter_is_read_as_its_increases() {
         })
     };
     let increases: Vec<f64> = (1..144).map(|hour| (700 + hour % 24) as f64).collect();
-    for (name, reset) in [("jobs_total", 999), ("ifHCInOctets", 60), ("value", 60), ("rx_bytes", 999)] {
+    for (name, reset) in [("jobs_total", 999), ("ifHCInOctets", 60), ("queries", 60), ("rx_bytes", 999)] {
         let answer = with_demand(&counter(name, reset)).json("demand demand.csv");
         assert_eq!(figures(&answer, "value"), increases, "{name}");
         assert!(warning_codes(&answer).contains(&"counter"));
@@ -125,6 +142,17 @@ fn a_counter_is_read_as_its_increases() {
         let ramp = with_demand(&hourly(name, 2, |hour| (500 + hour).to_string())).json("demand demand.csv");
         assert_eq!(ramp["series"][0]["kind"], "level", "{name}");
     }
+    for (name, reset) in [("value", 60), ("xact_commit", 999), ("users_total", 999)] {
+        let mut rng = fastrand::Rng::with_seed(8);
+        let mut count = 50_000;
+        let unclear = with_demand(&hourly(name, 6, |hour| {
+            count = if hour == reset { 0 } else { count } + rng.usize(300..900);
+            count.to_string()
+        }));
+        unclear.run("plan demand.csv").expect_error(1, &[&format!("--kind {name}=counter")]);
+        assert!(figures(&unclear.json("plan demand.csv --kind counter"), "capacity")[0] < 1200.0);
+    }
+    assert!(amount(&counter("wal_files", 100), "") > 30_000.0);
     let scratch = with_demand(&counter("subscribers", 999));
     assert_eq!(figures(&scratch.json("demand demand.csv"), "value")[0], 90_700.0);
     let daily = scratch.json("demand demand.csv --kind counter --step 1d");

@@ -1,12 +1,15 @@
 //! Recognising a running total, and taking its increases.
 
-use super::Sample;
-use crate::Warning;
-use crate::series::{Kind, Series, names_events, names_running_total};
+use plimsoll_learn::stats;
+
+use super::{Caveat, Sample};
+use crate::series::{Kind, Series, names_events, names_running_total, names_stock};
 use crate::units::Resource;
 
 /// With fewer readings, demand that is only growing could pass for a counter that is not named as one.
 const MIN_UNNAMED_READINGS: usize = 100;
+/// So many readings show whether increases vary as events do.
+const MIN_VARYING_READINGS: usize = 36;
 /// A counter that is named as one needs only this many.
 const MIN_NAMED_READINGS: usize = 6;
 /// At most one reading in this many follows a reset. Demand falls far more often.
@@ -16,35 +19,51 @@ const READINGS_PER_UNNAMED_RESET: usize = 30;
 /// Where SNMP's 32-bit counters start again.
 const WRAP: f64 = 4_294_967_296.0;
 
-/// Whether `values` never fall except to start again from nothing, and so count from some start.
+/// Whether a series that never falls adds up random events. Noise on a growing level would undo itself
+/// at the next reading, and compound growth would rise by more each time.
+fn has_varying_increases(rises: &[f64]) -> bool {
+    let slower = rises.windows(2).filter(|pair| pair[1] < pair[0]).count();
+    rises.len() >= MIN_VARYING_READINGS
+        && stats::deviation(rises) > 0.05 * stats::mean(rises)
+        && 5 * slower > rises.len()
+        && stats::correlation(&rises[1..], &rises[..rises.len() - 1]) > -0.2
+}
+
+/// Whether `values` count from some start, or `None` if they may as well be a level that grows.
 ///
-/// Steady growth does that too, so it takes a name or a reset as well.
-pub(super) fn is_counter(values: &[f64], kind: Kind, resource: &str, is_named: bool) -> bool {
-    let is_named = is_named || names_running_total(resource);
+/// Both never fall, except to start again from nothing. So it takes a name to tell them apart.
+pub(super) fn is_counter(values: &[f64], kind: Kind, resource: &str, is_named: bool) -> Option<bool> {
     let changes = || values.windows(2).map(|pair| (pair[1] - pair[0], pair[1]));
-    let largest_rise = changes().map(|(change, _)| change).fold(0.0, f64::max);
-    let rises = changes().filter(|(change, _)| *change > 0.0).count();
+    let rises: Vec<f64> = changes().map(|(change, _)| change).filter(|change| *change > 0.0).collect();
+    let near_nothing = 2.0 * rises.iter().copied().fold(0.0, f64::max);
     let falls = || changes().filter(|(change, _)| *change < 0.0);
     let (resets, count) = (falls().count(), values.len());
-    let starts_again = falls().all(|(change, after)| after <= 2.0 * largest_rise && after < -change);
+    let only_grows = 2 * rises.len() > count
+        && resets * READINGS_PER_UNNAMED_RESET <= count
+        && falls().all(|(change, after)| after <= near_nothing && after < -change);
+    let (is_long, is_stock) = (count >= MIN_UNNAMED_READINGS, names_stock(resource));
+    let supplied = Resource::of_name(resource);
     match kind {
-        _ if resource.contains("percent") => false,
-        // A sum over instances falls only part of the way when one of them restarts.
-        Kind::Level if is_named => {
-            count >= MIN_NAMED_READINGS && rises >= 3 && resets * READINGS_PER_RESET <= rises
+        _ if count < MIN_NAMED_READINGS
+            || resource.contains("percent")
+            || supplied == Some(Resource::Nodes) =>
+        {
+            Some(false)
         }
-        Kind::Level if Resource::of_name(resource).is_none() => {
-            let is_long = count >= MIN_UNNAMED_READINGS;
-            let is_from_nothing = count >= MIN_NAMED_READINGS && values[0] <= 2.0 * largest_rise;
-            let has_sign =
-                if names_events(resource) { is_long || is_from_nothing } else { is_long && resets > 0 };
-            has_sign && 2 * rises > count && starts_again && resets * READINGS_PER_UNNAMED_RESET <= count
+        // A sum over instances falls only part of the way when one of them restarts.
+        Kind::Level if is_named || names_running_total(resource) => {
+            let grows = rises.len() >= 3 && resets * READINGS_PER_RESET <= rises.len();
+            (!grows || is_named || !is_stock).then_some(grows)
+        }
+        Kind::Level if only_grows && supplied.is_none() && !is_stock && names_events(resource) => {
+            Some(is_long || values[0] <= near_nothing || has_varying_increases(&rises))
+        }
+        Kind::Level if only_grows && supplied.is_none() && !is_stock => {
+            (!(is_long && resets > 0 || has_varying_increases(&rises))).then_some(false)
         }
         // Bytes that are held also grow, and start again when their process does, but not from nothing.
-        Kind::Memory => {
-            is_named && resets > 0 && starts_again && resets * READINGS_PER_UNNAMED_RESET <= rises
-        }
-        _ => false,
+        Kind::Memory => Some(names_running_total(resource) && resets > 0 && only_grows),
+        _ => Some(false),
     }
 }
 
@@ -83,12 +102,8 @@ pub(super) fn difference(series: &mut Series) {
 }
 
 /// Says which resources were taken for counters.
-pub(super) fn warning(all: &[Series]) -> Option<Warning> {
+pub(super) fn caveat(all: &[Series]) -> Option<Caveat> {
     let counters = all.iter().filter(|series| series.kind == Kind::Counter);
     let names: std::collections::BTreeSet<&str> = counters.map(|series| series.resource.as_str()).collect();
-    let names = names.into_iter().take(5).collect::<Vec<_>>().join(", ");
-    let message = format!(
-        "{names}: read as a counter, so each step holds its increase, across resets; if it is a level that grows, pass --kind level"
-    );
-    (!names.is_empty()).then(|| Warning::new("counter", message))
+    (!names.is_empty()).then(|| Caveat::Counter(names.into_iter().take(5).map(str::to_owned).collect()))
 }

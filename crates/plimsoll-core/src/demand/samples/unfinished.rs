@@ -1,8 +1,7 @@
 //! A count for a day or an hour that is still in progress.
 
-use crate::Warning;
 use crate::series::Series;
-use crate::units::{Step, show_time};
+use crate::units::Step;
 
 /// The earlier steps among which a fall's precedent is looked for.
 const MAX_PRECEDENTS: usize = 400;
@@ -41,14 +40,4 @@ pub(super) fn leave_out(series: &mut Series, clock: Option<i64>) -> Option<i64> 
         values.extend((!is_in_progress).then_some(None));
     }
     Some(time)
-}
-
-/// Says that the last step of `count` series, one of them at `time`, was left out.
-pub(super) fn warning(count: usize, time: i64) -> Warning {
-    let whose = if count == 1 { String::new() } else { format!(" of {count} series") };
-    let message = format!(
-        "the last step{whose} ({}) is low, like a count that was still in progress, and was left out",
-        show_time(time)
-    );
-    Warning::new("unfinished_step", message)
 }
