@@ -25,6 +25,16 @@ pub struct Skipped {
     pub reason: String,
 }
 
+impl Skipped {
+    pub(crate) fn new(series: &Series, reason: impl ToString) -> Self {
+        Self { name: series.name.clone(), resource: series.resource.clone(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn label(&self) -> String {
+        format!("{} {}", self.name, self.resource)
+    }
+}
+
 /// One horizon for every series, and the settings with it, if forecasts from `origins` origins are within the limit.
 pub(super) fn common_horizon(
     demand: &Demand,
@@ -58,15 +68,19 @@ pub(super) fn separate<T>(
     demand: &Demand,
     results: Vec<Result<T, ForecastError>>,
 ) -> Result<(Vec<T>, Vec<Skipped>), ForecastError> {
+    separate_among(&demand.series, results)
+}
+
+/// As [`separate`], with a result for each of `series`.
+pub(crate) fn separate_among<'a, T>(
+    series: impl IntoIterator<Item = &'a Series>,
+    results: Vec<Result<T, ForecastError>>,
+) -> Result<(Vec<T>, Vec<Skipped>), ForecastError> {
     let (mut made, mut skipped) = (Vec::new(), Vec::new());
-    for (series, result) in demand.series.iter().zip(results) {
+    for (series, result) in series.into_iter().zip(results) {
         match result {
             Ok(result) => made.push(result),
-            Err(error) => skipped.push(Skipped {
-                name: series.name.clone(),
-                resource: series.resource.clone(),
-                reason: error.to_string(),
-            }),
+            Err(error) => skipped.push(Skipped::new(series, error)),
         }
     }
     if made.is_empty() {
@@ -78,21 +92,18 @@ pub(super) fn separate<T>(
     Ok((made, skipped))
 }
 
-pub(super) fn label(series: &Series) -> String {
+pub(crate) fn label(series: &Series) -> String {
     format!("{} {}", series.name, series.resource)
 }
 
 /// The source's warnings, then one for each kind that the series have, so that a thousand series do not give a thousand lines.
-pub(super) fn gather_warnings(
+pub(crate) fn gather_warnings(
     demand: &Demand,
     own: impl Iterator<Item = (String, Warning)>,
     skipped: &[Skipped],
 ) -> Vec<Warning> {
     let not_forecast = |one: &Skipped| {
-        (
-            format!("{} {}", one.name, one.resource),
-            Warning::new("series_skipped", format!("skipped: {}", one.reason)),
-        )
+        (one.label(), Warning::new("series_skipped", format_args!("skipped: {}", one.reason)))
     };
     let mut kinds: Vec<(Warning, Vec<String>)> = Vec::new();
     for (label, warning) in own.chain(skipped.iter().map(not_forecast)) {

@@ -19,7 +19,7 @@ mod forecaster;
 mod growth;
 mod history;
 mod knots;
-mod many;
+pub(crate) mod many;
 mod members;
 mod origins;
 mod outage;

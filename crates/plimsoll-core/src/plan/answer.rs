@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Cover;
+use super::{Cover, Rule};
 use crate::Warning;
 use crate::forecast::{PastError, Skipped};
 use crate::series::{Container, Kind};
@@ -172,21 +172,6 @@ pub struct Comparison {
     pub saving: Option<f64>,
     /// The same as a share, which needs no prices.
     pub saving_share: Option<f64>,
-}
-
-/// One step of the policy.
-#[derive(Debug, Clone, Serialize)]
-pub struct Rule {
-    /// A stable name.
-    pub rule: &'static str,
-    /// What it does and why.
-    pub reason: String,
-    /// How many steps it changed.
-    pub steps_changed: usize,
-    /// The least amount in any step after it.
-    pub least: f64,
-    /// The most.
-    pub most: f64,
 }
 
 /// Several policies run over the same history.

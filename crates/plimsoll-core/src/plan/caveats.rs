@@ -3,18 +3,14 @@
 use crate::Warning;
 
 /// A caveat on a plan.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum PlanWarning {
-    /// One series has no plan.
-    #[error("{series} has no plan: {reason}")]
-    NotPlanned {
-        /// Its name and resource.
-        series: String,
-        /// Why not.
-        reason: String,
-    },
+    /// One series has no plan, for this reason.
+    #[error("no plan: {0}")]
+    NotPlanned(String),
     /// The upper bound is too low.
-    #[error("--most keeps {pool} from the asked risk: about {:.0}% of steps will fall short; raise it, or accept that", 100.0 * shortfall)]
+    #[error("‹most› keeps {pool} from the asked risk: about {:.0}% of steps will fall short; raise it, or accept that", 100.0 * shortfall)]
     RiskUnreachable {
         /// What is planned.
         pool: String,
@@ -22,7 +18,8 @@ pub enum PlanWarning {
         shortfall: f64,
     },
     /// The upper bound is under what the past proves necessary.
-    #[error("--most is too little for {pool}: {reason}")]
+    #[error("‹most› is too little for {pool}: {reason}")]
+    #[strum(serialize = "risk_unreachable")]
     BelowFloor {
         /// What is planned.
         pool: String,
@@ -30,13 +27,13 @@ pub enum PlanWarning {
         reason: String,
     },
     /// The risk looks like a confidence.
-    #[error("--risk is the share of steps that may fall short, so most will; for 95% confidence, write 0.05")]
+    #[error("‹risk› is the share of steps that may fall short, so most will; for 95% confidence, write 0.05")]
     HighRisk,
     /// A container is not forecast.
     #[error("sized from its observed usage and not from a forecast, since {0}")]
     ObservedUsage(&'static str),
     /// A price applies to nothing.
-    #[error("--price {name} prices nothing in this plan; name one of {known}")]
+    #[error("‹price={name}› prices nothing in this plan; name one of {known}")]
     UnusedPrice {
         /// What it names.
         name: String,
@@ -53,20 +50,20 @@ pub enum PlanWarning {
     RiskBeyondHistory(usize),
     /// Latency is not known as a function of load.
     #[error(
-        "latency was measured at one load only, so it may differ at the planned one; leave headroom with --max-utilisation, or profile with the offered rate as an input"
+        "latency was measured at one load only, so it may differ at the planned one; leave headroom with ‹max_utilisation›, or profile with the offered rate as an input"
     )]
     LatencyAtOneLoad,
     /// Memory peaks come from samples.
     #[error(
-        "memory peaks are sampled, so a shorter and higher one may have been missed; add --spare, or confirm the size with a run"
+        "memory peaks are sampled, so a shorter and higher one may have been missed; add ‹spare›, or confirm the size with a run"
     )]
-    SampledPeaks,
+    ScrapedPeaks,
     /// The source's amounts cannot be converted.
     #[error("the source gives no unit for {0}, so the node's number is taken in the source's own")]
     UnknownUnit(String),
     /// Some work queued, which demand that is held does not show.
     #[error(
-        "jobs waited in the queue, and a full cluster never shows more demand than it has room for; the plan for --basis needed counts them"
+        "jobs waited in the queue, and a full cluster never shows more demand than it has room for; the plan for ‹basis=needed› counts them"
     )]
     JobsWaited,
     /// There is too little history to replay.
@@ -81,20 +78,6 @@ pub enum PlanWarning {
 
 impl From<PlanWarning> for Warning {
     fn from(caveat: PlanWarning) -> Self {
-        let code = match caveat {
-            PlanWarning::NotPlanned { .. } => "not_planned",
-            PlanWarning::RiskUnreachable { .. } | PlanWarning::BelowFloor { .. } => "risk_unreachable",
-            PlanWarning::HighRisk => "high_risk",
-            PlanWarning::ObservedUsage(_) => "observed_usage",
-            PlanWarning::UnusedPrice { .. } => "unused_price",
-            PlanWarning::TinyNode(_) => "tiny_node",
-            PlanWarning::RiskBeyondHistory(_) => "risk_beyond_history",
-            PlanWarning::LatencyAtOneLoad => "latency_at_one_load",
-            PlanWarning::SampledPeaks => "scraped_peaks",
-            PlanWarning::UnknownUnit(_) => "unknown_unit",
-            PlanWarning::JobsWaited => "jobs_waited",
-            PlanWarning::NoReplay { .. } => "no_replay",
-        };
-        Self::new(code, caveat)
+        Self::new((&caveat).into(), caveat)
     }
 }

@@ -30,7 +30,7 @@ pub(super) struct Load {
     pub(super) series: Series,
     pub(super) cover: Cover,
     /// Whether one short step kills the workload. A batch queue that is short of memory only makes jobs wait.
-    pub(super) is_fatal: bool,
+    pub(super) can_be_killed: bool,
 }
 
 /// An amount that the past proves necessary.
@@ -43,23 +43,19 @@ pub(super) struct Floor {
 
 impl Load {
     pub(super) fn new(series: &Series, settings: &PlanSettings) -> Self {
-        let is_fatal = series.kind == Kind::Memory && series.queue.is_none();
+        let can_be_killed = series.kind == Kind::Memory && series.queue.is_none();
         let mut series = series.clone();
-        let peaks = series.peaks.take().filter(|_| is_fatal || settings.cover == Cover::Peak);
+        let peaks = series.peaks.take().filter(|_| can_be_killed || settings.cover == Cover::Peak);
         let cover = if peaks.is_some() { Cover::Peak } else { Cover::Mean };
         for (value, peak) in series.values.iter_mut().zip(peaks.into_iter().flatten()) {
             *value = peak.or(*value);
         }
-        Self { series, cover, is_fatal }
-    }
-
-    pub(super) fn label(&self) -> String {
-        format!("{} {}", self.series.name, self.series.resource)
+        Self { series, cover, can_be_killed }
     }
 
     /// What the time before `now` says about the highest use to come, where a shortage kills.
     pub(super) fn memory_peak(&self, now: i64) -> Option<MemoryPeak> {
-        self.is_fatal.then(|| MemoryPeak::fit(self.seen_by(now), self.series.step)).flatten()
+        self.can_be_killed.then(|| MemoryPeak::fit(self.seen_by(now), self.series.step)).flatten()
     }
 
     /// The steps that had ended by `now`.
@@ -107,6 +103,6 @@ impl Load {
                 show_time(time)
             ),
         });
-        observed.into_iter().chain(killed).filter(|_| self.is_fatal).collect()
+        observed.into_iter().chain(killed).filter(|_| self.can_be_killed).collect()
     }
 }

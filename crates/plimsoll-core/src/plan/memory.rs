@@ -6,7 +6,7 @@
 //! vary changes by more. Both sizes are exponential in logarithms and both arrive at random, so the
 //! chance of passing a limit is `1 - exp(-expected passes)`. Growth is added to the peak first.
 //!
-//! The constants were set so that the risks of 1%, 5% and 20% hold on real machines, from half a day
+//! The constants were set so that the risks of 1%, 5% and 20% hold on real machines, from a day
 //! of history to two weeks. docs/plan.md has that calibration.
 
 use plimsoll_learn::stats;
@@ -28,7 +28,7 @@ const CHANGE_SIZES: (f64, f64) = (0.05, 0.9);
 const HALF_ERRATIC: f64 = 0.2;
 /// A horizon counts as at most this many histories. Nothing was calibrated beyond, and minutes of start-up
 /// would else call for dozens of times their peak.
-const MAX_HISTORIES: f64 = 14.0;
+const MAX_HISTORIES: f64 = 7.0;
 /// Readings are samples, so the true peak lies somewhat above the highest of them.
 const MIN_HEADROOM: f64 = 1.05;
 /// Growth that has lasted fewer seconds is more often a start-up or a burst than a leak.

@@ -1,40 +1,37 @@
 //! Priced capacity over time, at a stated risk.
 //!
 //! Series are gathered into pools, each of which one kind of thing supplies: plain capacity, nodes
-//! or replicas. All three come down to an offer (what one unit carries, and its price) set against
-//! an outlook (the distribution of demand at each step). The least amount that keeps the risk is
+//! or replicas. All three come down to a supply unit (what one unit carries, and its price) set against
+//! a quantile forecast (the distribution of demand at each step). The least amount that keeps the risk is
 //! then shaped by the [`Policy`], whose every step is recorded.
 
 mod answer;
+mod baselines;
 mod caveats;
 mod error;
-mod foresight;
+mod forecasts;
 mod growth;
-mod intake;
 mod load;
 mod memory;
-mod need;
 mod nodes;
-mod offer;
-mod outlook;
 mod planner;
 mod policy;
 mod pool;
+mod quantiles;
 mod replay;
 mod replicas;
 mod request;
-mod rivals;
+mod requirement;
 mod schedule;
 mod settings;
+mod supply_unit;
 
-pub use answer::{
-    Comparison, Form, MemoryGrowth, Plan, PlannedPoint, PlannedSeries, Pool, Replay, Replayed, Rule,
-};
+pub use answer::{Comparison, Form, MemoryGrowth, Plan, PlannedPoint, PlannedSeries, Pool, Replay, Replayed};
 pub use caveats::PlanWarning;
 pub use error::PlanError;
 pub use load::has_waiting;
 pub use memory::MemoryPeak;
 pub use planner::plan;
-pub use policy::{Policy, Spare};
+pub use policy::{Policy, Rule, Spare};
 pub use replicas::is_throughput_name;
-pub use settings::{Cover, DemandUnit, NodeChoice, PlanSettings, ReplicaChoice, Supply, Today};
+pub use settings::{Cover, CurrentSupply, DemandUnit, NodeChoice, PlanSettings, ReplicaChoice, Supply};

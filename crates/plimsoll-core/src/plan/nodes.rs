@@ -1,7 +1,7 @@
-//! Machines as offers.
+//! Machines as supply units.
 
 use super::load::Load;
-use super::offer::{Carry, Offer};
+use super::supply_unit::{SupplyUnit, UnitCapacity};
 use super::{NodeChoice, PlanError, PlanWarning};
 use crate::Value;
 use crate::series::Series;
@@ -10,13 +10,16 @@ use crate::units::{Resource, Unit, show_amount};
 
 impl NodeChoice {
     /// Why these nodes cannot be set against `series`, if they cannot.
-    pub(super) fn objection(&self, series: &Series) -> Option<String> {
-        let resource = &series.resource;
+    pub(super) fn objection(&self, series: &Series) -> Option<PlanError> {
+        let resource = series.resource.clone();
         match self {
-            Self::Shape(shape, _) => setting_for(shape, series).is_none().then(|| format!("--node does not say how much {resource} a node has")),
-            Self::Catalog(machines) => machines.first().and_then(|machine| supply(machine, series)).is_none().then(|| {
-                format!("a catalogue holds cores, bytes and GPUs, and {resource} is in no such unit; describe a node with --node {resource}=AMOUNT")
-            }),
+            Self::Shape(shape, _) => {
+                setting_for(shape, series).is_none().then_some(PlanError::NotInNode(resource))
+            }
+            Self::Catalog(machines) => {
+                let held = machines.first().and_then(|machine| supply(machine, series));
+                held.is_none().then_some(PlanError::NotInCatalog(resource))
+            }
         }
     }
 
@@ -31,14 +34,14 @@ impl NodeChoice {
             .then(|| PlanWarning::TinyNode(show_amount(amount, Some(unit))))
     }
 
-    pub(super) fn offers(&self, loads: &[Load]) -> Result<Vec<Offer>, PlanError> {
+    pub(super) fn supply_units(&self, loads: &[Load]) -> Result<Vec<SupplyUnit>, PlanError> {
         match self {
-            Self::Shape(shape, prices) => Ok(vec![offer_of_shape(shape, prices, loads)?]),
+            Self::Shape(shape, prices) => Ok(vec![unit_of_shape(shape, prices, loads)?]),
             // Work that is counted in cores expects whole ones.
             Self::Catalog(machines) => Ok(machines
                 .iter()
                 .filter(|machine| !machine.is_shared_core)
-                .filter_map(|machine| offer_of_type(machine, loads))
+                .filter_map(|machine| unit_of_type(machine, loads))
                 .collect()),
         }
     }
@@ -57,14 +60,14 @@ fn setting_for<'a>(shape: &'a [Setting], series: &Series) -> Option<&'a Setting>
     shape.iter().find(|setting| setting.name == series.resource).or_else(by_kind)
 }
 
-fn offer_of_shape(shape: &[Setting], prices: &Prices, loads: &[Load]) -> Result<Offer, PlanError> {
+fn unit_of_shape(shape: &[Setting], prices: &Prices, loads: &[Load]) -> Result<SupplyUnit, PlanError> {
     let carry = |load: &Load| {
         let setting = setting_for(shape, &load.series)?;
         let amount = setting.value.number()?;
         let converted = Unit::of_name(&setting.name)
             .zip(load.series.unit)
             .map_or(Some(amount), |(from, to)| from.convert(amount, to));
-        converted.filter(|amount| *amount >= 0.0).map(Carry::certain)
+        converted.filter(|amount| *amount >= 0.0).map(UnitCapacity::certain)
     };
     let carries = loads.iter().map(carry).collect::<Option<_>>();
     let allocation: Allocation =
@@ -72,9 +75,8 @@ fn offer_of_shape(shape: &[Setting], prices: &Prices, loads: &[Load]) -> Result<
     let (names, values): (Vec<String>, Vec<Value>) =
         allocation.clone().into_iter().chain([("nodes".to_owned(), Value::Number(1.0))]).unzip();
     let is_priced = !prices.is_default() && names.iter().any(|name| prices.of(name).is_some());
-    Ok(Offer {
-        carries: carries
-            .ok_or_else(|| PlanError::Flags("--node takes amounts, such as cpu=32,memory=128Gi".into()))?,
+    Ok(SupplyUnit {
+        carries: carries.ok_or(PlanError::NodeShape)?,
         price: is_priced.then(|| prices.cost(&names, &values)),
         allocation: Some(allocation),
         machine_type: None,
@@ -88,16 +90,16 @@ fn supply(machine: &MachineType, series: &Series) -> Option<f64> {
     }
 }
 
-fn offer_of_type(machine: &MachineType, loads: &[Load]) -> Option<Offer> {
+fn unit_of_type(machine: &MachineType, loads: &[Load]) -> Option<SupplyUnit> {
     let amounts = [("cpu", machine.cores), ("memory_mib", machine.memory_mib), ("gpu", machine.gpus)];
     let present = amounts.into_iter().filter(|(_, amount)| *amount > 0.0);
-    Some(Offer {
+    Some(SupplyUnit {
         allocation: Some(present.map(|(name, amount)| (name.to_owned(), Value::Number(amount))).collect()),
         machine_type: Some(machine.name.clone()),
         price: Some(machine.price),
         carries: loads
             .iter()
-            .map(|load| supply(machine, &load.series).map(Carry::certain))
+            .map(|load| supply(machine, &load.series).map(UnitCapacity::certain))
             .collect::<Option<_>>()?,
     })
 }

@@ -2,24 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use super::foresight::{Foresight, LEVEL};
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::forecasts::{self, LEVEL, LoadForecast};
 use super::load::Load;
-use super::offer::{Carry, Offer};
 use super::policy::{Adjustment, amount_of, record};
 use super::pool::Decision;
-use super::replicas::Fleet;
-use super::schedule::Situation;
-use super::{Cover, Form, NodeChoice, Plan, PlanError, PlanSettings, PlanWarning, Supply, intake, replay};
+use super::replicas::ReplicaSizes;
+use super::schedule::Problem;
+use super::supply_unit::{SupplyUnit, UnitCapacity};
+use super::{Cover, Form, NodeChoice, Plan, PlanError, PlanSettings, PlanWarning, Supply, replay, replicas};
 use crate::Warning;
 use crate::demand::TOTAL;
-use crate::series::{Demand, Series};
+use crate::forecast::Skipped;
+use crate::forecast::many::{gather_warnings, label, separate_among};
+use crate::series::{Demand, Kind, Series, names_remainder};
 use crate::sizing::{Price, Prices};
 
 /// A [`Supply`], with the sizes of replica worked out.
 enum Supplier<'a> {
     Capacity(&'a Prices),
     Nodes(&'a NodeChoice),
-    Replicas(Box<Fleet<'a>>),
+    Replicas(Box<ReplicaSizes<'a>>),
 }
 
 /// Plans every series that can be planned. One that cannot gets a warning, and does not stop the others.
@@ -43,23 +48,31 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
         pools: Vec::new(),
         assumptions: Vec::new(),
         needed: None,
-        warnings: demand.warnings.clone(),
+        warnings: Vec::new(),
     };
-    let loads = intake::suitable(demand, supply, settings, &mut plan)?;
-    let (loads, foresights) = intake::foresee(loads, settings, &mut plan)?;
+    let loads = suitable(demand, supply, settings, &mut plan)?;
+    let outcomes =
+        loads.par_iter().map(|load| forecasts::ahead(load, settings).map(|ahead| (load.clone(), ahead)));
+    let (forecast, skipped) = separate_among(loads.iter().map(|load| &load.series), outcomes.collect())?;
+    let (loads, futures): (Vec<Load>, Vec<LoadForecast>) = forecast.into_iter().unzip();
+    plan.skipped.extend(skipped);
+    let is_said = demand.warnings.iter().any(|warning| warning.code == "scraped_peaks");
+    plan.warnings.extend(
+        (!is_said && loads.iter().any(|load| load.can_be_killed)).then(|| PlanWarning::ScrapedPeaks.into()),
+    );
     let supplier = match supply {
         Supply::Capacity(prices) => Supplier::Capacity(prices),
         Supply::Nodes(choice) => Supplier::Nodes(choice),
-        Supply::Replicas(choice) => Supplier::Replicas(Box::new(Fleet::new(choice)?)),
+        Supply::Replicas(choice) => Supplier::Replicas(Box::new(ReplicaSizes::new(choice)?)),
     };
     let has_amounts = settings.policy.has_amounts() || settings.current.is_some();
     if let Some(other) = loads.iter().find(|load| {
         form == Form::Capacity && has_amounts && load.series.resource != loads[0].series.resource
     }) {
-        let (first, second) = (&loads[0].series.resource, &other.series.resource);
-        return Err(PlanError::Flags(format!(
-            "one amount cannot mean both {first} and {second}; pick one with --resource"
-        )));
+        return Err(PlanError::SeveralResources(
+            loads[0].series.resource.clone(),
+            other.series.resource.clone(),
+        ));
     }
     plan.assumptions = supplier.assumptions(&loads);
     plan.warnings.extend((settings.risk > 0.5).then(|| PlanWarning::HighRisk.into()));
@@ -77,17 +90,55 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
     let mut first = 0;
     for pool in loads.chunk_by(shares_units) {
         let settings = if pool[0].series.name == TOTAL { settings } else { &for_parts };
-        supplier.plan_pool(pool, &foresights[first..first + pool.len()], settings, &mut plan)?;
+        supplier.plan_pool(pool, &futures[first..first + pool.len()], settings, &mut plan)?;
         first += pool.len();
     }
     let pays_for_total = has(true) && (settings.parts_share || !has(false));
     let paid_for = plan.pools.iter().filter(|pool| (pool.name == TOTAL) == pays_for_total);
     plan.cost = paid_for.filter_map(|pool| pool.cost).reduce(|sum, cost| sum + cost);
     plan.priced =
-        plan.cost.is_some() && !matches!(&supplier, Supplier::Replicas(fleet) if !fleet.is_priced());
+        plan.cost.is_some() && !matches!(&supplier, Supplier::Replicas(sizes) if !sizes.is_priced());
+    let of_series = loads.iter().zip(futures).flat_map(|(load, future)| {
+        let steps = load.series.values.iter().flatten().count();
+        let is_beyond =
+            (steps as f64 * settings.risk < 1.0).then(|| PlanWarning::RiskBeyondHistory(steps).into());
+        future.warnings.into_iter().chain(is_beyond).map(|warning| (label(&load.series), warning))
+    });
+    let skipped =
+        plan.skipped.iter().map(|one| (one.label(), PlanWarning::NotPlanned(one.reason.clone()).into()));
+    plan.warnings.splice(..0, gather_warnings(demand, of_series.chain(skipped), &[]));
     let mut seen = std::collections::HashSet::new();
     plan.warnings.retain(|warning| seen.insert(warning.message.clone()));
     Ok(plan)
+}
+
+/// The series that this supply can meet, with those of one name together.
+fn suitable(
+    demand: &Demand,
+    supply: &Supply<'_>,
+    settings: &PlanSettings,
+    plan: &mut Plan,
+) -> Result<Vec<Load>, PlanError> {
+    let (mut by_name, mut first_objection) = (IndexMap::<&str, Vec<Load>>::new(), None);
+    for series in &demand.series {
+        let (objection, caveat) = match supply {
+            _ if series.kind == Kind::Memory && names_remainder(&series.resource) => {
+                (Some(PlanError::Remainder(series.resource.clone())), None)
+            }
+            Supply::Capacity(_) => (None, None),
+            Supply::Nodes(choice) => (choice.objection(series), choice.caveat(series)),
+            Supply::Replicas(_) => (replicas::objection(series), None),
+        };
+        plan.warnings.extend(caveat.map(Warning::from));
+        match &objection {
+            Some(reason) => plan.skipped.push(Skipped::new(series, reason)),
+            None => by_name.entry(&series.name).or_default().push(Load::new(series, settings)),
+        }
+        first_objection = first_objection.or(objection);
+    }
+    first_objection
+        .filter(|_| by_name.is_empty())
+        .map_or_else(|| Ok(by_name.into_values().flatten().collect()), Err)
 }
 
 /// What a price for one of the series' own units may be called.
@@ -102,11 +153,11 @@ impl Supplier<'_> {
             Self::Capacity(_) => Vec::new(),
             Self::Nodes(_) => {
                 vec![
-                    "Work packs perfectly, and no task is larger than one node; --spare leaves room."
+                    "Work packs perfectly, and no task is larger than one node; ‹spare› leaves room."
                         .to_owned(),
                 ]
             }
-            Self::Replicas(fleet) => fleet.assumptions(loads),
+            Self::Replicas(sizes) => sizes.assumptions(loads),
         };
         if loads.iter().any(|load| {
             load.series.queue.is_some() && load.series.unit.is_none() && load.series.resource != "gpu"
@@ -116,8 +167,8 @@ impl Supplier<'_> {
                     .to_owned(),
             );
         }
-        if loads.iter().any(|load| load.cover == Cover::Peak && !load.is_fatal) {
-            assumptions.push("Demand is each step's peak; --cover mean plans for its mean.".to_owned());
+        if loads.iter().any(|load| load.cover == Cover::Peak && !load.can_be_killed) {
+            assumptions.push("Demand is each step's peak; ‹cover=mean› plans for its mean.".to_owned());
         }
         assumptions
     }
@@ -141,38 +192,34 @@ impl Supplier<'_> {
         prices.unused(&names).map(warning).collect()
     }
 
-    fn offers(&self, loads: &[Load]) -> Result<Vec<Offer>, PlanError> {
+    fn supply_units(&self, loads: &[Load]) -> Result<Vec<SupplyUnit>, PlanError> {
         match self {
-            Self::Capacity(prices) => Ok(vec![Offer {
+            Self::Capacity(prices) => Ok(vec![SupplyUnit {
                 price: price_names(&loads[0].series)
                     .find_map(|name| prices.of(&name))
                     .filter(|_| !prices.is_default()),
-                carries: vec![Carry::certain(1.0)],
-                ..Offer::default()
+                carries: vec![UnitCapacity::certain(1.0)],
+                ..SupplyUnit::default()
             }]),
-            Self::Nodes(choice) => choice.offers(loads),
-            Self::Replicas(fleet) => fleet.offers(&loads[0].series),
+            Self::Nodes(choice) => choice.supply_units(loads),
+            Self::Replicas(sizes) => sizes.supply_units(&loads[0].series),
         }
     }
 
-    /// Today's amount, and its price if that is not the offer's.
+    /// Today's amount, and its price if that is not the supply unit's.
     fn today(
         &self,
-        situation: &Situation<'_>,
+        problem: &Problem<'_>,
         unit: Option<crate::units::Unit>,
     ) -> Result<Option<(f64, Option<f64>)>, PlanError> {
-        let Some(today) = &situation.settings.current else {
-            let own = situation.loads[0].series.capacity.filter(|_| matches!(self, Self::Capacity(_)));
+        let Some(today) = &problem.settings.current else {
+            let own = problem.loads[0].series.capacity.filter(|_| matches!(self, Self::Capacity(_)));
             return Ok(own.map(|capacity| (capacity, None)));
         };
         let price = match self {
             _ if today.size.is_empty() => None,
-            Self::Replicas(fleet) => Some(fleet.price_of(&today.size)?),
-            _ => {
-                return Err(PlanError::Flags(
-                    "--current takes a size only with --model; give just the amount".into(),
-                ));
-            }
+            Self::Replicas(sizes) => Some(sizes.price_of(&today.size)?),
+            _ => return Err(PlanError::CurrentSize),
         };
         Ok(Some((amount_of("current", today.amount, unit)?, price)))
     }
@@ -180,48 +227,48 @@ impl Supplier<'_> {
     fn plan_pool(
         &self,
         loads: &[Load],
-        foresights: &[Foresight],
+        futures: &[LoadForecast],
         settings: &PlanSettings,
         plan: &mut Plan,
     ) -> Result<(), PlanError> {
         let series = &loads[0].series;
-        let label = if loads.len() == 1 { loads[0].label() } else { series.name.clone() };
+        let label = if loads.len() == 1 { label(series) } else { series.name.clone() };
         let unit = series.unit.filter(|_| matches!(self, Self::Capacity(_)));
-        let situation = Situation {
+        let problem = Problem {
             loads,
-            needs: foresights.iter().map(|foresight| foresight.need.clone()).collect(),
+            needs: futures.iter().map(|future| future.need.clone()).collect(),
             now: series.end(),
             horizon: series.step.count_in(settings.horizon),
             settings,
             adjustments: &settings.policy.adjustments(unit)?,
         };
-        let offers = self.offers(loads)?;
-        let count = offers.len();
-        let Some((index, offer, schedule)) = situation.cheapest(offers) else {
+        let supply_units = self.supply_units(loads)?;
+        let count = supply_units.len();
+        let Some((index, supply_unit, schedule)) = problem.cheapest(supply_units) else {
             let reason = match self {
                 Self::Replicas(_) if count == 0 => "no allowed size meets the targets",
                 Self::Replicas(_) => "no allowed size is sure enough to carry any load at this risk",
                 _ => "no number of the allowed nodes covers the demand; they must have some of each resource",
             };
-            loads.iter().for_each(|load| plan.skip(&load.series, label.clone(), reason.into()));
+            plan.skipped.extend(loads.iter().map(|load| Skipped::new(&load.series, reason)));
             plan.enough = false;
-            if let Self::Replicas(fleet) = self {
-                plan.closest.clone_from(&fleet.closest);
+            if let Self::Replicas(sizes) = self {
+                plan.closest.clone_from(&sizes.closest);
             }
             return Ok(());
         };
         let decision = Decision {
-            situation: &situation,
-            offer: &offer,
+            problem: &problem,
+            supply_unit: &supply_unit,
             schedule: &schedule,
             unit,
-            today: self.today(&situation, unit)?,
+            today: self.today(&problem, unit)?,
         };
         let mut pool = decision.pool(plan.series.len());
         let size_reason = match self {
-            Self::Replicas(fleet) => {
-                plan.warnings.extend(fleet.warnings(index)?);
-                Some(fleet.reason(index))
+            Self::Replicas(sizes) => {
+                plan.warnings.extend(sizes.warnings(index)?);
+                Some(sizes.reason(index))
             }
             Self::Nodes(NodeChoice::Catalog(_)) => Some(format!(
                 "of {count} machine types with whole cores, the one that makes the cheapest plan"
@@ -232,7 +279,7 @@ impl Supplier<'_> {
             pool.rules.insert(0, record("size", reason, &[], &schedule.amounts));
         }
         if schedule.misses_risk {
-            let broken = situation.floors(&offer).into_iter().rev().find_map(|floor| match floor {
+            let broken = problem.floors(&supply_unit).into_iter().rev().find_map(|floor| match floor {
                 Adjustment::Floor { amount, reason, .. } if amount > pool.most => Some(reason),
                 _ => None,
             });
@@ -241,13 +288,11 @@ impl Supplier<'_> {
                 None => PlanWarning::RiskUnreachable { pool: label.clone(), shortfall: schedule.shortfall },
             }));
         }
-        match settings.replay.then(|| replay::replay(&situation, &offer)).transpose() {
+        match settings.replay.then(|| replay::replay(&problem, &supply_unit)).transpose() {
             Ok(replay) => pool.replay = replay,
             Err(reason) => plan.warnings.push(PlanWarning::NoReplay { pool: label, reason }.into()),
         }
-        plan.series.extend(
-            foresights.iter().enumerate().map(|(index, foresight)| decision.series(index, foresight)),
-        );
+        plan.series.extend(futures.iter().enumerate().map(|(index, future)| decision.series(index, future)));
         plan.pools.push(pool);
         Ok(())
     }

@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::str::FromStr;
 
-use super::offer::Offer;
-use super::{PlanError, Rule};
+use serde::Serialize;
+
+use super::PlanError;
+use super::supply_unit::SupplyUnit;
 use crate::units::{ParseError, Quantity, Step, Unit, readable, show_duration};
 
 /// Capacity kept beyond the need, written `2` or `10%`.
@@ -46,6 +48,21 @@ pub struct Policy {
     pub most: Option<Quantity>,
 }
 
+/// One step of the policy.
+#[derive(Debug, Clone, Serialize)]
+pub struct Rule {
+    /// A stable name.
+    pub rule: &'static str,
+    /// What it does and why.
+    pub reason: String,
+    /// How many steps it changed.
+    pub steps_changed: usize,
+    /// The least amount in any step after it.
+    pub least: f64,
+    /// The most.
+    pub most: f64,
+}
+
 /// One change to the amounts.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Adjustment {
@@ -57,14 +74,13 @@ pub(super) enum Adjustment {
     Most(f64),
 }
 
-/// A flag's amount in `unit`.
-pub(super) fn amount_of(flag: &str, quantity: Quantity, unit: Option<Unit>) -> Result<f64, PlanError> {
-    let amount = quantity.amount(unit).filter(|amount| *amount >= 0.0);
-    amount.ok_or_else(|| {
-        PlanError::Flags(format!(
-            "--{flag} is negative, or has a unit that does not suit the demand; give a plain number"
-        ))
-    })
+/// An option's amount in `unit`.
+pub(super) fn amount_of(
+    option: &'static str,
+    quantity: Quantity,
+    unit: Option<Unit>,
+) -> Result<f64, PlanError> {
+    quantity.amount(unit).filter(|amount| *amount >= 0.0).ok_or(PlanError::Amount(option))
 }
 
 impl Policy {
@@ -78,7 +94,7 @@ impl Policy {
         let least = self.least.map(|least| amount_of("least", least, unit)).transpose()?;
         let most = self.most.map(|most| amount_of("most", most, unit)).transpose()?;
         if most.is_some() && least > most {
-            return Err(PlanError::Flags("--least is above --most".into()));
+            return Err(PlanError::Bounds);
         }
         let spare = match self.spare {
             Some(Spare::Amount(amount)) => {
@@ -97,15 +113,15 @@ impl Policy {
 }
 
 impl Adjustment {
-    pub(super) fn apply(&self, amounts: &[f64], offer: &Offer, step: Step) -> Vec<f64> {
+    pub(super) fn apply(&self, amounts: &[f64], supply_unit: &SupplyUnit, step: Step) -> Vec<f64> {
         let each = |change: &dyn Fn(f64) -> f64| {
-            amounts.iter().map(|&amount| offer.round_up(change(amount))).collect()
+            amounts.iter().map(|&amount| supply_unit.round_up(change(amount))).collect()
         };
         match *self {
             Self::Floor { amount: least, .. } | Self::Least(least) => each(&|amount| amount.max(least)),
             Self::Spare { amount: extra, share } => each(&|amount| amount * (1.0 + share) + extra),
             Self::Most(most) => {
-                each(&|amount| amount.min(if offer.allocation.is_some() { most.floor() } else { most }))
+                each(&|amount| amount.min(if supply_unit.allocation.is_some() { most.floor() } else { most }))
             }
             Self::Hold(seconds) => trailing_maxima(amounts.iter().copied(), step.count_in(seconds)),
             Self::Startup(seconds) => {
@@ -164,7 +180,7 @@ mod tests {
     const NEED: [f64; 6] = [1.0, 1.0, 4.0, 1.0, 1.0, 2.0];
 
     fn applied(adjustment: &Adjustment) -> Vec<f64> {
-        let replica = Offer { allocation: Some(Default::default()), ..Offer::default() };
+        let replica = SupplyUnit { allocation: Some(Default::default()), ..SupplyUnit::default() };
         adjustment.apply(&NEED, &replica, Step::HOUR)
     }
 

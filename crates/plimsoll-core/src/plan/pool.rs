@@ -1,9 +1,9 @@
 //! One pool's schedule, set out as part of the answer.
 
-use super::foresight::{Foresight, LEVEL};
-use super::need::Origin;
-use super::offer::Offer;
-use super::schedule::{Schedule, Situation};
+use super::forecasts::{LEVEL, LoadForecast};
+use super::requirement::Origin;
+use super::schedule::{Problem, Schedule};
+use super::supply_unit::SupplyUnit;
 use super::{Comparison, MemoryGrowth, PlannedPoint, PlannedSeries, Pool};
 use crate::units::{Step, Unit, tidy};
 
@@ -12,18 +12,18 @@ const MAX_WAIT: f64 = 3650.0 * 86_400.0;
 
 /// What was decided for a pool.
 pub(super) struct Decision<'a> {
-    pub(super) situation: &'a Situation<'a>,
-    pub(super) offer: &'a Offer,
+    pub(super) problem: &'a Problem<'a>,
+    pub(super) supply_unit: &'a SupplyUnit,
     pub(super) schedule: &'a Schedule,
     /// The unit of the amounts, unless they are counts.
     pub(super) unit: Option<Unit>,
-    /// Today's amount, and its price if that is not the offer's.
+    /// Today's amount, and its price if that is not the supply unit's.
     pub(super) today: Option<(f64, Option<f64>)>,
 }
 
 impl Decision<'_> {
     fn hours_per_step(&self) -> f64 {
-        self.situation.loads[0].series.step.seconds() as f64 / 3600.0
+        self.problem.loads[0].series.step.seconds() as f64 / 3600.0
     }
 
     fn unit_hours(&self) -> f64 {
@@ -31,9 +31,9 @@ impl Decision<'_> {
     }
 
     fn compare(&self, amount: f64, price: Option<f64>) -> Comparison {
-        let unit_hours = amount * self.situation.horizon as f64 * self.hours_per_step();
+        let unit_hours = amount * self.problem.horizon as f64 * self.hours_per_step();
         let (theirs, ours) =
-            (unit_hours * price.unwrap_or(1.0), self.unit_hours() * self.offer.price.unwrap_or(1.0));
+            (unit_hours * price.unwrap_or(1.0), self.unit_hours() * self.supply_unit.price.unwrap_or(1.0));
         let share = (theirs > 0.0).then(|| 1.0 - tidy(ours / theirs));
         Comparison {
             amount,
@@ -45,23 +45,23 @@ impl Decision<'_> {
 
     /// `first_series` is the position that its series will have in the plan.
     pub(super) fn pool(&self, first_series: usize) -> Pool {
-        let (loads, offer) = (self.situation.loads, self.offer);
+        let (loads, supply_unit) = (self.problem.loads, self.supply_unit);
         let (least, most) = plimsoll_learn::stats::range(&self.schedule.amounts);
         Pool {
             name: loads[0].series.name.clone(),
             resources: loads.iter().map(|load| load.series.resource.clone()).collect(),
             unit: self.unit,
             series: first_series..first_series + loads.len(),
-            allocation: offer.allocation.clone(),
-            machine_type: offer.machine_type.clone(),
-            price: offer.price,
+            allocation: supply_unit.allocation.clone(),
+            machine_type: supply_unit.machine_type.clone(),
+            price: supply_unit.price,
             least,
             most,
             unit_hours: tidy(self.unit_hours()),
-            cost: offer.price.map(|price| tidy(price * self.unit_hours())),
+            cost: supply_unit.price.map(|price| tidy(price * self.unit_hours())),
             shortfall: self.schedule.shortfall,
-            peak: self.compare(self.schedule.busiest, offer.price),
-            current: self.today.map(|(amount, price)| self.compare(amount, price.or(offer.price))),
+            peak: self.compare(self.schedule.busiest, supply_unit.price),
+            current: self.today.map(|(amount, price)| self.compare(amount, price.or(supply_unit.price))),
             rules: self.schedule.rules.clone(),
             replay: None,
         }
@@ -69,44 +69,44 @@ impl Decision<'_> {
 
     /// If `amount` is too little for all the loads together at `lead`, the one that is likeliest to be short.
     fn scarcest(&self, lead: usize, amount: f64) -> Option<usize> {
-        let Self { situation, offer, .. } = *self;
+        let Self { problem, supply_unit, .. } = *self;
         let chance = |index: usize| {
-            situation.needs[index].outlook.chance_above(lead, amount * offer.carries[index].typical)
+            problem.needs[index].quantiles.chance_above(lead, amount * supply_unit.carries[index].typical)
         };
-        let is_short = situation.chance_short(offer, lead, amount) > situation.settings.risk;
-        (0..situation.loads.len()).max_by(|&a, &b| chance(a).total_cmp(&chance(b))).filter(|_| is_short)
+        let is_short = problem.chance_short(supply_unit, lead, amount) > problem.settings.risk;
+        (0..problem.loads.len()).max_by(|&a, &b| chance(a).total_cmp(&chance(b))).filter(|_| is_short)
     }
 
-    pub(super) fn series(&self, index: usize, foresight: &Foresight) -> PlannedSeries {
-        let (load, outlook, offer) = (&self.situation.loads[index], &foresight.forecast, self.offer);
-        let (series, carried) = (&load.series, offer.carries[index].typical);
+    pub(super) fn series(&self, index: usize, future: &LoadForecast) -> PlannedSeries {
+        let (load, quantiles, supply_unit) = (&self.problem.loads[index], &future.forecast, self.supply_unit);
+        let (series, carried) = (&load.series, supply_unit.carries[index].typical);
         let time = |lead: usize| series.time(series.values.len() + lead);
         let point = |(lead, &amount): (usize, &f64)| PlannedPoint {
             time: time(lead),
-            value: outlook.quantile(lead, 0.5),
-            lower: outlook.quantile(lead, tidy(0.5 - LEVEL / 2.0)),
-            upper: outlook.quantile(lead, tidy(0.5 + LEVEL / 2.0)),
+            value: quantiles.quantile(lead, 0.5),
+            lower: quantiles.quantile(lead, tidy(0.5 - LEVEL / 2.0)),
+            upper: quantiles.quantile(lead, tidy(0.5 + LEVEL / 2.0)),
             capacity: amount * carried,
-            count: offer.allocation.as_ref().map(|_| amount as u64),
-            allocation: offer.allocation.clone(),
-            cost: offer.price.map(|price| tidy(price * amount * self.hours_per_step())),
+            count: supply_unit.allocation.as_ref().map(|_| amount as u64),
+            allocation: supply_unit.allocation.clone(),
+            cost: supply_unit.price.map(|price| tidy(price * amount * self.hours_per_step())),
         };
         // Replicas of another size carry another load, of which nothing is known here.
         let stated = self.today.filter(|(_, price)| price.is_none()).map(|(amount, _)| amount);
         let current_capacity = stated.map(|amount| amount * carried).or(series.capacity);
-        let (risk, floors) = (self.situation.settings.risk, load.floors(self.situation.now));
-        let memory = match &foresight.need.origin {
+        let (risk, floors) = (self.problem.settings.risk, load.floors(self.problem.now));
+        let memory = match &future.need.origin {
             Origin::Memory(peak) => Some(peak),
             _ => None,
         };
         let is_short_alone = |lead: usize, capacity: f64| {
             floors.iter().any(|floor| floor.amount > capacity)
                 || memory.map_or_else(
-                    || foresight.need.outlook.chance_above(lead, capacity) > risk,
+                    || future.need.quantiles.chance_above(lead, capacity) > risk,
                     |peak| peak.limit(lead + 1, risk) > capacity,
                 )
         };
-        let is_shared = self.situation.loads.len() > 1;
+        let is_shared = self.problem.loads.len() > 1;
         let is_short = |&lead: &usize| {
             current_capacity.is_some_and(|capacity| is_short_alone(lead, capacity))
                 || ((memory.is_none() || is_shared)
@@ -130,10 +130,10 @@ impl Decision<'_> {
             step: series.step,
             cover: load.cover,
             container: series.container.clone(),
-            runs_out: (0..self.situation.horizon).find(is_short).map(time),
+            runs_out: (0..self.problem.horizon).find(is_short).map(time),
             current_capacity,
             growth,
-            past_error: foresight.past_error,
+            past_error: future.past_error,
             points: self.schedule.amounts.iter().enumerate().map(point).collect(),
             history: series
                 .values

@@ -1,18 +1,18 @@
 //! The policy run over the user's own history, beside the usual rules.
 
-use super::offer::Offer;
+use super::baselines::Baseline;
 use super::policy::{Adjustment, trailing_maxima};
-use super::rivals::Rival;
-use super::schedule::Situation;
-use super::{Replay, Replayed, foresight};
+use super::schedule::Problem;
+use super::supply_unit::SupplyUnit;
+use super::{Replay, Replayed, forecasts};
 use crate::units::{Step, show_duration};
 
 /// The replay covers the later half of the history, up to this long.
 const LONGEST: i64 = 28 * Step::DAY.seconds();
 const MAX_PLANS: usize = 1000;
 
-/// Replays the pool of `present` with its chosen offer, or says why that cannot be done.
-pub(super) fn replay(present: &Situation<'_>, offer: &Offer) -> Result<Replay, String> {
+/// Replays the pool of `present` with its chosen supply unit, or says why that cannot be done.
+pub(super) fn replay(present: &Problem<'_>, supply_unit: &SupplyUnit) -> Result<Replay, String> {
     let (series, settings) = (&present.loads[0].series, present.settings);
     let (step, history) =
         (series.step, present.loads.iter().map(|load| load.series.values.len()).min().unwrap_or(0));
@@ -29,17 +29,19 @@ pub(super) fn replay(present: &Situation<'_>, offer: &Offer) -> Result<Replay, S
     let times: Vec<i64> =
         (1..=(plans * interval) as i64).rev().map(|back| present.now - back * step.seconds()).collect();
     let origins: Vec<i64> = times.iter().copied().step_by(interval).collect();
-    let needed: Vec<Option<f64>> = times.iter().map(|&time| needed_at(present, offer, time, false)).collect();
+    let needed: Vec<Option<f64>> =
+        times.iter().map(|&time| needed_at(present, supply_unit, time, false)).collect();
     let to_survive: Vec<Option<f64>> =
-        times.iter().map(|&time| needed_at(present, offer, time, true)).collect();
+        times.iter().map(|&time| needed_at(present, supply_unit, time, true)).collect();
 
-    let mut policies = vec![(("plimsoll", "this plan's policy"), ours(present, offer, &origins, interval)?)];
-    policies.extend(
-        Rival::ALL.map(|rival| (rival.name_and_reason(), theirs(rival, present, offer, &times, interval))),
-    );
+    let mut policies =
+        vec![(("plimsoll", "this plan's policy"), ours(present, supply_unit, &origins, interval)?)];
+    policies.extend(Baseline::ALL.map(|baseline| {
+        (baseline.name_and_reason(), theirs(baseline, present, supply_unit, &times, interval))
+    }));
     let policies: Vec<Replayed> = policies
         .into_iter()
-        .map(|(name, amounts)| score(name, amounts, &needed, &to_survive, present, offer))
+        .map(|(name, amounts)| score(name, amounts, &needed, &to_survive, present, supply_unit))
         .collect();
     Ok(Replay {
         start: times[0],
@@ -52,14 +54,16 @@ pub(super) fn replay(present: &Situation<'_>, offer: &Offer) -> Result<Replay, S
 }
 
 /// The units that would just have carried every load in the step at `time`, or every load that can be killed.
-fn needed_at(present: &Situation<'_>, offer: &Offer, time: i64, only_fatal: bool) -> Option<f64> {
-    let loads = present.loads.iter().enumerate().filter(|(_, load)| load.is_fatal || !only_fatal);
-    loads.filter_map(|(position, load)| Some(offer.units_for(position, load.at(time)?))).reduce(f64::max)
+fn needed_at(present: &Problem<'_>, supply_unit: &SupplyUnit, time: i64, only_memory: bool) -> Option<f64> {
+    let loads = present.loads.iter().enumerate().filter(|(_, load)| load.can_be_killed || !only_memory);
+    loads
+        .filter_map(|(position, load)| Some(supply_unit.units_for(position, load.at(time)?)))
+        .reduce(f64::max)
 }
 
 fn ours(
-    present: &Situation<'_>,
-    offer: &Offer,
+    present: &Problem<'_>,
+    supply_unit: &SupplyUnit,
     origins: &[i64],
     interval: usize,
 ) -> Result<Vec<f64>, String> {
@@ -67,7 +71,7 @@ fn ours(
     // One amount for the whole horizon depends on all of it. Otherwise only the steps up to the next plan matter.
     let horizon = if present.settings.policy.constant { present.horizon } else { interval };
     let past =
-        |load| foresight::in_the_past(load, origins, horizon as i64 * step.seconds(), present.settings);
+        |load| forecasts::in_the_past(load, origins, horizon as i64 * step.seconds(), present.settings);
     let by_load: Vec<_> =
         present.loads.iter().map(past).collect::<Result<_, _>>().map_err(|error| error.to_string())?;
     // Capacity is held across plans, so that step comes after they are joined.
@@ -76,32 +80,39 @@ fn ours(
     let mut amounts = Vec::new();
     for (position, &origin) in origins.iter().enumerate() {
         let needs = by_load.iter().map(|needs| needs[position].clone()).collect();
-        let then = Situation { needs, now: origin, horizon, adjustments: &others, ..*present };
-        let schedule =
-            then.schedule(offer).ok_or("the chosen size could not have carried the demand of the time")?;
+        let then = Problem { needs, now: origin, horizon, adjustments: &others, ..*present };
+        let schedule = then
+            .schedule(supply_unit)
+            .ok_or("the chosen size could not have carried the demand of the time")?;
         amounts.extend(&schedule.amounts[..interval]);
     }
-    Ok(holds.iter().fold(amounts, |amounts, hold| hold.apply(&amounts, offer, step)))
+    Ok(holds.iter().fold(amounts, |amounts, hold| hold.apply(&amounts, supply_unit, step)))
 }
 
-fn theirs(rival: Rival, present: &Situation<'_>, offer: &Offer, times: &[i64], interval: usize) -> Vec<f64> {
+fn theirs(
+    baseline: Baseline,
+    present: &Problem<'_>,
+    supply_unit: &SupplyUnit,
+    times: &[i64],
+    interval: usize,
+) -> Vec<f64> {
     let decide = |time: i64| {
         let needs = present
             .loads
             .iter()
             .enumerate()
-            .map(|(position, load)| offer.units_for(position, rival.capacity(load, time)));
-        offer.round_up(needs.fold(0.0, f64::max))
+            .map(|(position, load)| supply_unit.units_for(position, baseline.capacity(load, time)));
+        supply_unit.round_up(needs.fold(0.0, f64::max))
     };
     let mut amounts: Vec<f64> = Vec::with_capacity(times.len());
     for &time in times {
         let kept =
-            amounts.last().copied().filter(|_| !amounts.len().is_multiple_of(rival.interval(interval)));
+            amounts.last().copied().filter(|_| !amounts.len().is_multiple_of(baseline.interval(interval)));
         amounts.push(kept.unwrap_or_else(|| decide(time)));
     }
     let bounds =
         present.adjustments.iter().filter(|step| matches!(step, Adjustment::Least(_) | Adjustment::Most(_)));
-    bounds.fold(amounts, |amounts, bound| bound.apply(&amounts, offer, present.loads[0].series.step))
+    bounds.fold(amounts, |amounts, bound| bound.apply(&amounts, supply_unit, present.loads[0].series.step))
 }
 
 fn score(
@@ -109,8 +120,8 @@ fn score(
     amounts: Vec<f64>,
     needed: &[Option<f64>],
     to_survive: &[Option<f64>],
-    present: &Situation<'_>,
-    offer: &Offer,
+    present: &Problem<'_>,
+    supply_unit: &SupplyUnit,
 ) -> Replayed {
     let (step, risk) = (present.loads[0].series.step, present.settings.risk);
     // Capacity is paid for once asked for, but serves only once it has started. Rounding that delay up
@@ -138,7 +149,7 @@ fn score(
         policy,
         reason,
         unit_hours,
-        cost: offer.price.map(|price| price * unit_hours),
+        cost: supply_unit.price.map(|price| price * unit_hours),
         idle: if provided > 0.0 { idle / provided } else { 0.0 },
         shortfall: short_steps / steps.max(1.0),
         worst_shortfall: worst,

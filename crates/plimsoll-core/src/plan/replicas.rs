@@ -1,9 +1,9 @@
-//! Sizes of a measured workload as offers.
+//! Sizes of a measured workload as supply units.
 
 use rayon::prelude::*;
 
 use super::load::Load;
-use super::offer::{Carry, Offer};
+use super::supply_unit::{SupplyUnit, UnitCapacity};
 use super::{DemandUnit, PlanError, PlanWarning, ReplicaChoice};
 use crate::model::{Estimate, Runs};
 use crate::series::{Kind, Series};
@@ -17,14 +17,14 @@ use crate::{Value, Warning};
 const KEEPING_UP: f64 = 0.9;
 
 /// Every allowed size of replica, with what it carries in a second.
-pub(super) struct Fleet<'a> {
+pub(super) struct ReplicaSizes<'a> {
     choice: &'a ReplicaChoice<'a>,
     /// The user's, with the offered rate pinned so that it is not taken for a choice.
     question: Question,
     serves: Option<String>,
     /// The offered rate's position among the inputs, and the rates to try.
     rate: Option<(usize, Vec<f64>)>,
-    sizes: Vec<(Candidate, Carry)>,
+    sizes: Vec<(Candidate, UnitCapacity)>,
     /// Set when no size meets the targets.
     pub(super) closest: Option<Size>,
 }
@@ -70,10 +70,7 @@ impl ReplicaChoice<'_> {
                     .filter_map(Value::number)
                     .collect(),
             ))),
-            _ => Err(PlanError::Flags(format!(
-                "name the varying input that is the offered rate with --rate-input; the inputs are {}",
-                runs.inputs.join(", ")
-            ))),
+            _ => Err(PlanError::RateInput(runs.inputs.clone())),
         }
     }
 
@@ -86,23 +83,20 @@ impl ReplicaChoice<'_> {
         match runs.metrics.iter().filter(|metric| metric.ends_with("_per_s")).collect::<Vec<_>>()[..] {
             [only] => Ok(Some(only.clone())),
             [] if has_rate && !self.question.targets.is_empty() => Ok(None),
-            _ => Err(PlanError::Flags(format!(
-                "name the throughput that meets the demand with --serves; the model's metrics are {}",
-                runs.metrics.join(", ")
-            ))),
+            _ => Err(PlanError::Serves(runs.metrics.clone())),
         }
     }
 }
 
 /// Why replicas cannot serve `series`, if they cannot.
-pub(super) fn objection(series: &Series) -> Option<String> {
+pub(super) fn objection(series: &Series) -> Option<PlanError> {
     let is_level = matches!(series.kind, Kind::Level | Kind::Memory);
     let is_amount = (is_level && series.unit.is_some_and(|unit| unit.dimension != Dimension::Seconds))
         || series.met_by().is_some_and(|resource| resource != Resource::Io);
-    is_amount.then(|| format!("{} is an amount of a resource, and a throughput model needs a rate of requests; give such a series, or plan with --node", series.resource))
+    is_amount.then(|| PlanError::NotARate(series.resource.clone()))
 }
 
-impl<'a> Fleet<'a> {
+impl<'a> ReplicaSizes<'a> {
     pub(super) fn new(choice: &'a ReplicaChoice<'a>) -> Result<Self, PlanError> {
         let (runs, rate) = (choice.performance.runs(), choice.rate()?);
         let mut question = choice.question.clone();
@@ -111,7 +105,7 @@ impl<'a> Fleet<'a> {
                 .given
                 .push(Setting { name: runs.inputs[*input].clone(), value: Value::Number(rates[0]) });
         }
-        let mut fleet = Self {
+        let mut sizes = Self {
             serves: choice.serves(rate.is_some())?,
             choice,
             question,
@@ -119,24 +113,24 @@ impl<'a> Fleet<'a> {
             sizes: Vec::new(),
             closest: None,
         };
-        let space = Space::new(&fleet.question, runs)?;
-        let judge = Judge::new(choice.performance, &space, &fleet.question.targets)?;
+        let space = Space::new(&sizes.question, runs)?;
+        let judge = Judge::new(choice.performance, &space, &sizes.question.targets)?;
         let all = judge.judge(space.candidates()?)?;
         let passing: Vec<Candidate> = all
             .iter()
-            .filter(|judged| judged.confidence >= fleet.question.confidence)
+            .filter(|judged| judged.confidence >= sizes.question.confidence)
             .map(|judged| judged.candidate.clone())
             .collect();
-        let carries = match (&fleet.rate, &fleet.serves) {
-            (Some((input, rates)), _) => fleet.carries_by_rate(&judge, &passing, *input, rates)?,
+        let carries = match (&sizes.rate, &sizes.serves) {
+            (Some((input, rates)), _) => sizes.carries_by_rate(&judge, &passing, *input, rates)?,
             (None, serves) => {
-                fleet.carries_by_throughput(&judge, &passing, serves.as_deref().unwrap_or_default())?
+                sizes.carries_by_throughput(&judge, &passing, serves.as_deref().unwrap_or_default())?
             }
         };
-        let closest = crate::sizing::evidence::closest_miss(&all, &fleet.question.targets)
+        let closest = crate::sizing::evidence::closest_miss(&all, &sizes.question.targets)
             .map(|closest| judge.describe(closest));
-        (fleet.sizes, fleet.closest) = (passing.into_iter().zip(carries).collect(), closest);
-        Ok(fleet)
+        (sizes.sizes, sizes.closest) = (passing.into_iter().zip(carries).collect(), closest);
+        Ok(sizes)
     }
 
     fn utilisation(&self) -> f64 {
@@ -148,13 +142,13 @@ impl<'a> Fleet<'a> {
         judge: &Judge<'_>,
         sizes: &[Candidate],
         serves: &str,
-    ) -> Result<Vec<Carry>, SizingError> {
+    ) -> Result<Vec<UnitCapacity>, SizingError> {
         let points: Vec<Vec<Value>> = sizes.iter().map(|size| size.point.clone()).collect();
         let utilisation = self.utilisation();
         Ok(judge
             .estimate(serves, &points)?
             .par_iter()
-            .map(|estimate| Carry::of_run(estimate, utilisation))
+            .map(|estimate| UnitCapacity::of_run(estimate, utilisation))
             .collect())
     }
 
@@ -164,7 +158,7 @@ impl<'a> Fleet<'a> {
         sizes: &[Candidate],
         input: usize,
         rates: &[f64],
-    ) -> Result<Vec<Carry>, SizingError> {
+    ) -> Result<Vec<UnitCapacity>, SizingError> {
         if sizes.len() * rates.len() > MAX_CANDIDATES {
             return Err(SizingError::TooManyCandidates);
         }
@@ -191,7 +185,10 @@ impl<'a> Fleet<'a> {
             (rate, if judged.candidate.ruled_out_by.is_some() { 0.0 } else { keeps_up * in_time })
         };
         let holding: Vec<(f64, f64)> = loaded.iter().enumerate().map(holds).collect();
-        Ok(holding.chunks(rates.len()).map(|holds| Carry::of_rates(holds, self.utilisation())).collect())
+        Ok(holding
+            .chunks(rates.len())
+            .map(|holds| UnitCapacity::of_rates(holds, self.utilisation()))
+            .collect())
     }
 
     fn space(&self) -> Result<Space<'_>, SizingError> {
@@ -222,16 +219,16 @@ impl<'a> Fleet<'a> {
         size * self.period_of(series) / rate_period(served).unwrap_or(1.0)
     }
 
-    /// One offer per size, in the unit of `series`.
-    pub(super) fn offers(&self, series: &Series) -> Result<Vec<Offer>, PlanError> {
+    /// One supply unit per size, in the unit of `series`.
+    pub(super) fn supply_units(&self, series: &Series) -> Result<Vec<SupplyUnit>, PlanError> {
         let (space, conversion) = (self.space()?, self.conversion(series));
-        let offer = |(size, carry): &(Candidate, Carry)| Offer {
+        let supply_unit = |(size, carry): &(Candidate, UnitCapacity)| SupplyUnit {
             allocation: Some(space.allocation(size)),
             machine_type: size.machine.map(|machine| space.machines[machine].name.clone()),
             price: Some(size.cost),
             carries: vec![carry.scaled(conversion)],
         };
-        Ok(self.sizes.iter().map(offer).collect())
+        Ok(self.sizes.iter().map(supply_unit).collect())
     }
 
     /// The hourly price of a replica of another size.
@@ -239,7 +236,7 @@ impl<'a> Fleet<'a> {
         Ok(self.space()?.existing(&crate::sizing::Existing::Amounts(size.to_vec()), None)?.cost)
     }
 
-    /// Caveats on the offer at `index`.
+    /// Caveats on the supply unit at `index`.
     pub(super) fn warnings(&self, index: usize) -> Result<Vec<Warning>, PlanError> {
         let mut warnings = self.space()?.warnings(Some(&self.sizes[index].0));
         let bounds_latency = self.question.targets.iter().any(|target| target.bound == Bound::AtMost);
@@ -249,7 +246,7 @@ impl<'a> Fleet<'a> {
         Ok(warnings)
     }
 
-    /// Why the offer at `index` was chosen, and what it carries.
+    /// Why the supply unit at `index` was chosen, and what it carries.
     pub(super) fn reason(&self, index: usize) -> String {
         let targets = self.question.targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
         let typical = readable(self.sizes[index].1.typical);
@@ -285,7 +282,7 @@ impl<'a> Fleet<'a> {
                     show_duration(period as i64)
                 )
             } else {
-                "Demand is taken as a rate per second; for counts per step, pass --demand-unit per-step."
+                "Demand is taken as a rate per second; for counts per step, pass ‹demand_unit=per-step›."
                     .to_owned()
             };
             if !assumptions.contains(&unit) {
@@ -294,7 +291,8 @@ impl<'a> Fleet<'a> {
         }
         assumptions.extend([
             "Load divides evenly among replicas, and one size holds for the whole horizon.".to_owned(),
-            "The risk covers the forecast, the model's doubt and the noise between runs together.".to_owned(),
+            "The risk covers the forecast, the model's uncertainty and the noise between runs together."
+                .to_owned(),
         ]);
         if !self.is_priced() {
             assumptions.push(format!("No prices were given, so {}.", crate::sizing::Prices::default_rule()));

@@ -1,6 +1,6 @@
 //! A CPU request that stays for a day or more, from the quantiles of past use.
 //!
-//! A forecast days ahead knows little about when bursts come, and spreads its doubt over every step.
+//! A forecast days ahead knows little about when bursts come, and spreads its uncertainty over every step.
 //! How often each level was reached lately is the better guide to one amount for all of them.
 
 use plimsoll_learn::stats;

@@ -56,7 +56,7 @@ pub struct PlanSettings {
     /// Practical limits on following demand.
     pub policy: Policy,
     /// What is provided today.
-    pub current: Option<Today>,
+    pub current: Option<CurrentSupply>,
     /// Whether the parts of a total draw on one pool, as a cluster's users do and its partitions do not.
     pub parts_share: bool,
     /// Whether to run the policy over the history too.
@@ -102,14 +102,14 @@ pub struct ReplicaChoice<'a> {
 
 /// What is provided today, written `12` or `count=12,cpu=1,memory=1Gi`.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Today {
+pub struct CurrentSupply {
     /// The capacity, or the number of nodes or replicas.
     pub amount: Quantity,
     /// The size of one replica, if it is not the planned one.
     pub size: Vec<Setting>,
 }
 
-impl FromStr for Today {
+impl FromStr for CurrentSupply {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use plimsoll_core::plan::{Cover, DemandUnit, Policy, Spare, Today};
+use plimsoll_core::plan::{Cover, CurrentSupply, DemandUnit, Policy, Spare};
 use plimsoll_core::sizing::Setting;
 use plimsoll_core::units::{Choice, Quantity, Step, parse_duration, parse_fraction, parse_share};
 use plimsoll_io::output::{has_ending, write_atomically};
@@ -44,7 +44,7 @@ pub(super) struct PlanArgs {
     cover: Cover,
     /// What is provided today, to state the saving: 12, or count=12,cpu=1,memory=1Gi for replicas of another size
     #[arg(long, value_name = "AMOUNT")]
-    current: Option<Today>,
+    current: Option<CurrentSupply>,
     /// Also run the policy over the history, beside a fixed peak size, a reactive autoscaler, VPA and KRR
     #[arg(long)]
     replay: bool,

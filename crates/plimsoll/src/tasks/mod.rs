@@ -27,6 +27,7 @@ mod forecast;
 mod model;
 mod plan;
 mod prometheus;
+mod reading;
 mod size;
 mod source;
 
@@ -55,8 +56,9 @@ pub use self::plan::{History, PlanRequest, plan};
 pub use self::prometheus::PrometheusSource;
 #[cfg(feature = "serve")]
 pub(crate) use self::prometheus::{as_url, read_secret, read_text};
+pub use self::reading::Reading;
 pub use self::size::{Catalog, SizeRequest, size};
-pub use self::source::{By, DemandSource, Reading};
+pub use self::source::{By, DemandSource};
 
 /// The chance that an interval holds, unless a request says otherwise.
 const LEVEL: f64 = 0.9;

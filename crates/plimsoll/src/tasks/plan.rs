@@ -3,8 +3,8 @@
 use plimsoll_core::demand::{Basis, Purpose, TOTAL};
 use plimsoll_core::forecast::Method;
 use plimsoll_core::plan::{
-    self, Cover, DemandUnit, NodeChoice, Plan, PlanError, PlanSettings, PlanWarning, Policy, ReplicaChoice,
-    Supply, Today,
+    self, Cover, CurrentSupply, DemandUnit, NodeChoice, Plan, PlanError, PlanSettings, PlanWarning, Policy,
+    ReplicaChoice, Supply,
 };
 use plimsoll_core::series::Demand;
 use plimsoll_core::sizing::{Question, Setting};
@@ -34,7 +34,7 @@ pub struct PlanRequest {
     /// What to cover in each step, where the source shows both.
     pub cover: Cover,
     /// What is provided today.
-    pub current: Option<Today>,
+    pub current: Option<CurrentSupply>,
     /// Whether to run the policy over the history too.
     pub replay: bool,
     /// In a replay, the time between plans. By default, the horizon.

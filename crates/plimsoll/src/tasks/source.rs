@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plimsoll_core::demand::{Basis, Grouping, Purpose, Window};
+use plimsoll_core::demand::{Basis, Grouping, Purpose};
 use plimsoll_core::series::{Demand, StatedKind};
 use plimsoll_core::units::Step;
 use plimsoll_core::users::{ClusterSettings, MAX_CLUSTERS, Method};
-use plimsoll_io::logs::ColumnMap;
-use plimsoll_io::source::{Division, Format, Source, SourceOptions};
+use plimsoll_io::source::{Division, Source, SourceOptions};
 
 use super::prometheus::as_url;
-use super::{Common, Control, Error, PrometheusSource, RequestError, Stage};
+use super::{Common, Control, Error, PrometheusSource, Reading, RequestError, Stage};
 
 /// How a log's demand is divided, beside its total.
 #[derive(
@@ -28,32 +27,6 @@ pub enum By {
     Account,
     /// Where it ran.
     Partition,
-}
-
-/// What every reader of files is told.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Reading {
-    /// Ignore what is before this time, in Unix seconds.
-    pub from: Option<i64>,
-    /// Read the source as it stood at this time.
-    pub now: Option<i64>,
-    /// The format of the files, where it is not to be recognised.
-    pub format: Option<Format>,
-    /// The roles of columns whose names are not the usual ones.
-    pub map: Vec<ColumnMap>,
-}
-
-impl Reading {
-    pub(super) fn options(&self, common: &Common) -> SourceOptions {
-        SourceOptions {
-            format: self.format,
-            window: Window { from: self.from, now: self.now },
-            maps: self.map.clone(),
-            tables: common.tables.clone(),
-            ..SourceOptions::default()
-        }
-    }
 }
 
 /// A source of demand.

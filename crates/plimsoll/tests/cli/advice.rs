@@ -53,7 +53,7 @@ fn any_level_in_bytes_is_covered_and_a_flag_corrects_the_kind() {
 #[test]
 fn minutes_of_start_up_get_no_absurd_limit_and_free_memory_none() {
     let start_up = table("rss_mib", (1..=15).map(|minute| (60 * minute, (40 * minute).to_string())));
-    assert!((1200.0..6000.0).contains(&amount(&start_up, "--horizon 7d")));
+    assert!((1200.0..5000.0).contains(&amount(&start_up, "--horizon 7d")));
     let plan = with_demand(&hourly("kbmemfree,kbmemused", 4, |_| "900,100".into())).json("plan demand.csv");
     assert_eq!(
         (&plan["skipped"][0]["resource"], &plan["series"][0]["resource"]),

@@ -252,6 +252,22 @@ fn replicas_have_one_size_and_state_their_assumptions() {
 }
 
 #[test]
+fn replica_counts_rise_as_the_risk_falls() {
+    let (scratch, mut rng) = (with_model(&synthetic_runs()), fastrand::Rng::with_seed(3));
+    scratch.write(
+        "demand.csv",
+        hourly("requests_per_s", DAYS, |_| (20_000.0 + 20_000.0 * rng.f64()).to_string()),
+    );
+    let replicas = ["50%", "20%", "5%", "0.5%"].map(|risk| {
+        let line = format!("plan demand.csv --model model.json --vary cpu=1 --vary memory=1Gi --risk {risk}");
+        figures(&scratch.json(&line), "count").iter().sum::<f64>() / 24.0
+    });
+    // One replica serves 1,000 a second, so the demand's own quantiles call for 30, 36, 39 and 40.
+    assert!(replicas.is_sorted_by(|a, b| a + 0.5 < *b), "{replicas:?}");
+    assert!((29.0..32.0).contains(&replicas[0]) && (38.0..43.0).contains(&replicas[2]), "{replicas:?}");
+}
+
+#[test]
 fn a_replica_carries_the_highest_rate_at_which_latency_holds() {
     // One core serves 1,000 a second, and latency is that of a simple queue: 10 ms is reached at 500.
     let runs: String = (1..=18)
@@ -359,8 +375,8 @@ pub(crate) fn median(values: &[f64]) -> f64 {
 /// On this grid the cost is above the 1.4 times the least that is the aim. docs/plan.md has the figure and its cause.
 #[test]
 fn replicas_from_a_third_of_a_noisy_grid_carry_the_load() {
-    let (shortfall, _) = judge_by_grid(&in_repository("examples/sqlite-lookup.csv"));
-    assert!(shortfall <= 0.05, "{shortfall}");
+    let (shortfall, cost) = judge_by_grid(&in_repository("examples/sqlite-lookup.csv"));
+    assert!(shortfall <= 0.05 && cost < 1.47, "{shortfall} {cost}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Which distribution a load's capacity is set against.
 
 use super::load::Load;
-use super::outlook::Outlook;
+use super::quantiles::QuantileForecast;
 use super::request::PastUse;
 use super::{MemoryPeak, PlanSettings};
 use crate::Warning;
@@ -14,8 +14,8 @@ pub(super) fn exact_shares(settings: &PlanSettings) -> [f64; 2] {
 
 /// The distribution that capacity is set against, and where it comes from.
 #[derive(Clone)]
-pub(super) struct Need {
-    pub(super) outlook: Outlook,
+pub(super) struct Requirement {
+    pub(super) quantiles: QuantileForecast,
     pub(super) origin: Origin,
 }
 
@@ -29,21 +29,24 @@ pub(super) enum Origin {
     Memory(MemoryPeak),
 }
 
-impl Need {
+impl Requirement {
     /// What `load` needs after `now`.
     pub(super) fn of(
         load: &Load,
         now: i64,
-        forecast: &Outlook,
+        forecast: &QuantileForecast,
         warnings: &[Warning],
         settings: &PlanSettings,
     ) -> Self {
         let (step, leads, exact) = (load.series.step, forecast.leads(), exact_shares(settings));
         if let Some(peak) = load.memory_peak(now) {
             let horizon = step.count_in(settings.horizon);
-            let headroom = Outlook::new(1, &exact, |_, share| peak.headroom(horizon, 1.0 - share));
+            let headroom = QuantileForecast::new(1, &exact, |_, share| peak.headroom(horizon, 1.0 - share));
             let limit = |lead, share| peak.expected(lead + 1) * headroom.quantile(0, share);
-            return Self { outlook: Outlook::new(leads, &exact, limit), origin: Origin::Memory(peak) };
+            return Self {
+                quantiles: QuantileForecast::new(leads, &exact, limit),
+                origin: Origin::Memory(peak),
+            };
         }
         let is_request = settings.policy.constant
             && load.series.met_by() == Some(Resource::Cpu)
@@ -57,9 +60,9 @@ impl Need {
                     forecast.quantile(lead, if has_risen { share } else { share.min(0.5) })
                 };
                 let quantile = |lead, share| past.quantile(lead + 1, share).max(of_forecast(lead, share));
-                Self { outlook: Outlook::new(leads, &exact, quantile), origin: Origin::PastUse }
+                Self { quantiles: QuantileForecast::new(leads, &exact, quantile), origin: Origin::PastUse }
             }
-            None => Self { outlook: forecast.clone(), origin: Origin::Forecast },
+            None => Self { quantiles: forecast.clone(), origin: Origin::Forecast },
         }
     }
 

@@ -8,13 +8,13 @@ const SHARES: [f64; 21] = [
 
 /// A table of quantiles, with straight lines between them.
 #[derive(Debug, Clone)]
-pub(super) struct Outlook {
+pub(super) struct QuantileForecast {
     shares: Vec<f64>,
     /// Per lead, ascending.
     quantiles: Vec<Vec<f64>>,
 }
 
-impl Outlook {
+impl QuantileForecast {
     /// Tabulates `quantile(lead, share)`, with `exact` among the shares.
     pub(super) fn new(leads: usize, exact: &[f64], quantile: impl Fn(usize, f64) -> f64) -> Self {
         let mut shares = plimsoll_learn::stats::sorted(&[&SHARES, exact].concat());

@@ -11,17 +11,17 @@ const EDGES: [f64; 19] = [
 
 /// A node, a replica, or one of the demand's own units.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Offer {
+pub(super) struct SupplyUnit {
     /// `None` for plain capacity, which need not come in whole units.
     pub(super) allocation: Option<Allocation>,
     pub(super) machine_type: Option<String>,
     /// For an hour.
     pub(super) price: Option<f64>,
     /// One for each series of the pool.
-    pub(super) carries: Vec<Carry>,
+    pub(super) carries: Vec<UnitCapacity>,
 }
 
-impl Offer {
+impl SupplyUnit {
     /// `amount` as it can be bought.
     pub(super) fn round_up(&self, amount: f64) -> f64 {
         let amount = crate::units::tidy(amount);
@@ -36,14 +36,14 @@ impl Offer {
 
 /// How much demand one unit carries, which for a replica is uncertain.
 #[derive(Debug, Clone)]
-pub(super) struct Carry {
+pub(super) struct UnitCapacity {
     /// The median.
     pub(super) typical: f64,
     /// Possible amounts in ascending order, each with its chance.
     pub(super) outcomes: Vec<(f64, f64)>,
 }
 
-impl Carry {
+impl UnitCapacity {
     pub(super) fn certain(amount: f64) -> Self {
         Self { typical: amount, outcomes: vec![(amount, 1.0)] }
     }
@@ -55,7 +55,7 @@ impl Carry {
         }
     }
 
-    /// The throughput of one new run, so that the model's doubt and the noise between runs both count.
+    /// The throughput of one new run, so that the model's uncertainty and the noise between runs both count.
     pub(super) fn of_run(estimate: &Estimate, scale: f64) -> Self {
         let slice = |edges: &[f64]| {
             (scale * estimate.run_quantile(edges[0].midpoint(edges[1])).max(0.0), edges[1] - edges[0])

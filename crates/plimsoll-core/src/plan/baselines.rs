@@ -15,14 +15,14 @@ const REACTIVE_HOLD: i64 = 300;
 
 /// A way to size from the past alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rival {
+pub(super) enum Baseline {
     Peak,
     Reactive,
     Vpa,
     Krr,
 }
 
-impl Rival {
+impl Baseline {
     pub(super) const ALL: [Self; 4] = [Self::Peak, Self::Reactive, Self::Vpa, Self::Krr];
 
     pub(super) fn name_and_reason(self) -> (&'static str, &'static str) {
@@ -55,12 +55,12 @@ impl Rival {
         let capacity = match self {
             Self::Peak => highest(past),
             Self::Reactive => highest(last(REACTIVE_HOLD)).map(|demand| demand / REACTIVE_UTILISATION),
-            Self::Krr if load.is_fatal => highest(last(14 * DAY)).map(|peak| MARGIN * peak),
+            Self::Krr if load.can_be_killed => highest(last(14 * DAY)).map(|peak| MARGIN * peak),
             Self::Krr => {
                 Some(stats::quantile(&last(14 * DAY).iter().flatten().copied().collect::<Vec<_>>(), 0.95))
             }
             Self::Vpa => {
-                let steps_each = if load.is_fatal { step.count_in(DAY) } else { 1 };
+                let steps_each = if load.can_be_killed { step.count_in(DAY) } else { 1 };
                 // A sample's weight halves each day.
                 let weight =
                     |age: usize| 0.5_f64.powf((age * steps_each) as f64 * step.seconds() as f64 / DAY as f64);
@@ -85,15 +85,19 @@ mod tests {
     use crate::series::Series;
 
     /// 20 days, in which each hour's demand is its day's number.
-    fn rising(is_fatal: bool) -> Load {
+    fn rising(can_be_killed: bool) -> Load {
         let values = (0..480).map(|hour| Some(f64::from(hour / 24 + 1))).collect();
-        Load { series: Series::new("total", "value", 0, Step::HOUR, values), cover: Cover::Mean, is_fatal }
+        Load {
+            series: Series::new("total", "value", 0, Step::HOUR, values),
+            cover: Cover::Mean,
+            can_be_killed,
+        }
     }
 
     #[test]
     fn each_rule_gives_its_documented_figure() {
         let capacities = |load: &Load, hours: i64| {
-            Rival::ALL.map(|rival| crate::units::tidy(rival.capacity(load, hours * 3600)))
+            Baseline::ALL.map(|baseline| crate::units::tidy(baseline.capacity(load, hours * 3600)))
         };
         assert_eq!(capacities(&rising(false), 480), [20.0, 25.0, 23.0, 20.0]);
         assert_eq!(capacities(&rising(true), 480), [20.0, 25.0, 23.0, 23.0]);

@@ -3,8 +3,8 @@
 use plimsoll_learn::stats;
 
 use super::load::Load;
-use super::need::{Need, exact_shares};
-use super::outlook::Outlook;
+use super::quantiles::QuantileForecast;
+use super::requirement::{Requirement, exact_shares};
 use super::{PlanSettings, PlanWarning};
 use crate::Warning;
 use crate::forecast::{self, Forecast, ForecastError, ForecastSettings, PastError};
@@ -19,10 +19,10 @@ const LONGEST_SILENCE: i64 = 3600;
 const MIN_HORIZONS: usize = 3;
 
 /// One load's future.
-pub(super) struct Foresight {
+pub(super) struct LoadForecast {
     /// The forecast of each step.
-    pub(super) forecast: Outlook,
-    pub(super) need: Need,
+    pub(super) forecast: QuantileForecast,
+    pub(super) need: Requirement,
     pub(super) past_error: Option<PastError>,
     pub(super) warnings: Vec<Warning>,
 }
@@ -34,17 +34,19 @@ fn reach(load: &Load, horizon: i64, settings: &PlanSettings) -> (usize, Forecast
     (leads, ForecastSettings { horizon: Some(leads as i64 * step.seconds()), ..settings.forecast.clone() })
 }
 
-fn tabulate(forecast: &Forecast, settings: &PlanSettings) -> Outlook {
-    Outlook::new(forecast.len(), &exact_shares(settings), |lead, share| forecast.quantile(lead + 1, share))
+fn tabulate(forecast: &Forecast, settings: &PlanSettings) -> QuantileForecast {
+    QuantileForecast::new(forecast.len(), &exact_shares(settings), |lead, share| {
+        forecast.quantile(lead + 1, share)
+    })
 }
 
 /// What comes after the whole history.
-pub(super) fn ahead(load: &Load, settings: &PlanSettings) -> Result<Foresight, ForecastError> {
+pub(super) fn ahead(load: &Load, settings: &PlanSettings) -> Result<LoadForecast, ForecastError> {
     let (leads, forecasting) = reach(load, settings.horizon, settings);
     let seen = || load.series.values.iter().flatten().copied();
-    let foresight = |forecast: Outlook, past_error, warnings: Vec<Warning>| {
-        Ok(Foresight {
-            need: Need::of(load, load.series.end(), &forecast, &warnings, settings),
+    let future = |forecast: QuantileForecast, past_error, warnings: Vec<Warning>| {
+        Ok(LoadForecast {
+            need: Requirement::of(load, load.series.end(), &forecast, &warnings, settings),
             forecast,
             past_error,
             warnings,
@@ -52,16 +54,16 @@ pub(super) fn ahead(load: &Load, settings: &PlanSettings) -> Result<Foresight, F
     };
     // A container that was killed before its first sample has still shown what is too little.
     if seen().next().is_none() && !load.floors(load.series.end()).is_empty() {
-        return foresight(Outlook::new(leads, &[], |_, _| 0.0), None, Vec::new());
+        return future(QuantileForecast::new(leads, &[], |_, _| 0.0), None, Vec::new());
     }
     if let Some(reason) = too_patchy(load, leads) {
         let seen = stats::sorted(&seen().collect::<Vec<_>>());
         let quantile = |_, share| stats::quantile_of_sorted(&seen, share);
-        let outlook = Outlook::new(leads, &exact_shares(settings), quantile);
-        return foresight(outlook, None, vec![PlanWarning::ObservedUsage(reason).into()]);
+        let quantiles = QuantileForecast::new(leads, &exact_shares(settings), quantile);
+        return future(quantiles, None, vec![PlanWarning::ObservedUsage(reason).into()]);
     }
     let forecast = forecast::forecast(&load.series, &forecasting)?;
-    foresight(tabulate(&forecast, settings), forecast.past_error, forecast.warnings)
+    future(tabulate(&forecast, settings), forecast.past_error, forecast.warnings)
 }
 
 /// Why a container is better sized from what it used while it ran. A forecast would widen without bound
@@ -86,19 +88,19 @@ pub(super) fn in_the_past(
     origins: &[i64],
     seconds: i64,
     settings: &PlanSettings,
-) -> Result<Vec<Need>, ForecastError> {
+) -> Result<Vec<Requirement>, ForecastError> {
     let (leads, forecasting) = reach(load, seconds, settings);
-    if load.is_fatal {
-        let unforecast = Outlook::new(leads, &[], |_, _| 0.0);
+    if load.can_be_killed {
+        let unforecast = QuantileForecast::new(leads, &[], |_, _| 0.0);
         return Ok(origins
             .iter()
-            .map(|&origin| Need::of(load, origin, &unforecast, &[], settings))
+            .map(|&origin| Requirement::of(load, origin, &unforecast, &[], settings))
             .collect());
     }
     let seen: Vec<usize> = origins.iter().map(|&origin| load.seen_by(origin).len()).collect();
     let forecasts = forecast::rolling(&load.series, &forecasting, &seen, origins.len().div_ceil(MAX_REFITS));
     let need = |forecast: Forecast, now| {
-        Need::of(load, now, &tabulate(&forecast, settings), &forecast.warnings, settings)
+        Requirement::of(load, now, &tabulate(&forecast, settings), &forecast.warnings, settings)
     };
     forecasts.into_iter().zip(origins).map(|(forecast, &origin)| Ok(need(forecast?, origin))).collect()
 }
