@@ -18,7 +18,7 @@ import polars as pl
 from synthetic_runs import write_runs
 from timing import plimsoll
 
-MOST_MEGABYTES, MOST_GROWTH = 1000, 15
+MAX_MEGABYTES, MAX_GROWTH = 1000, 15
 
 
 def job_table(path: Path, jobs: int, users: int) -> list[Path]:
@@ -95,7 +95,7 @@ def main() -> int:
                 f"{growth:.1f}x",
             ]
             print(f"| {' | '.join(cells)} |", flush=True)
-            met &= growth <= MOST_GROWTH and (large.megabytes or 0) < MOST_MEGABYTES
+            met &= growth <= MAX_GROWTH and (large.megabytes or 0) < MAX_MEGABYTES
     return 0 if met else 1
 
 

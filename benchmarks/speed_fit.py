@@ -24,7 +24,7 @@ from sklearn.model_selection import cross_val_predict
 from synthetic_runs import HEADER, write_runs
 from timing import ROOT, plimsoll
 
-MOST_FIT_SECONDS, MOST_SIZE_SECONDS, MOST_MEGABYTES = 2.0, 0.2, 200.0
+MAX_FIT_SECONDS, MAX_SIZE_SECONDS, MAX_MEGABYTES = 2.0, 0.2, 200.0
 
 Table = NDArray[np.float64]
 
@@ -66,18 +66,18 @@ def main() -> int:
             (
                 "fit, 200 rows",
                 cost("fit", runs, "--out", model, repeats=3),
-                MOST_FIT_SECONDS,
+                MAX_FIT_SECONDS,
             ),
             (
                 "size, saved model",
                 cost("size", model, *question, repeats=5),
-                MOST_SIZE_SECONDS,
+                MAX_SIZE_SECONDS,
             ),
             ("fit, 100,000 rows", cost("fit", many, repeats=1), float("inf")),
         ]
     missed = False
-    for name, (seconds, megabytes), most_seconds in results:
-        is_met = seconds <= most_seconds and megabytes <= MOST_MEGABYTES
+    for name, (seconds, megabytes), max_seconds in results:
+        is_met = seconds <= max_seconds and megabytes <= MAX_MEGABYTES
         missed |= not is_met
         print(f"{name:20}{seconds:7.2f} CPU s{megabytes:6.0f} MB{'' if is_met else '  MISSED'}")
     print(f"{'peer, 200 rows':20}{peer_seconds(small):7.2f} CPU s")

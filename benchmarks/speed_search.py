@@ -28,7 +28,7 @@ from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 ROOT = Path(__file__).resolve().parent.parent
 PLIMSOLL = os.environ.get("PLIMSOLL", str(ROOT / "target/release/plimsoll"))
-MOST_SECONDS = 0.5
+MAX_SECONDS = 0.5
 WORKLOAD = """BEGIN {
     by_cpu = 5000 * {cpu}; by_disk = {iops} / (1.02 - {memory_mib} / 1280)
     print (by_cpu < by_disk ? by_cpu : by_disk) * (1 + 0.05 * sin(977 * {cpu} + {memory_mib}))
@@ -95,7 +95,7 @@ def main() -> int:
         sizes = np.prod([len(values) for values in axes.values()])
         print(f"{design:<12}{sizes:>6}{len(runs):>6}{seconds:>10.3f}{peer(axes, runs):>14.3f}")
         slowest = max(slowest, seconds)
-    return int(slowest > MOST_SECONDS)
+    return int(slowest > MAX_SECONDS)
 
 
 if __name__ == "__main__":

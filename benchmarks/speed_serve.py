@@ -32,9 +32,9 @@ PLIMSOLL = Path(os.environ.get("PLIMSOLL", ROOT / "target/release/plimsoll")).re
 DAY = 86_400
 # Within Prometheus's look-back of 5 minutes, so that every evaluation finds a sample.
 SAMPLE_SECONDS = 240
-MOST_MEGABYTES = 500
+MAX_MEGABYTES = 500
 # A fiftieth of Prometheus's default scrape timeout.
-SLOWEST_P99_MS = 200
+MAX_P99_MS = 200
 
 
 def fill(folder: Path, workloads: int) -> None:
@@ -148,7 +148,7 @@ def main() -> None:
                 megabytes, seconds = usage_of(pid)
 
     print(f"{options.workloads} workloads, {plans} plans, {seconds / plans:.2f} CPU seconds a plan")
-    print(f"peak memory {megabytes:.0f} MB (target: under {MOST_MEGABYTES})")
+    print(f"peak memory {megabytes:.0f} MB (target: under {MAX_MEGABYTES})")
     p99 = {
         name: statistics.quantiles(times, n=100, method="inclusive")[98] for name, times in scrapes.items()
     }
@@ -157,7 +157,7 @@ def main() -> None:
             f"median {statistics.median(times):.1f} ms, p99 {p99[name]:.1f} ms, slowest {max(times):.1f} ms"
         )
         print(f"{len(times)} scrapes of {name}: {spread}")
-    sys.exit(int(megabytes >= MOST_MEGABYTES or p99["plimsoll serve"] > SLOWEST_P99_MS))
+    sys.exit(int(megabytes >= MAX_MEGABYTES or p99["plimsoll serve"] > MAX_P99_MS))
 
 
 if __name__ == "__main__":

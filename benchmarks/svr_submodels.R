@@ -21,8 +21,8 @@ distance <- function(inputs, box, span) {
 fit_submodels <- function(inputs, outputs) {
   clusters <- pamk(outputs)$pamobject
   labels <- match(clusters$clustering, order(clusters$medoids))
-  least_rows <- 2 * (ncol(inputs) + 1)
-  while (max(labels) > 1 && min(tabulate(labels)) < least_rows) {
+  min_rows <- 2 * (ncol(inputs) + 1)
+  while (max(labels) > 1 && min(tabulate(labels)) < min_rows) {
     joined <- labels >= max(2, which.min(tabulate(labels)))
     labels[joined] <- labels[joined] - 1
   }
