@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by .ci/run: installs and starts what the ignored tests of `profile` need.
+# Sourced by .ci/services: installs and starts what the ignored tests of `profile` need.
 # It expects apt_install and $SUDO, and defines profile_stop.
 
 apt_install busybox-static cpio e2fsprogs fdisk fio libvirt-clients libvirt-daemon libvirt-daemon-driver-qemu \

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by .ci/run. The tests start their own Prometheus on a free loopback port, so the
+# Sourced by .ci/services. The tests start their own Prometheus on a free loopback port, so the
 # package is unpacked for its two programs rather than installed, which would start a service.
 
 command -v openssl >/dev/null || apt_install openssl

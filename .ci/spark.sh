@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by .ci/run. Installs Java and PySpark, and defines `test_spark`, which checks the driver's
+# Sourced by .ci/services. Installs Java and PySpark, and defines `test_spark`, which checks the driver's
 # types and runs it on a local cluster. Call that once target/debug/plimsoll is built.
 
 command -v java >/dev/null || apt_install default-jre-headless

@@ -6,7 +6,8 @@ use plimsoll_core::sizing::{Axis, Existing, Price, Target};
 use plimsoll_core::units::{Quantity, Step, Unit, parse_share, parse_time, readable, show_time};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Some(amount) = text.parse::<Quantity>().ok().and_then(|quantity| quantity.amount(Some(Unit::MIB))) {
+    if let Some(amount) = text.parse::<Quantity>().ok().and_then(|quantity| quantity.amount(Some(Unit::MIB)))
+    {
         assert!(amount.is_finite());
         readable(amount);
     }
@@ -14,5 +15,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(step.to_string().parse(), Ok(step));
     }
     let _ = (text.parse::<Target>(), text.parse::<Axis>(), text.parse::<Price>(), text.parse::<Existing>());
-    let _ = (text.parse::<Spare>(), text.parse::<Today>(), parse_share(text), parse_time(text).map(show_time));
+    let _ =
+        (text.parse::<Spare>(), text.parse::<Today>(), parse_share(text), parse_time(text).map(show_time));
 });

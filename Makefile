@@ -1,0 +1,120 @@
+# The project's tasks. `make` lists them, and .ci/run calls them.
+
+# A task that is made of several checks runs them all, and then fails if any did.
+MAKEFLAGS += --keep-going
+
+PYTHON_BIN := target/tools/python/bin
+DENY := target/tools/deny/bin/cargo-deny
+DENY_VERSION := 0.19.0
+SCORE := ../shared/checks/score.py
+DATA := ../shared/data
+
+LINTS := lint-format lint-clippy lint-library lint-layers lint-ruff lint-mypy
+SCORES := score-cases score-accuracy score-sizing score-search score-demand score-forecast score-jobs \
+	score-plan score-fleet
+
+.PHONY: help format lint test test-overflow docs deny advisories fuzz-build examples services scores release \
+	$(LINTS) $(SCORES)
+
+help:
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
+
+format: $(PYTHON_BIN)/.installed ## Format the Rust and the Python
+	cargo fmt --all
+	cargo fmt --manifest-path fuzz/Cargo.toml
+	$(PYTHON_BIN)/ruff format .
+
+lint: $(LINTS) ## Check formatting, clippy, ruff, mypy and the direction of imports
+
+lint-format: $(PYTHON_BIN)/.installed
+	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	$(PYTHON_BIN)/ruff format --check .
+
+lint-clippy:
+	cargo clippy --quiet --locked --workspace --all-targets -- --deny warnings
+
+lint-library:
+	cargo clippy --quiet --locked --package plimsoll --no-default-features -- --deny warnings
+
+lint-layers:
+	python3 -B -m unittest discover --quiet .ci
+	.ci/layers.py
+
+lint-ruff: $(PYTHON_BIN)/.installed
+	$(PYTHON_BIN)/ruff check .
+
+lint-mypy: $(PYTHON_BIN)/.installed
+	$(PYTHON_BIN)/mypy
+
+test: ## Run the tests that need no service, root or outside data
+	cargo test --workspace
+
+# Cargo.toml turns these checks off in plimsoll-learn, because every other crate's tests fit models with it.
+test-overflow: ## Run plimsoll-learn's tests with overflow checks on
+	cargo test --quiet --locked --package plimsoll-learn --config profile.dev.package.plimsoll-learn.overflow-checks=true
+
+docs: ## Build the API docs in target/doc, with warnings denied
+	RUSTDOCFLAGS='--deny warnings' cargo doc --quiet --locked --workspace --no-deps --keep-going
+
+deny: $(DENY) ## Check the dependencies' licences, bans and sources
+	$(DENY) --locked check licenses bans sources
+
+advisories: $(DENY) ## Check the dependencies against RustSec's database (needs the internet; not in CI)
+	$(DENY) --locked check advisories
+
+# fuzz/ is a workspace of its own. The copied lock file gives it the versions that the product uses.
+fuzz-build: ## Check that the fuzz targets compile
+	cp Cargo.lock fuzz/Cargo.lock
+	cargo check --quiet --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features --keep-going
+
+examples: release ## Run the examples of the README and the manual
+	.ci/examples.py target/release/plimsoll
+
+services: ## Install and start real services, and run the ignored tests (needs Debian, and root or sudo)
+	.ci/services
+
+scores: $(SCORES) ## Hold each accuracy figure to its bound (needs the data and scorer in ../shared)
+
+$(SCORES): release
+
+score-cases:
+	../shared/checks/cases.py
+
+score-accuracy:
+	$(SCORE) accuracy $(DATA)/measurements 'mean<=7.8' 'median<=4.7' 'p90<=17.3' 'coverage>=0.86' 'coverage<=0.95'
+
+score-sizing:
+	$(SCORE) sizing $(DATA)/grids 'met>=0.97' 'optimal>=0.45' 'cost<=1.10' 'overconfidence<=0.02'
+
+score-search:
+	$(SCORE) search $(DATA)/grids 'met>=0.97' 'optimal>=0.85' 'cost<=1.04' 'runs<=12' 'most_runs<=20'
+
+score-demand:
+	$(SCORE) demand $(DATA)/logs 'error<=1e-6'
+
+score-forecast:
+	$(SCORE) forecast $(DATA)/series 'relative_mae<=0.67' 'worst<=1.1' 'coverage>=0.87' 'coverage<=0.94'
+
+score-jobs:
+	$(SCORE) jobs $(DATA)/logs/swf 'vs_series<=1.0' 'first_hour_vs_series<=0.9'
+
+score-plan:
+	$(SCORE) plan $(DATA)/series 'loss_vs_vpa<=0.62' 'loss_vs_krr<=0.78' 'shortfall>=0.03' 'shortfall<=0.07'
+
+score-fleet:
+	$(SCORE) fleet_by_plan $(DATA)/fleets 'memory_exceeded<=0.06' 'memory_loss_vs_krr<=0.86' 'below_past_peak<=0' \
+		'cpu_loss_vs_krr<=1.0' 'cpu_shortfall<=0.06'
+
+release:
+	cargo build --quiet --release
+
+$(PYTHON_BIN)/.installed: .ci/requirements.txt
+	python3 -m venv $(dir $(PYTHON_BIN))
+	$(PYTHON_BIN)/pip install --quiet --requirement $<
+	touch $@
+
+# conda-forge's build takes seconds to install, and compiling it takes minutes.
+$(DENY):
+	micromamba create --quiet --yes --prefix $(CURDIR)/target/tools/deny --channel conda-forge cargo-deny=$(DENY_VERSION) \
+		|| cargo install --quiet --locked --root target/tools/deny cargo-deny@$(DENY_VERSION)
