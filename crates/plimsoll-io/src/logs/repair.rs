@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::figures::max_use;
 use super::packing::Packer;
 use super::record::{Record, Task};
-use super::repeats::{Blocks, Repeats};
+use super::repeats::{Repeats, SharedIds};
 use super::sorter::Sorter;
 use super::state::State;
 use crate::FileError;
@@ -54,8 +54,7 @@ struct Facts {
     submits_of_open: FxHashMap<(u64, Task), Vec<Micros>>,
     /// Whether it is a table with ids, which the tasks of a job may share.
     may_share_ids: bool,
-    /// How often tasks with one id stand together, and how often apart.
-    layouts: [usize; 2],
+    shared_ids: SharedIds,
 }
 
 impl Repair {
@@ -67,7 +66,7 @@ impl Repair {
             overruns: [0; MIN_OVERRUNS],
             submits_of_open: FxHashMap::default(),
             may_share_ids: false,
-            layouts: [0; 2],
+            shared_ids: SharedIds::default(),
         };
         Self { owners, task_lists: Names::default(), files: Vec::new(), sorter: Sorter::default(), facts }
     }
@@ -87,8 +86,7 @@ impl Repair {
         let Facts { format, settings, .. } = self.facts;
         let mut packer = (settings.detail == Detail::Everything).then(Packer::new).transpose()?;
         let (mut sink, mut reading) = (JobSink::new(settings), unrepaired.clone());
-        let [together, apart] = self.facts.layouts;
-        let repeats = Repeats::new(format, self.task_lists.as_slice(), apart > together);
+        let repeats = Repeats::new(format, self.task_lists.as_slice(), self.facts.shared_ids);
         let (mut last_submits, mut longest_pause, mut position) = (vec![None; self.files.len()], None, 0);
         let mut take = |record: &Record, is_repeat: bool| {
             let (submit, file) = (record.job.submit, record.origin.file as usize);
@@ -164,8 +162,7 @@ impl Facts {
             if rows[0].job.submit >= self.settings.window.end() {
                 return Ok(());
             }
-            let [together, apart] = Blocks::of(rows).layout();
-            self.layouts = [self.layouts[0] + together, self.layouts[1] + apart];
+            self.shared_ids.add(rows);
             for Record { job, task, .. } in &*rows {
                 if let Some(submits) = self.submits_of_open.get_mut(&(job.id, *task)) {
                     submits.push(job.submit);

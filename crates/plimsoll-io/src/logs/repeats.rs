@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use plimsoll_core::demand::{JobResource, LogFormat, Micros};
+use plimsoll_core::demand::{Job, JobResource, LogFormat, Micros};
 use rustc_hash::FxHashMap;
 
 use super::record::{Origin, Record, Task};
@@ -13,8 +13,55 @@ use super::slurm::TaskList;
 pub(super) struct Repeats {
     format: LogFormat,
     lists: Vec<TaskList>,
-    /// Whether the tasks of a job usually stand apart in one export, so that an id which returns is no sign of another.
-    scatters_tasks: bool,
+    ids: SharedIds,
+}
+
+/// What a table's rows with one id and one submission are, over the whole log.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SharedIds {
+    /// How often a task stands beside another that differs, and how often apart from such.
+    together: usize,
+    apart: usize,
+    /// The ids whose rows look like one job in two or three exports, and those whose rows cannot be one job.
+    copied: usize,
+    divided: usize,
+}
+
+impl SharedIds {
+    pub(super) fn add(&mut self, rows: &[Record]) {
+        if rows.len() < 2 || !rows.iter().all(|row| row.has_id && row.task == Task::Whole) {
+            return;
+        }
+        let [together, apart] = Blocks::of(rows).layout();
+        self.together += together;
+        self.apart += apart;
+        // More equal rows may as well be an array whose tasks ran in step.
+        let is_few = rows.len() == 2 || (rows.len() == 3 && has_progress(rows));
+        let is_one = can_be_one_job(rows);
+        self.copied += usize::from(is_one && is_few);
+        self.divided += usize::from(!is_one);
+    }
+
+    /// Whether these rows are one job's, wherever they stand: sorting pasted exports brings them together.
+    fn are_one_job(self, rows: &[Record]) -> bool {
+        let is_twin = rows.len() == 2 && has_progress(rows) && rows.iter().all(|row| row.job.start.is_some());
+        (is_twin || self.copied > self.divided) && can_be_one_job(rows)
+    }
+}
+
+/// Whether the rows could show one job at different times: those that have a start or an end agree on it.
+fn can_be_one_job(rows: &[Record]) -> bool {
+    let jobs = || rows.iter().map(|row| &row.job).filter(|job| job.start.or(job.end).is_some());
+    jobs().max_by_key(|job| job.end).is_none_or(|last| {
+        let cpus = |job: &Job| job.requested.get(JobResource::Cpu);
+        jobs()
+            .all(|job| job.start == last.start && job.end.or(last.end) == last.end && cpus(job) == cpus(last))
+    })
+}
+
+/// Whether some rows are further on than others.
+fn has_progress(rows: &[Record]) -> bool {
+    rows.iter().any(|row| (row.job.start, row.job.end) != (rows[0].job.start, rows[0].job.end))
 }
 
 /// Rows that could be the same job. There are as many jobs as any one export has rows.
@@ -25,8 +72,8 @@ struct Tally {
 }
 
 impl Repeats {
-    pub(super) fn new(format: LogFormat, lists: &[String], scatters_tasks: bool) -> Self {
-        Self { format, lists: lists.iter().map(|list| TaskList::new(list)).collect(), scatters_tasks }
+    pub(super) fn new(format: LogFormat, lists: &[String], ids: SharedIds) -> Self {
+        Self { format, lists: lists.iter().map(|list| TaskList::new(list)).collect(), ids }
     }
 
     /// Shows each row, and whether it is a repeat.
@@ -63,9 +110,11 @@ impl Repeats {
 
     fn judge_task(&self, rows: &[Record], take: &mut impl FnMut(&Record, bool)) {
         // Slurm and SWF give each run an id of its own. A table may give an array's tasks one id and equal rows.
-        let is_unique = rows[0].has_id && (self.format != LogFormat::Jobs || rows[0].task != Task::Whole);
+        let is_unique = rows[0].has_id
+            && (self.format != LogFormat::Jobs || rows[0].task != Task::Whole || self.ids.are_one_job(rows));
         let blocks = Blocks::of(rows);
-        let by_block = rows[0].has_id && !self.scatters_tasks && !blocks.are_scattered();
+        // Where tasks usually stand apart in one export, an id that returns is no sign of another export.
+        let by_block = rows[0].has_id && self.ids.apart <= self.ids.together && !blocks.are_scattered();
         let copies = blocks.copies();
         // Of all the rows, of those with the latest's start, and of those with its end too.
         let mut tallies: [Tally; 3] = Default::default();
@@ -106,10 +155,10 @@ fn is_open(row: &Record) -> bool {
 type Run = (Option<Micros>, Option<Micros>, Option<i64>);
 
 /// The finished tasks that share an id, by file and export, and by block of neighbouring rows.
-pub(super) struct Blocks(BTreeMap<(u32, u32), BTreeMap<u64, BTreeSet<Run>>>);
+struct Blocks(BTreeMap<(u32, u32), BTreeMap<u64, BTreeSet<Run>>>);
 
 impl Blocks {
-    pub(super) fn of(rows: &[Record]) -> Self {
+    fn of(rows: &[Record]) -> Self {
         let mut blocks = Self(BTreeMap::new());
         let counts =
             |row: &&Record| rows.len() > 1 && row.has_id && row.task == Task::Whole && row.job.end.is_some();
@@ -130,7 +179,7 @@ impl Blocks {
     }
 
     /// How often a task stands beside another that differs, and how often apart from such.
-    pub(super) fn layout(&self) -> [usize; 2] {
+    fn layout(&self) -> [usize; 2] {
         let blocks = || self.0.values().flat_map(BTreeMap::values);
         let apart = if self.are_scattered() { blocks().count() - self.0.len() } else { 0 };
         [blocks().map(|block| block.len() - 1).sum(), apart]

@@ -178,3 +178,23 @@ fn a_list_of_partitions_is_no_partition() {
         assert_eq!((answer["series"].as_array().unwrap().len(), repaired(&answer, "partitions")), (3, 2));
     }
 }
+
+#[test]
+fn pasted_exports_count_once_after_sorting_too() {
+    let (waiting, running, done) =
+        ("2,@1,,,10,PENDING\n", "2,@1,@1,,10,RUNNING\n", "2,@1,@1,@3,10,COMPLETED\n");
+    let array =
+        "7,@4,@4,@5,1,COMPLETED\n7,@4,@4,@5,1,COMPLETED\n7,@4,@4,@6,1,COMPLETED\n7,@4,@8,,1,RUNNING\n";
+    for (rows, held) in [
+        (vec![running, done], 20.0),
+        (vec![done, running], 20.0),
+        (vec![waiting, done], 20.0),
+        (vec![waiting, running, done], 20.0),
+        (vec![done, done], 20.0),
+        (vec![running, running], 90.0),
+        (vec![running, done, array], 30.0),
+    ] {
+        let log = format!("job_id,submit,start,end,cpus,state\n{}9,@9,@9,@10,1,COMPLETED\n", rows.concat());
+        assert_eq!(hours(&ask(&log, "--basis needed"), "cpu"), held + 1.0, "{log}");
+    }
+}
