@@ -13,9 +13,13 @@ const MAX_BYTES_PER_CORE: f64 = 500.0 * 1024.0 * MIB;
 const MIN_BYTES_PER_CORE: f64 = MIB;
 /// From this many cores on, a count could be millicores.
 const MANY_CORES: f64 = 50.0;
-/// Jobs that wide have more memory than this for each core, and use more than this share of their cores.
-const MIN_WIDE: (f64, f64) = (64.0 * MIB, 0.003);
-/// Millicores are asked for in multiples of this. Real cores come in powers of two and whole nodes.
+/// Jobs that wide have more memory than this for each core, even where the column gives one node's.
+const MIN_WIDE_BYTES: f64 = 8.0 * MIB;
+/// Pods may ask for this much for each millicore.
+const MAX_BYTES_PER_MILLICORE: f64 = 64.0 * MIB;
+/// Wide jobs use more than this share of their cores.
+const MIN_WIDE_USE: f64 = 0.003;
+/// Millicores are asked for in multiples of this. Cores can be too, so it is a sign only among pods.
 const ROUND_MILLICORES: f64 = 25.0;
 /// A habit takes this many jobs to show.
 const MIN_JOBS: u64 = 3;
@@ -48,6 +52,8 @@ pub(super) struct Headings {
     pub cpu_time: Heading,
     pub memory_used: Heading,
     pub time_limit: Heading,
+    /// Whether the columns are named as Kubernetes names them, where millicores are usual.
+    pub are_of_pods: bool,
 }
 
 /// How many jobs could be tested for something, and how many showed it.
@@ -119,7 +125,8 @@ impl Figures {
         self.has_too_much_memory.add(per_core.is_some_and(|bytes| bytes > MAX_BYTES_PER_CORE));
         self.has_too_little_memory.add(per_core.is_some_and(|bytes| bytes < MIN_BYTES_PER_CORE));
         if let Some(per_core) = per_core {
-            self.is_wide_with_little_memory.add(is_wide && per_core < MIN_WIDE.0);
+            let little = if self.headings.are_of_pods { MAX_BYTES_PER_MILLICORE } else { MIN_WIDE_BYTES };
+            self.is_wide_with_little_memory.add(is_wide && per_core < little);
             if !(MIN_BYTES_PER_CORE..=MAX_BYTES_PER_CORE).contains(&per_core) {
                 self.odd_bytes_per_core = per_core;
             }
@@ -159,14 +166,15 @@ impl Figures {
         }
         let (memory, used) = (self.is_wide_with_little_memory, self.shares[0].value());
         let is_denied =
-            (memory.all > 0 && memory.yes == 0) || used.is_some_and(|share| share > 10.0 * MIN_WIDE.1);
-        let is_round = self.is_round.all >= MIN_JOBS
+            (memory.all > 0 && memory.yes == 0) || used.is_some_and(|share| share > 10.0 * MIN_WIDE_USE);
+        let is_round = self.headings.are_of_pods
+            && self.is_round.all >= MIN_JOBS
             && 5 * self.is_round.yes >= 4 * self.is_round.all
             && self.most_cores >= 10.0 * ROUND_MILLICORES;
         let sign = match () {
             () if !is_assumed || !self.is_wide.is_most() => return None,
             () if 2 * memory.yes > self.is_wide.all => "with too little memory for so many",
-            () if used.is_some_and(|share| share < MIN_WIDE.1) => "and use a thousandth of them",
+            () if used.is_some_and(|share| share < MIN_WIDE_USE) => "and use a thousandth of them",
             () if is_round && !is_denied => "in the round numbers of Kubernetes' requests",
             () => return None,
         };

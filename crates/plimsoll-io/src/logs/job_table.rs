@@ -85,7 +85,9 @@ impl Columns {
             let column = &table.columns()[index];
             let is_named = match role {
                 Role::Cpus => {
-                    ["core", "proc", "slot"].iter().any(|word| column.name.contains(word))
+                    ["core", "proc", "slot", "ncpu", "n_cpus", "num", "alloc_cpus"]
+                        .iter()
+                        .any(|word| column.name.contains(word))
                         || size.is_some_and(|size| size < 1.0)
                 }
                 Role::Memory => false,
@@ -95,7 +97,10 @@ impl Columns {
         };
         let [cpus, memory, cpu_time, memory_used, time_limit] =
             [Role::Cpus, Role::Memory, Role::CpuSeconds, Role::MemoryUsed, Role::TimeLimit].map(heading);
-        Headings { cpus, memory, cpu_time, memory_used, time_limit }
+        let are_of_pods = ["cpu", "cpu_request", "pod", "pod_name", "namespace", "container"]
+            .iter()
+            .any(|name| table.find(name).is_some());
+        Headings { cpus, memory, cpu_time, memory_used, time_limit, are_of_pods }
     }
 }
 

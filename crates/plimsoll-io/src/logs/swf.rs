@@ -33,7 +33,7 @@ pub(super) fn read(input: Input, _: &LogOptions<'_>, collector: &mut Collector) 
         cpu_time: Heading::new("field 6", None),
         memory_used: Heading::new("field 7", Some(KIB)),
         memory: Heading { is_assumed: true, ..Heading::new("field 10", Some(KIB)) },
-        time_limit: Heading::default(),
+        ..Headings::default()
     };
     let mut follows_piece = false;
     lines::for_each(input, |line| {

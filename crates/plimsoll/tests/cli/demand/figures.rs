@@ -46,6 +46,7 @@ fn one_jobs_impossible_use_counts_as_unknown() {
 fn millicores_are_not_read_as_cores() {
     for (columns, rows, cores) in [
         ("cpu_request", ["500", "250", "2000"], 2.75),
+        ("cpus,namespace", ["500,a", "250,a", "2000,b"], 2.75),
         ("cpus,memory_mib", ["512,512", "130,256", "1358,4096"], 2.0),
         ("cpus,cpu_seconds", ["512,900", "130,300", "1358,4000"], 2.0),
     ] {
@@ -63,6 +64,10 @@ fn wide_jobs_are_no_fault() {
         ("cpus", ["512", "128", "2048"], 2688.0),
         ("cpus,memory_gib", ["500,1000", "250,500", "2000,4000"], 2750.0),
         ("cpus,mem_req", ["1,900000", "36,0", "72,0"], 109.0),
+        ("ncpus", ["50", "200", "400"], 650.0),
+        ("cpus", ["100", "200", "400"], 700.0),
+        ("ncpus,mem_gb", ["128,4", "1024,4", "1024,4"], 2176.0),
+        ("cpus,mem_gb", ["128,4", "128,4", "256,4"], 512.0),
         ("processors", ["500", "250", "2000"], 2750.0),
     ] {
         assert_eq!(total(&table(columns, &rows).json("demand log"), "cpu"), [cores], "{columns}");
