@@ -121,7 +121,7 @@ pub struct Window {
 
 impl Window {
     /// The start, or a time before every log's.
-    pub(super) fn start(self) -> Micros {
+    pub fn start(self) -> Micros {
         self.from.map_or(-LATEST, to_micros)
     }
 

@@ -30,7 +30,7 @@ pub(super) struct Flaw {
 
 impl Flaw {
     pub(super) fn of(reason: &'static str, error: &FileError) -> Self {
-        let doubt = error.problem.contains("; pass --").then(|| error.clone());
+        let doubt = error.problem.contains("; pass ").then(|| error.clone());
         Self { reason, place: error.to_string(), doubt }
     }
 

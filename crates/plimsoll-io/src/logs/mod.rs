@@ -7,6 +7,7 @@ pub(crate) mod google;
 mod job_table;
 mod lines;
 mod log_file;
+mod outliers;
 mod packing;
 mod record;
 mod recount;

@@ -10,6 +10,7 @@ use plimsoll_core::units::show_time;
 use rustc_hash::FxHashMap;
 
 use super::figures::max_use;
+use super::outliers::{Months, month_of};
 use super::packing::Packer;
 use super::record::{Record, Task};
 use super::repeats::{Repeats, SharedIds};
@@ -24,6 +25,7 @@ const GRACE: (Micros, Micros) = (HOUR, 24 * HOUR);
 const MIN_OVERRUNS: usize = 3;
 
 const REPEAT: &str = "they repeat a job, as overlapping exports do";
+const OUTLIER: &str = "they begin over half a year after all the other jobs, as with a mistyped year";
 const RUNAWAY: &str = "they have no end long after their time limit, and now end at it";
 const NO_END: &str =
     "their state says that they are over but they have no end, and now end when they last ran";
@@ -47,6 +49,8 @@ pub(super) struct Repair {
 struct Facts {
     format: LogFormat,
     settings: Settings,
+    months: Months,
+    /// The last moment of any job but the outliers.
     last_moment: Micros,
     /// The longest times by which finished jobs passed their limits, the shortest first.
     overruns: [Micros; MIN_OVERRUNS],
@@ -62,6 +66,7 @@ impl Repair {
         let facts = Facts {
             format,
             settings,
+            months: Months::default(),
             last_moment: Micros::MIN,
             overruns: [0; MIN_OVERRUNS],
             submits_of_open: FxHashMap::default(),
@@ -84,6 +89,8 @@ impl Repair {
     fn sum(mut self, unrepaired: Reading) -> io::Result<Summary> {
         self.facts.compare_rows(&mut self.sorter)?;
         let Facts { format, settings, .. } = self.facts;
+        let first_outlier = self.facts.months.first_outlier(settings.window).unwrap_or(i64::MAX);
+        self.facts.last_moment = self.facts.months.last_moment(first_outlier);
         let mut packer = (settings.detail == Detail::Everything).then(Packer::new).transpose()?;
         let (mut sink, mut reading) = (JobSink::new(settings), unrepaired.clone());
         let repeats = Repeats::new(format, self.task_lists.as_slice(), self.facts.shared_ids);
@@ -93,10 +100,13 @@ impl Repair {
             if submit >= settings.window.end() {
                 return sink.add(&record.job);
             }
-            longest_pause =
-                longest_pause.max(last_submits[file].replace(submit).map(|last: Micros| submit - last));
             let place =
                 || format!("the job submitted at {} in {}", show_time(submit / SECOND), self.files[file]);
+            if month_of(&record.job, settings.window.end()) >= first_outlier {
+                return reading.skip(OUTLIER, place);
+            }
+            longest_pause =
+                longest_pause.max(last_submits[file].replace(submit).map(|last: Micros| submit - last));
             if is_repeat {
                 return reading.skip(REPEAT, place);
             }
@@ -137,8 +147,7 @@ impl Repair {
 impl Facts {
     fn learn(&mut self, record: &Record) {
         let (job, now) = (&record.job, self.settings.window.end());
-        let times = [Some(job.submit), job.start, job.end].into_iter().flatten();
-        self.last_moment = times.filter(|&time| time < now).fold(self.last_moment, Micros::max);
+        self.months.add(job, now);
         if let (Some(start), Some(end), Some(limit)) = (job.start, job.end, job.time_limit) {
             let overrun = end - start - record.suspended - limit;
             if end < now && overrun > self.overruns[0] && !self.overruns.contains(&overrun) {

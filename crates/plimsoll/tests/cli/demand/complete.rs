@@ -79,3 +79,24 @@ fn the_thin_days_before_an_exports_start_are_no_history() {
     assert_eq!(found["series"], bounded["series"]);
     assert!(warning_codes(&found).contains(&"history_starts_later"));
 }
+
+#[test]
+fn a_job_years_after_all_others_does_not_move_the_forecast() {
+    let scratch = steady(|end| Some(if end <= EXPORTED { end.to_string() } else { String::new() }));
+    let (clean, later) = (scratch.read("log"), EXPORTED + 3 * 8760 * HOUR);
+    let expected = scratch.json("forecast log --horizon 12h");
+    for times in [
+        format!("{later},{later},"),
+        format!("{later},,"),
+        format!("{later},{later},{}", later + HOUR),
+        format!("{START},{later},"),
+    ] {
+        scratch.write("log", format!("{clean}bo,{times},4\n"));
+        let forecast = scratch.json("forecast log --horizon 12h");
+        assert_eq!(forecast["series"], expected["series"], "{times}");
+        assert!(warns(&forecast, &["1 of 961 rows were skipped", "after all the other jobs"]));
+    }
+    // Many are a later part of the log.
+    scratch.write("log", clean + &format!("bo,{later},{later},{},4\n", later + HOUR).repeat(20));
+    assert_eq!(scratch.json("demand log --step 7d")["overview"]["tasks"], 980);
+}
