@@ -13,6 +13,10 @@ pub(super) enum Caveat {
     Server(String),
     #[error("credentials were sent over plain HTTP, where others on the network can read them; use https://")]
     Unencrypted,
+    #[error(
+        "some labels hold a credential that was sent to the server, so it is hidden in the series' names"
+    )]
+    SecretInLabels,
     #[error("{0} values were NaN, infinite or negative, and count as missing")]
     Dropped(usize),
     #[error("{0} is named like a counter, which only grows; the demand is probably rate({0}[2m])")]
@@ -65,6 +69,7 @@ impl From<&Caveat> for Warning {
         let code = match caveat {
             Caveat::Server(_) => "prometheus_warning",
             Caveat::Unencrypted => "unencrypted_credentials",
+            Caveat::SecretInLabels => "secret_in_labels",
             Caveat::Dropped(_) => "dropped_values",
             Caveat::Counter(_) => "counter_without_rate",
             Caveat::ScrapedPeaks => "scraped_peaks",

@@ -1,14 +1,16 @@
 //! Range queries over the Prometheus HTTP API: split, retried and checked.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::time::Duration;
+
+use ureq::http::HeaderMap;
 
 use super::connection::{Credentials, check_url, is_loopback};
 use super::grid::Grid;
 use super::promql::Labels;
 use super::response::{Envelope, Stream};
-use super::secret::quote;
+use super::secret::Redactor;
 use super::{Connection, PrometheusError};
 
 /// Points per series in one request. Prometheus refuses more than 11,000.
@@ -28,7 +30,11 @@ const WHOLE_ANSWERS: [(&str, &str); 2] = [("partial_response", "false"), ("deny_
 pub(super) struct Client {
     agent: ureq::Agent,
     url: String,
-    credentials: Credentials,
+    headers: HeaderMap,
+    messages: Redactor,
+    labels: Redactor,
+    /// What stands for each label's name or value that held a secret.
+    pub(super) hidden_labels: BTreeMap<String, String>,
     timeout: Duration,
     retries: u32,
     notes: BTreeSet<String>,
@@ -48,13 +54,16 @@ struct Answer {
 impl Client {
     pub(super) fn new(connection: &Connection) -> Result<Self, PrometheusError> {
         let uri = check_url(&connection.url)?;
-        let credentials = connection.credentials()?;
+        let Credentials { headers, secrets } = connection.credentials()?;
         let in_the_clear = uri.scheme_str() == Some("http") && !is_loopback(&uri);
         Ok(Self {
             agent: connection.agent(&uri)?,
             url: connection.url.trim_end_matches('/').to_owned(),
-            exposes_secrets: in_the_clear && !credentials.secrets.is_empty(),
-            credentials,
+            exposes_secrets: in_the_clear && !secrets.is_empty(),
+            headers,
+            messages: Redactor::for_messages(&secrets),
+            labels: Redactor::for_labels(&secrets),
+            hidden_labels: BTreeMap::new(),
             timeout: connection.timeout,
             retries: connection.retries,
             notes: BTreeSet::new(),
@@ -134,17 +143,30 @@ impl Client {
             return Err(self.refusal(status, &envelope.error.map_or_else(text, Into::into), query));
         }
         if let Some(sign) = envelope.sign_of_partial_data() {
-            let (url, cause, query) = (self.url.clone(), self.quote(sign), query.to_owned());
+            let (url, cause, query) = (self.url.clone(), self.messages.quote(sign), query.to_owned());
             return Err(PrometheusError::Partial { url, cause, query });
         }
         for note in envelope.notes() {
             if self.notes.len() < MAX_NOTES {
-                self.notes.insert(self.quote(note));
+                self.notes.insert(self.messages.quote(note));
             }
         }
         let data = envelope.data.filter(|data| data.result_type == "matrix");
         let data = data.ok_or_else(|| self.foreign("its answer holds no matrix"))?;
-        Ok(data.result.unwrap_or_default())
+        let mut streams = data.result.unwrap_or_default();
+        for stream in &mut streams {
+            let labels = std::mem::take(&mut stream.metric).into_iter();
+            stream.metric = labels.map(|(name, value)| (self.redact(name), self.redact(value))).collect();
+        }
+        Ok(streams)
+    }
+
+    /// A label's name or value without any secret. Texts that differ still do, or their series would merge.
+    fn redact(&mut self, text: String) -> String {
+        let Some(hidden) = self.labels.hide(&text) else { return text };
+        let number = self.hidden_labels.len() + 1;
+        let numbered = || if number == 1 { hidden } else { format!("{hidden}#{number}") };
+        self.hidden_labels.entry(text).or_insert_with(numbered).clone()
     }
 
     fn send_with_retries(&self, query: &str, grid: Grid) -> Result<Answer, PrometheusError> {
@@ -166,7 +188,7 @@ impl Client {
 
     fn send(&self, query: &str, grid: Grid) -> Result<Answer, ureq::Error> {
         let mut request = self.agent.post(format!("{}/api/v1/query_range", self.url));
-        for (name, value) in &self.credentials.headers {
+        for (name, value) in &self.headers {
             request = request.header(name, value);
         }
         let form = [
@@ -191,12 +213,8 @@ impl Client {
         })
     }
 
-    fn quote(&self, text: &str) -> String {
-        quote(text, &self.credentials.secrets)
-    }
-
     fn foreign(&self, cause: &str) -> PrometheusError {
-        PrometheusError::NotPrometheus { url: self.url.clone(), cause: self.quote(cause) }
+        PrometheusError::NotPrometheus { url: self.url.clone(), cause: self.messages.quote(cause) }
     }
 
     fn unreachable(&self, error: &ureq::Error, attempts: u32) -> PrometheusError {
@@ -207,12 +225,12 @@ impl Client {
             }
             _ => "Check the URL, and that the server is up",
         };
-        let cause = self.quote(&error.to_string());
+        let cause = self.messages.quote(&error.to_string());
         PrometheusError::Unreachable { url: self.url.clone(), attempts, cause, advice }
     }
 
     fn refusal(&self, status: u16, message: &str, query: &str) -> PrometheusError {
-        let (message, query) = (self.quote(message), query.to_owned());
+        let (message, query) = (self.messages.quote(message), query.to_owned());
         // Prometheus's words for passing --query.max-samples, which a shorter range cures.
         if message.contains("too many samples") {
             let cause = format!("{} answered: {message}", self.url);

@@ -72,6 +72,7 @@ impl Request {
         }
         caveats.extend(client.notes().cloned().map(Caveat::Server));
         caveats.extend(client.exposes_secrets.then_some(Caveat::Unencrypted));
+        caveats.extend((!client.hidden_labels.is_empty()).then_some(Caveat::SecretInLabels));
         caveats.extend(Caveat::of_series(&series));
         Ok(Demand { series, warnings: caveats.iter().map(Into::into).collect(), ..Demand::default() })
     }

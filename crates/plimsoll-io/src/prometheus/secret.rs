@@ -1,7 +1,8 @@
 //! Credentials, and keeping them out of everything that is shown.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use base64::Engine;
@@ -16,12 +17,14 @@ const QUOTED_CHARS: usize = 400;
 const SEARCHED_BYTES: usize = 64 << 10;
 /// Any piece of a secret this long is hidden, since servers cut and wrap what they echo. Shorter ones occur by chance.
 const PIECE_BYTES: usize = 8;
-/// How often text may have been escaped, as by a server and then by the proxies before it.
-const MAX_ESCAPINGS: usize = 3;
+/// The same for labels, in which a password's word, such as `prometheus`, is no echo.
+const LABEL_PIECE_BYTES: usize = 12;
+/// Text may have been escaped by a server and two proxies before it. One more pass drops the backslashes left.
+const MAX_DECODINGS: usize = 4;
 
-/// A run of JSON's escapes, a run of escaped bytes, or a character reference of HTML.
+/// A run of JSON's escapes, a run of escaped bytes, a character reference of HTML, or other backslashes.
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?<units>(?:\\+u[[:xdigit:]]{4})+)|(?<bytes>(?:(?:%|\\+x)[[:xdigit:]]{2})+)|&(?<name>#?[[:alnum:]]+);";
+    let pattern = r"(?<units>(?:\\+u[[:xdigit:]]{4})+)|(?<bytes>(?:(?:%|\\+x)[[:xdigit:]]{2})+)|&(?<name>#?[[:alnum:]]+);|\\+";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -47,28 +50,76 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// Makes a server's text fit to show: one short line, without the secrets that it may echo.
-pub(super) fn quote(text: &str, secrets: &[Secret]) -> String {
-    let hidden = hide(&text[..text.floor_char_boundary(SEARCHED_BYTES)], secrets);
-    let words: Vec<&str> = hidden
-        .split(|letter: char| letter.is_whitespace() || letter.is_control())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let line = words.join(" ");
-    match line.char_indices().nth(QUOTED_CHARS) {
-        Some((cut, _)) => format!("{}...", &line[..cut]),
-        None => line,
-    }
+/// Hides the secrets in what a server sends, whether as they are, escaped, in base64 or in hexadecimal.
+pub(super) struct Redactor {
+    /// The pieces to look for, by their length.
+    pieces: BTreeMap<usize, HashSet<Vec<u8>>>,
 }
 
-/// `text` without any secret, whether as it is, escaped, in base64 or in hexadecimal.
-fn hide(text: &str, secrets: &[Secret]) -> String {
-    let spellings: Vec<String> = secrets.iter().flat_map(|secret| spellings(secret.expose())).collect();
-    let text = hide_pieces(text, &spellings);
-    let plain = unescaped(&text);
-    let hidden = hide_pieces(&plain, &spellings);
-    // Escapes may matter, as in a query, so they stay unless they held a secret.
-    if hidden == plain { text } else { hidden }
+impl Redactor {
+    pub(super) fn for_messages(secrets: &[Secret]) -> Self {
+        Self::new(secrets.iter().map(Secret::expose), PIECE_BYTES)
+    }
+
+    /// A short word or number, such as `admin` or the tenant `1`, is in labels by chance, and hiding it would point it out.
+    pub(super) fn for_labels(secrets: &[Secret]) -> Self {
+        let is_common = |secret: &&str| {
+            let is_word = secret.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+            secret.len() < PIECE_BYTES && (is_word || secret.parse::<u32>().is_ok())
+        };
+        Self::new(secrets.iter().map(Secret::expose).filter(|secret| !is_common(secret)), LABEL_PIECE_BYTES)
+    }
+
+    fn new<'a>(secrets: impl Iterator<Item = &'a str>, piece_bytes: usize) -> Self {
+        let mut pieces: BTreeMap<usize, HashSet<Vec<u8>>> = BTreeMap::new();
+        for spelling in secrets.flat_map(spellings).filter(|spelling| !spelling.is_empty()) {
+            let length = spelling.len().min(piece_bytes);
+            pieces.entry(length).or_default().extend(folded(&spelling).windows(length).map(<[u8]>::to_vec));
+        }
+        Self { pieces }
+    }
+
+    /// Makes a server's text fit to show: one short line, without the secrets that it may echo.
+    pub(super) fn quote(&self, text: &str) -> String {
+        let searched = &text[..text.floor_char_boundary(SEARCHED_BYTES)];
+        let hidden = self.hide(searched).unwrap_or_else(|| searched.to_owned());
+        let words: Vec<&str> = hidden
+            .split(|letter: char| letter.is_whitespace() || letter.is_control())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let line = words.join(" ");
+        match line.char_indices().nth(QUOTED_CHARS) {
+            Some((cut, _)) => format!("{}...", &line[..cut]),
+            None => line,
+        }
+    }
+
+    /// `text` without its secrets, if it has any.
+    ///
+    /// Every decoding is searched before anything is replaced. Otherwise what follows an escape within a
+    /// secret would be left too short to be recognised.
+    pub(super) fn hide(&self, text: &str) -> Option<String> {
+        self.pieces.first_key_value()?;
+        let mut is_secret = vec![false; text.len()];
+        for Decoded { text, sources } in decodings(text) {
+            let searched = folded(&text);
+            for (&length, pieces) in &self.pieces {
+                let windows = searched.windows(length).zip(sources.windows(length));
+                for (_, source) in windows.filter(|(piece, _)| pieces.contains(*piece)) {
+                    is_secret[source[0].start..source[length - 1].end].fill(true);
+                }
+            }
+        }
+        let mut shown = String::new();
+        for (start, letter) in text.char_indices() {
+            if !is_secret[start] {
+                shown.push(letter);
+            } else if !shown.ends_with(HIDDEN) {
+                shown.push_str(HIDDEN);
+            }
+        }
+        is_secret.contains(&true).then_some(shown)
+    }
 }
 
 fn spellings(secret: &str) -> Vec<String> {
@@ -76,40 +127,39 @@ fn spellings(secret: &str) -> Vec<String> {
     // Within a longer text, its base64 depends on where among three bytes it starts.
     let in_base64 = (0..3).filter_map(|start| Some(STANDARD_NO_PAD.encode(secret.as_bytes().get(start..)?)));
     let encoded = in_base64.chain([hexadecimal]).filter(|text| text.len() >= PIECE_BYTES);
-    encoded.chain([secret.to_owned(), unescaped(secret)]).collect()
+    encoded.chain(decodings(secret).map(|decoded| decoded.text)).collect()
 }
 
-/// Replaces each stretch of `text` that is made of pieces of the `spellings`.
-fn hide_pieces(text: &str, spellings: &[String]) -> String {
-    // A form writes a space as a plus.
-    let folded = |text: &str| text.to_ascii_lowercase().replace('+', " ").into_bytes();
-    let (searched, mut is_secret) = (folded(text), vec![false; text.len()]);
-    for spelling in spellings.iter().filter(|spelling| !spelling.is_empty()).map(|spelling| folded(spelling))
-    {
-        let length = spelling.len().min(PIECE_BYTES);
-        let pieces: HashSet<&[u8]> = spelling.windows(length).collect();
-        for (start, _) in searched.windows(length).enumerate().filter(|(_, piece)| pieces.contains(piece)) {
-            is_secret[start..start + length].fill(true);
-        }
-    }
-    let mut shown = String::new();
-    for (start, letter) in text.char_indices() {
-        if !is_secret[start] {
-            shown.push(letter);
-        } else if !shown.ends_with(HIDDEN) {
-            shown.push_str(HIDDEN);
-        }
-    }
-    shown
+/// `text` as it is compared. A form writes a space as a plus.
+fn folded(text: &str) -> Vec<u8> {
+    text.to_ascii_lowercase().replace('+', " ").into_bytes()
 }
 
-/// `text` with the escapes of JSON, URLs and HTML undone, and without backslashes.
-fn unescaped(text: &str) -> String {
-    let once = |text: String, _| {
-        let plain = |escape: &Captures<'_>| meaning(escape).unwrap_or_else(|| escape[0].to_owned());
-        ESCAPE.replace_all(&text, plain).into_owned()
-    };
-    (0..MAX_ESCAPINGS).fold(text.to_owned(), once).replace('\\', "")
+/// Text, with the bytes of the original that each of its bytes stands for.
+struct Decoded {
+    text: String,
+    sources: Vec<Range<usize>>,
+}
+
+/// `text` as it is, and after each pass that undoes the escapes of JSON, URLs and HTML.
+fn decodings(text: &str) -> impl Iterator<Item = Decoded> {
+    let original = Decoded { text: text.to_owned(), sources: (0..text.len()).map(|at| at..at + 1).collect() };
+    std::iter::successors(Some(original), unescaped).take(1 + MAX_DECODINGS)
+}
+
+fn unescaped(Decoded { text, sources }: &Decoded) -> Option<Decoded> {
+    let (mut plain, mut done) = (Decoded { text: String::new(), sources: Vec::new() }, 0);
+    for escape in ESCAPE.captures_iter(text) {
+        let Some(meaning) = meaning(&escape) else { continue };
+        let Range { start, end } = escape.get(0)?.range();
+        plain.text.extend([&text[done..start], &meaning]);
+        plain.sources.extend_from_slice(&sources[done..start]);
+        plain.sources.resize(plain.text.len(), sources[start].start..sources[end - 1].end);
+        done = end;
+    }
+    plain.text.push_str(&text[done..]);
+    plain.sources.extend_from_slice(&sources[done..]);
+    (done > 0).then_some(plain)
 }
 
 fn meaning(escape: &Captures<'_>) -> Option<String> {
@@ -121,12 +171,16 @@ fn meaning(escape: &Captures<'_>) -> Option<String> {
     if escape.name("bytes").is_some() {
         return String::from_utf8(numbers().map(|byte| byte as u8).collect()).ok();
     }
-    let letter = match escape["name"].to_ascii_lowercase().as_str() {
+    let Some(name) = escape.name("name") else { return Some(String::new()) };
+    let letter = match name.as_str().to_ascii_lowercase().as_str() {
         "amp" => '&',
         "lt" => '<',
         "gt" => '>',
         "quot" => '"',
         "apos" => '\'',
+        "sol" => '/',
+        "plus" => '+',
+        "equals" => '=',
         number => char::from_u32(match number.strip_prefix("#x") {
             Some(digits) => u32::from_str_radix(digits, 16).ok()?,
             None => number.strip_prefix('#')?.parse().ok()?,
@@ -142,13 +196,13 @@ mod tests {
     #[test]
     fn a_secret_at_the_cut_is_hidden_whole() {
         let text = format!("{}swordfish-and-more", "x".repeat(QUOTED_CHARS - 9));
-        let quoted = quote(&text, &[Secret::new("swordfish-and-more")]);
+        let quoted = Redactor::for_messages(&[Secret::new("swordfish-and-more")]).quote(&text);
         assert!(quoted.ends_with("x[hidden]"), "{quoted}");
     }
 
     #[test]
     fn a_page_becomes_one_line_without_terminal_codes() {
-        assert_eq!(quote("<p>\r\n  bad\x1b[2J\n</p>\n", &[]), "<p> bad [2J </p>");
+        assert_eq!(Redactor::for_messages(&[]).quote("<p>\r\n  bad\x1b[2J\n</p>\n"), "<p> bad [2J </p>");
     }
 
     #[test]

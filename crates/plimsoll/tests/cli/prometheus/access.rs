@@ -1,7 +1,9 @@
 //! Logins, headers and prefixes, and secrets staying secret.
 
-use super::mock::Mock;
-use super::{START, demand};
+use serde_json::json;
+
+use super::mock::{Mock, matrix, refusal};
+use super::{START, column, demand, names, series, warning};
 use crate::support::Scratch;
 
 const QUERY: &str = "--query 'sum(x)'";
@@ -108,6 +110,59 @@ fn an_echoed_secret_is_hidden_however_it_is_spelt() {
         let flags = format!("{QUERY} --prometheus-user ann --prometheus-password-file secret");
         scratch.run(&demand(&mock.url, 1, &flags)).expect_error(1, &["the key ([hidden]) has expired"]);
     }
+}
+
+#[test]
+fn no_part_of_a_secret_is_left_beside_an_escape() {
+    let scratch = Scratch::new();
+    for secret in
+        ["Winter&Snow17", "Made/up&ke+y77==", "a1B2c3D4/e5F6g7+h8J9k0L1m/n2P3q=", r"long-start\%41&z9"]
+    {
+        scratch.write("secret", secret);
+        scratch.write("headers", format!("X-Api-Key: {secret}"));
+        let mock = Mock::start(|asked| {
+            let sent = asked.headers.get("authorization").or(asked.headers.get("x-api-key")).unwrap();
+            let in_json = sent.replace('\\', r"\\").replace('/', r"\/").replace('&', r"\u0026");
+            let in_url = sent.replace('%', "%25").replace('&', "%26").replace('/', "%2F").replace(' ', "%20");
+            let in_html = sent.replace('&', "&amp;").replace('/', "&sol;");
+            refusal(400, &format!(r"bad\.key ({in_json}) ({in_url}) ({in_html})"))
+        });
+        for login in ["--prometheus-token-file secret", "--prometheus-header-file headers"] {
+            let finished = scratch.run(&demand(&mock.url, 1, &format!("{QUERY} {login}")));
+            finished.expect_error(1, &[r"bad\.key ([hidden]) ([hidden]) ([hidden])."]);
+        }
+    }
+}
+
+#[test]
+fn a_secret_in_labels_is_hidden_and_the_series_stay_apart() {
+    let scratch = Scratch::new();
+    scratch.write("secret", "Winter&Snow17");
+    let mock = Mock::start(|asked| {
+        let echoes = [(&asked.headers["authorization"][..], 1.0), ("Winter%26Snow17", 2.0)];
+        matrix(echoes.map(|(echo, value)| asked.stream(json!({"key": echo}), |_| Some(value))))
+    });
+    let answer = scratch.json(&demand(&mock.url, 1, "--query x --step 1h --prometheus-token-file secret"));
+    assert_eq!(column(series(&answer, "key=[hidden]", "value"), "value"), [1.0]);
+    assert_eq!(column(series(&answer, "key=[hidden]#2", "value"), "value"), [2.0]);
+    assert!(warning(&answer, "secret_in_labels").contains("hidden"));
+    let in_namespace = Mock::start(|asked| {
+        let labels = json!({"pod": "Winter&Snow17", "container": "Winter&Snow17"});
+        matrix(asked.query.contains("working_set").then(|| asked.stream(labels, |_| Some(1.0))))
+    });
+    let answer = scratch.json(&demand(&in_namespace.url, 1, "--namespace a --prometheus-token-file secret"));
+    assert_eq!(names(&answer), ["pod/[hidden]/[hidden]"]);
+    assert!(!answer.to_string().contains("Snow17"), "{answer}");
+}
+
+#[test]
+fn labels_that_only_resemble_a_secret_are_kept() {
+    let scratch = Scratch::new();
+    scratch.write("headers", "X-Scope-OrgID: 1\nX-Team: shop\nX-Api-Key: prometheus2024");
+    let labels = json!({"job": "prometheus", "pod": "shop-1"});
+    let mock = Mock::start(move |asked| matrix([asked.stream(labels.clone(), |_| Some(1.0))]));
+    let answer = scratch.json(&demand(&mock.url, 1, &format!("{QUERY} --prometheus-header-file headers")));
+    assert_eq!(names(&answer), ["job=prometheus,pod=shop-1"]);
 }
 
 #[test]
