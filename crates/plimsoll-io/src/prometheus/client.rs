@@ -11,37 +11,38 @@ use super::grid::Grid;
 use super::promql::Labels;
 use super::response::{Envelope, Stream};
 use super::secret::Redactor;
-use super::{Connection, PrometheusError};
+use super::{Caveat, Connection, Limit, PrometheusError, SettingsError};
 
 /// Points per series in one request. Prometheus refuses more than 11,000.
 const CHUNK_POINTS: usize = 10_000;
 /// The largest answer that is held, after decompression. A larger one is asked for in halves.
-const BODY_BYTES: u64 = 64 << 20;
+const MAX_BODY_BYTES: u64 = 64 << 20;
 /// The wait before the first retry. It doubles with each further one.
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 /// The longest wait before a retry, whatever `Retry-After` asks for.
-const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+const MAX_BACKOFF: Duration = Duration::from_secs(15);
 /// How many different warnings of the server are kept. Some name a time, and so never repeat.
 const MAX_NOTES: usize = 20;
 /// The parameters that ask Thanos and VictoriaMetrics to fail rather than answer without one of their stores.
-const WHOLE_ANSWERS: [(&str, &str); 2] = [("partial_response", "false"), ("deny_partial_response", "1")];
+const NO_PARTIAL_RESPONSES: [(&str, &str); 2] =
+    [("partial_response", "false"), ("deny_partial_response", "1")];
 
 /// Queries one server, and gathers its warnings.
-pub(super) struct Client {
+pub struct Client {
     agent: ureq::Agent,
-    url: String,
+    pub(super) url: String,
     headers: HeaderMap,
     messages: Redactor,
     labels: Redactor,
     /// What stands for each label's name or value that held a secret.
-    pub(super) hidden_labels: BTreeMap<String, String>,
+    hidden_labels: BTreeMap<String, String>,
     timeout: Duration,
     retries: u32,
     notes: BTreeSet<String>,
     /// Parameters beyond those of Prometheus, until the server refuses them.
     extensions: &'static [(&'static str, &'static str)],
     /// Whether credentials cross a network unencrypted.
-    pub(super) exposes_secrets: bool,
+    exposes_secrets: bool,
 }
 
 /// An HTTP answer, read whole.
@@ -52,7 +53,7 @@ struct Answer {
 }
 
 impl Client {
-    pub(super) fn new(connection: &Connection) -> Result<Self, PrometheusError> {
+    pub(super) fn new(connection: &Connection) -> Result<Self, SettingsError> {
         let uri = check_url(&connection.url)?;
         let Credentials { headers, secrets } = connection.credentials()?;
         let in_the_clear = uri.scheme_str() == Some("http") && !is_loopback(&uri);
@@ -67,22 +68,20 @@ impl Client {
             timeout: connection.timeout,
             retries: connection.retries,
             notes: BTreeSet::new(),
-            extensions: &WHOLE_ANSWERS,
+            extensions: &NO_PARTIAL_RESPONSES,
         })
     }
 
-    pub(super) fn url(&self) -> &str {
-        &self.url
-    }
-
-    /// The server's warnings and notes so far, each once.
-    pub(super) fn notes(&self) -> impl Iterator<Item = &String> {
-        self.notes.iter()
+    /// What a reader should know of the exchange so far.
+    pub(super) fn caveats(&self) -> impl Iterator<Item = Caveat> {
+        (self.notes.iter().cloned().map(Caveat::PrometheusWarning))
+            .chain(self.exposes_secrets.then_some(Caveat::UnencryptedCredentials))
+            .chain((!self.hidden_labels.is_empty()).then_some(Caveat::SecretInLabels))
     }
 
     /// Evaluates `query` at every time of `grid`, and hands `each` the series one chunk at a
     /// time, in time order. A sample is its position on the grid and its value.
-    pub(super) fn range(
+    pub fn range(
         &mut self,
         query: &str,
         grid: Grid,
@@ -113,7 +112,7 @@ impl Client {
     }
 
     /// The series of `query` that have a finite value at the one time `time`.
-    pub(super) fn at(&mut self, query: &str, time: i64) -> Result<Vec<(Labels, f64)>, PrometheusError> {
+    pub fn at(&mut self, query: &str, time: i64) -> Result<Vec<(Labels, f64)>, PrometheusError> {
         let streams = self.chunk(query, Grid::at(time))?;
         let finite = |stream: Stream| {
             let (_, value) = stream.samples().find(|(_, value)| value.is_finite())?;
@@ -124,9 +123,9 @@ impl Client {
 
     fn chunk(&mut self, query: &str, grid: Grid) -> Result<Vec<Stream>, PrometheusError> {
         let Answer { status, body, .. } = self.send_with_retries(query, grid)?;
-        if body.len() as u64 > BODY_BYTES {
-            let cause = format!("the answer from {} is over {} MiB", self.url, BODY_BYTES >> 20);
-            return Err(PrometheusError::TooLarge { cause, query: query.to_owned() });
+        if body.len() as u64 > MAX_BODY_BYTES {
+            let limit = Limit::Body { url: self.url.clone(), max_bytes: MAX_BODY_BYTES };
+            return Err(PrometheusError::TooLarge { limit, query: query.to_owned() });
         }
         let text = || String::from_utf8_lossy(&body);
         // Most servers ignore a parameter that they do not know, but Google's managed service refuses it.
@@ -136,15 +135,15 @@ impl Client {
         }
         let envelope = match serde_json::from_slice::<Envelope>(&body) {
             Ok(envelope) => envelope,
-            Err(_) if status == 200 => return Err(self.foreign(&format!("it sent \"{}\"", text()))),
+            Err(_) if status == 200 => return Err(self.not_prometheus(Some(&text()))),
             Err(_) => return Err(self.refusal(status, &text(), query)),
         };
         if status != 200 || envelope.status != "success" {
             return Err(self.refusal(status, &envelope.error.map_or_else(text, Into::into), query));
         }
         if let Some(sign) = envelope.sign_of_partial_data() {
-            let (url, cause, query) = (self.url.clone(), self.messages.quote(sign), query.to_owned());
-            return Err(PrometheusError::Partial { url, cause, query });
+            let (url, message, query) = (self.url.clone(), self.messages.quote(sign), query.to_owned());
+            return Err(PrometheusError::Partial { url, message, query });
         }
         for note in envelope.notes() {
             if self.notes.len() < MAX_NOTES {
@@ -152,7 +151,7 @@ impl Client {
             }
         }
         let data = envelope.data.filter(|data| data.result_type == "matrix");
-        let data = data.ok_or_else(|| self.foreign("its answer holds no matrix"))?;
+        let data = data.ok_or_else(|| self.not_prometheus(None))?;
         let mut streams = data.result.unwrap_or_default();
         for stream in &mut streams {
             let labels = std::mem::take(&mut stream.metric).into_iter();
@@ -175,12 +174,12 @@ impl Client {
         loop {
             let last = attempts > self.retries;
             let asked_wait = match self.send(query, grid) {
-                Ok(answer) if last || !may_pass(answer.status) => return Ok(answer),
+                Ok(answer) if last || !is_transient(answer.status) => return Ok(answer),
                 Ok(answer) => answer.retry_after,
                 Err(error) if last || is_tls(&error) => return Err(self.unreachable(&error, attempts)),
                 Err(_) => None,
             };
-            std::thread::sleep(asked_wait.unwrap_or(backoff).min(LONGEST_BACKOFF));
+            std::thread::sleep(asked_wait.unwrap_or(backoff).min(MAX_BACKOFF));
             backoff = backoff.saturating_mul(2);
             attempts += 1;
         }
@@ -205,7 +204,7 @@ impl Client {
         let retry_after = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
         let mut body = Vec::new();
         let reader = response.body_mut().as_reader();
-        reader.take(BODY_BYTES + 1).read_to_end(&mut body)?;
+        reader.take(MAX_BODY_BYTES + 1).read_to_end(&mut body)?;
         Ok(Answer {
             status: response.status().as_u16(),
             body,
@@ -213,15 +212,16 @@ impl Client {
         })
     }
 
-    fn foreign(&self, cause: &str) -> PrometheusError {
-        PrometheusError::NotPrometheus { url: self.url.clone(), cause: self.messages.quote(cause) }
+    fn not_prometheus(&self, body: Option<&str>) -> PrometheusError {
+        let message = body.map(|body| self.messages.quote(body));
+        PrometheusError::NotPrometheus { url: self.url.clone(), message }
     }
 
     fn unreachable(&self, error: &ureq::Error, attempts: u32) -> PrometheusError {
         let advice = match error {
-            ureq::Error::Timeout(_) => "Raise --prometheus-timeout, or ask for less",
+            ureq::Error::Timeout(_) => "Raise ‹prometheus_timeout›, or ask for less",
             _ if is_tls(error) => {
-                "Check that the server speaks HTTPS, and name a private authority with --prometheus-ca-file"
+                "Check that the server speaks HTTPS, and name a private authority with ‹prometheus_ca_file›"
             }
             _ => "Check the URL, and that the server is up",
         };
@@ -231,22 +231,26 @@ impl Client {
 
     fn refusal(&self, status: u16, message: &str, query: &str) -> PrometheusError {
         let (message, query) = (self.messages.quote(message), query.to_owned());
-        // Prometheus's words for passing --query.max-samples, which a shorter range cures.
+        // Prometheus's words for passing its query.max-samples, which a shorter range cures.
         if message.contains("too many samples") {
-            let cause = format!("{} answered: {message}", self.url);
-            return PrometheusError::TooLarge { cause, query };
+            return PrometheusError::TooLarge {
+                limit: Limit::Server { url: self.url.clone(), message },
+                query,
+            };
         }
         let advice = match status {
             300..=399 => "Redirects are not followed: give the final URL, with its scheme and path prefix",
             401 | 403 => {
-                "Check the login (--prometheus-token-file or --prometheus-user). \
-                 Mimir also needs --prometheus-header 'X-Scope-OrgID: TENANT'"
+                "Check the login (‹prometheus_token_file› or ‹prometheus_user›). \
+                 Mimir also needs ‹prometheus_header› 'X-Scope-OrgID: TENANT'"
             }
             404 | 405 => {
                 "Give the server's base URL without /api/v1, and with its path prefix (often /prometheus for Mimir)"
             }
             413 | 414 => "A proxy before the server limits the size of requests: shorten the query",
-            _ if may_pass(status) => "Try again later, or raise --prometheus-retries or --prometheus-timeout",
+            _ if is_transient(status) => {
+                "Try again later, or raise ‹prometheus_retries› or ‹prometheus_timeout›"
+            }
             _ => "Check the query in the server's own query page",
         };
         PrometheusError::Refused { url: self.url.clone(), status, message, query, advice }
@@ -254,7 +258,7 @@ impl Client {
 }
 
 /// Whether a status says "not now" rather than "not like this".
-fn may_pass(status: u16) -> bool {
+fn is_transient(status: u16) -> bool {
     matches!(status, 408 | 429 | 500 | 502 | 503 | 504)
 }
 

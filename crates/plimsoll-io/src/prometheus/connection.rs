@@ -8,11 +8,11 @@ use base64::Engine;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
-use super::{PrometheusError, Secret};
+use super::{Secret, SettingsError};
 
 /// A host that has not accepted a connection by now is down, however slow its queries may be.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A header with one of these in its name holds a credential, whichever flag gave it.
+/// A header with one of these in its name holds a credential, whichever option gave it.
 const SECRET_HEADER_WORDS: [&str; 5] = ["key", "token", "secret", "password", "cookie"];
 
 /// The settings for one server.
@@ -55,22 +55,13 @@ pub(super) struct Credentials {
     pub(super) secrets: Vec<Secret>,
 }
 
-fn invalid(message: impl Into<String>) -> PrometheusError {
-    PrometheusError::Settings(message.into())
-}
-
-/// Checks a server's base URL. Its errors never repeat the URL, which may hold a password.
-pub(super) fn check_url(url: &str) -> Result<Uri, PrometheusError> {
+/// Checks a server's base URL.
+pub(super) fn check_url(url: &str) -> Result<Uri, SettingsError> {
     if url.contains('@') {
-        return Err(invalid(
-            "the Prometheus URL holds a login, which process lists and logs would show. \
-             Use --prometheus-user and --prometheus-password-file",
-        ));
+        return Err(SettingsError::LoginInUrl);
     }
     if url.contains(['?', '#']) {
-        return Err(invalid(
-            "the Prometheus URL goes on after a ? or #. Give the server's base URL, and the PromQL with --query",
-        ));
+        return Err(SettingsError::QueryInUrl);
     }
     url.parse::<Uri>()
         .ok()
@@ -82,7 +73,7 @@ pub(super) fn check_url(url: &str) -> Result<Uri, PrometheusError> {
                 uri.authority().and_then(|authority| authority.as_str().strip_prefix(authority.host()));
             uri.port().is_some() || matches!(after_host, Some("" | ":"))
         })
-        .ok_or_else(|| invalid("the Prometheus URL is malformed. Write it as http://HOST:PORT[/PREFIX]"))
+        .ok_or(SettingsError::MalformedUrl)
 }
 
 /// Whether `uri` names this machine.
@@ -92,7 +83,7 @@ pub(super) fn is_loopback(uri: &Uri) -> bool {
 }
 
 impl Connection {
-    pub(super) fn agent(&self, uri: &Uri) -> Result<ureq::Agent, PrometheusError> {
+    pub(super) fn agent(&self, uri: &Uri) -> Result<ureq::Agent, SettingsError> {
         #[allow(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc"
@@ -114,7 +105,7 @@ impl Connection {
         Ok(config.build().new_agent())
     }
 
-    fn roots(&self) -> Result<RootCerts, PrometheusError> {
+    fn roots(&self) -> Result<RootCerts, SettingsError> {
         let Some(pem) = &self.authorities else {
             return Ok(RootCerts::WebPki);
         };
@@ -125,22 +116,17 @@ impl Connection {
             })
             .collect();
         if certificates.is_empty() {
-            return Err(invalid(
-                "--prometheus-ca-file holds no certificate. Give a PEM file, with a BEGIN CERTIFICATE line",
-            ));
+            return Err(SettingsError::NoCertificate);
         }
         Ok(RootCerts::new_with_certs(&certificates))
     }
 
-    pub(super) fn credentials(&self) -> Result<Credentials, PrometheusError> {
+    pub(super) fn credentials(&self) -> Result<Credentials, SettingsError> {
         let mut credentials = Credentials::default();
         for line in &self.headers {
             let (name, value) = credentials.add(line)?;
             if name == header::AUTHORIZATION || name == header::PROXY_AUTHORIZATION {
-                return Err(invalid(
-                    "--prometheus-header would show this credential in process lists. \
-                     Use --prometheus-token-file or --prometheus-header-file",
-                ));
+                return Err(SettingsError::CredentialInHeader);
             }
             if SECRET_HEADER_WORDS.iter().any(|word| name.as_str().contains(word)) {
                 credentials.secrets.push(Secret::new(value));
@@ -166,21 +152,19 @@ impl Connection {
 }
 
 impl Credentials {
-    fn add<'a>(&mut self, line: &'a str) -> Result<(HeaderName, &'a str), PrometheusError> {
-        let malformed = || invalid("a header for Prometheus is not of the form 'Name: value'");
-        let (name, text) = line.split_once(':').ok_or_else(malformed)?;
-        let name: HeaderName = name.trim().parse().map_err(|_| malformed())?;
-        let value = HeaderValue::from_str(text.trim()).map_err(|_| {
-            invalid(format!("the {name} header's value holds a line break or a control character"))
-        })?;
+    fn add<'a>(&mut self, line: &'a str) -> Result<(HeaderName, &'a str), SettingsError> {
+        let (name, text) = line.split_once(':').ok_or(SettingsError::MalformedHeader)?;
+        let name: HeaderName = name.trim().parse().map_err(|_| SettingsError::MalformedHeader)?;
+        let value =
+            HeaderValue::from_str(text.trim()).map_err(|_| SettingsError::HeaderValue(name.clone()))?;
         match self.headers.try_insert(&name, value) {
             Ok(None) => Ok((name, text.trim())),
-            Ok(Some(_)) => Err(invalid(format!("the {name} header is given twice. Keep one"))),
-            Err(_) => Err(invalid("there are too many headers for Prometheus")),
+            Ok(Some(_)) => Err(SettingsError::RepeatedHeader(name)),
+            Err(_) => Err(SettingsError::TooManyHeaders),
         }
     }
 
-    fn add_secret(&mut self, line: &str) -> Result<(), PrometheusError> {
+    fn add_secret(&mut self, line: &str) -> Result<(), SettingsError> {
         let (_, value) = self.add(line)?;
         // A server may echo the credential without the scheme before it.
         let credential = value.split_once(' ').map_or(value, |(_, rest)| rest);

@@ -1,30 +1,46 @@
 //! Finding out why a query matched nothing.
 
-use plimsoll_core::units::show_time;
-
 use super::caveat::some_of;
+use super::error::Cause;
 use super::promql::{Selector, label, selectors};
 use super::{Client, History, PrometheusError};
 
 /// How many of a query's metrics, and of a metric's matchers, are looked into.
 const MAX_CHECKED: usize = 6;
-const NO_CAUSE: &str = "its metrics exist, so check its operators, and that each range \
-    (twice --resolution for a namespace) holds two scrapes";
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Diagnosis {
+    #[error("nothing matches")]
+    Unknown,
+    #[error("all {0} values are NaN, infinite or negative")]
+    NoUsableValue(usize),
+    #[error("there is no metric {0}")]
+    NoMetric(String),
+    #[error("no series of {metric} has {matcher}{}", values_of(.name, .values))]
+    NoMatch { metric: String, matcher: String, name: String, values: Vec<String> },
+    #[error("no series of {metric} has all of {matchers}")]
+    NoJointMatch { metric: String, matchers: String },
+    #[error(
+        "its metrics exist, so check its operators, and that each range \
+         (twice ‹resolution› for a namespace) holds two scrapes"
+    )]
+    MetricsExist,
+}
+
+fn values_of(name: &str, values: &[String]) -> String {
+    match values {
+        [] => String::new(),
+        [only] if only.is_empty() => format!(" (it has no label {name})"),
+        _ => format!(" ({name} is one of {})", some_of(values)),
+    }
+}
 
 /// The error for a `query` without data. Unless the `cause` is known, the server is asked for it.
-pub(super) fn empty(
-    client: &mut Client,
-    history: &History,
-    query: &str,
-    cause: Option<String>,
-) -> PrometheusError {
-    let span = history.span();
-    let cause = cause.unwrap_or_else(|| {
-        let mut probe = Probe { client, end: span.end, seconds: span.end - span.start };
-        probe.cause(query).unwrap_or_else(|_| "nothing matches".to_owned())
-    });
-    let (from, until) = (show_time(span.start), show_time(span.end));
-    PrometheusError::Empty { url: client.url().to_owned(), from, until, query: query.to_owned(), cause }
+pub fn no_data(client: &mut Client, history: &History, query: &str, cause: Option<Cause>) -> PrometheusError {
+    let (from, until) = (history.span().start, history.span().end);
+    let mut probe = Probe { client, end: until, seconds: until - from };
+    let cause = cause.unwrap_or_else(|| probe.diagnose(query).unwrap_or(Diagnosis::Unknown).into());
+    PrometheusError::Empty { url: client.url.clone(), from, until, query: query.to_owned(), cause }
 }
 
 struct Probe<'a> {
@@ -34,36 +50,33 @@ struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    fn cause(&mut self, query: &str) -> Result<String, PrometheusError> {
+    fn diagnose(&mut self, query: &str) -> Result<Diagnosis, PrometheusError> {
         let selectors = selectors(query);
-        for selector in selectors.iter().take(MAX_CHECKED) {
-            if let Some(cause) = self.fault(selector)? {
-                return Ok(cause);
+        for Selector { metric, matchers } in selectors.iter().take(MAX_CHECKED) {
+            let metric = metric.to_string();
+            if !self.exists(&metric)? {
+                return Ok(Diagnosis::NoMetric(metric));
+            }
+            for &(name, matcher) in matchers.iter().take(MAX_CHECKED) {
+                if !self.exists(&format!("{metric}{{{matcher}}}"))? {
+                    let groups = self.client.at(&format!("count by ({name}) ({metric})"), self.end)?;
+                    let mut values: Vec<String> =
+                        groups.iter().map(|group| label(&group.0, name).into()).collect();
+                    values.sort_unstable();
+                    return Ok(Diagnosis::NoMatch {
+                        metric,
+                        matcher: matcher.into(),
+                        name: name.into(),
+                        values,
+                    });
+                }
+            }
+            let matchers = matchers.iter().map(|(_, matcher)| *matcher).collect::<Vec<_>>().join(",");
+            if !self.exists(&format!("{metric}{{{matchers}}}"))? {
+                return Ok(Diagnosis::NoJointMatch { metric, matchers });
             }
         }
-        Ok(if selectors.is_empty() { "nothing matches" } else { NO_CAUSE }.to_owned())
-    }
-
-    fn fault(&mut self, Selector { metric, matchers }: &Selector) -> Result<Option<String>, PrometheusError> {
-        if !self.exists(metric)? {
-            return Ok(Some(format!("there is no metric {metric}")));
-        }
-        for (name, matcher) in matchers.iter().take(MAX_CHECKED) {
-            if !self.exists(&format!("{metric}{{{matcher}}}"))? {
-                let groups = self.client.at(&format!("count by ({name}) ({metric})"), self.end)?;
-                let mut values: Vec<&str> = groups.iter().map(|(labels, _)| label(labels, name)).collect();
-                values.sort_unstable();
-                let known = match values[..] {
-                    [] => String::new(),
-                    [""] => format!(" (it has no label {name})"),
-                    _ => format!(" ({name} is one of {})", some_of(&values)),
-                };
-                return Ok(Some(format!("no series of {metric} has {matcher}{known}")));
-            }
-        }
-        let all = matchers.iter().map(|(_, matcher)| *matcher).collect::<Vec<_>>().join(",");
-        let matches = self.exists(&format!("{metric}{{{all}}}"))?;
-        Ok((!matches).then(|| format!("no series of {metric} has all of {all}")))
+        Ok(if selectors.is_empty() { Diagnosis::Unknown } else { Diagnosis::MetricsExist })
     }
 
     /// Looks at the history's end first, since a search through all of it is cheap only where it finds little.

@@ -4,10 +4,13 @@ use std::ops::Range;
 
 /// Evenly spaced times. An evaluation looks back, so each stands for the slice that it ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Grid {
-    pub(super) first: i64,
-    pub(super) every: i64,
-    pub(super) count: usize,
+pub struct Grid {
+    /// The first time, in Unix seconds.
+    pub first: i64,
+    /// The seconds between times.
+    pub every: i64,
+    /// How many times there are.
+    pub count: usize,
 }
 
 impl Grid {
@@ -23,7 +26,8 @@ impl Grid {
         Self { first: span.start + every, every, count }
     }
 
-    pub(super) fn time(self, position: usize) -> i64 {
+    /// The time at `position`.
+    pub fn time(self, position: usize) -> i64 {
         self.first + self.every * position as i64
     }
 
@@ -43,7 +47,7 @@ impl Grid {
 }
 
 /// The longest slice of at most `longest` seconds that divides `step`.
-pub(super) fn slice_of(step: i64, longest: i64) -> i64 {
+pub fn slice_of(step: i64, longest: i64) -> i64 {
     (1..=longest.min(step)).rev().find(|slice| step % slice == 0).unwrap_or(1)
 }
 

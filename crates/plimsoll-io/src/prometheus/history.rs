@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use plimsoll_core::series::MAX_STEPS;
-use plimsoll_core::units::{Step, show_time};
+use plimsoll_core::units::Step;
 
-use super::PrometheusError;
+use super::SettingsError;
 use super::grid::{Grid, slice_of};
 
 /// The stretch of time to read. Only whole steps within it are.
@@ -22,7 +22,8 @@ pub struct History {
 }
 
 impl History {
-    pub(super) fn span(&self) -> Range<i64> {
+    /// From the start of its first whole step to the end of its last.
+    pub fn span(&self) -> Range<i64> {
         self.step.floor(self.from + self.step.seconds() - 1)..self.step.floor(self.now)
     }
 
@@ -31,26 +32,23 @@ impl History {
     }
 
     /// Evaluations at most `longest` seconds apart, the same number in each step.
-    pub(super) fn grid(&self, longest: i64) -> Grid {
+    pub fn grid(&self, longest: i64) -> Grid {
         Grid::over(&self.span(), slice_of(self.step.seconds(), longest))
     }
 
     /// The step that an evaluation at `time` looks back on.
-    pub(super) fn step_ending_by(&self, time: i64) -> usize {
+    pub fn step_ending_by(&self, time: i64) -> usize {
         self.step.count_in(time - self.span().start).saturating_sub(1)
     }
 
-    pub(super) fn check(&self) -> Result<(), PrometheusError> {
-        let stretch = format!("from {} to {}", show_time(self.from), show_time(self.now));
-        let problem = if self.span().is_empty() {
-            format!("there is no whole step of {} {stretch}. Lengthen --history or shorten --step", self.step)
-        } else if self.grid(self.resolution.seconds()).count > MAX_STEPS {
-            format!(
-                "the history {stretch} takes over {MAX_STEPS} evaluations. Shorten it, or raise --resolution and --step"
-            )
+    pub(super) fn check(&self) -> Result<(), SettingsError> {
+        let Self { from, now, step, resolution } = *self;
+        if self.span().is_empty() {
+            Err(SettingsError::NoWholeStep { step, from, now })
+        } else if self.grid(resolution.seconds()).count > MAX_STEPS {
+            Err(SettingsError::TooManyEvaluations { from, now })
         } else {
-            return Ok(());
-        };
-        Err(PrometheusError::Settings(problem))
+            Ok(())
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// The labels of one series, by name.
-pub(super) type Labels = BTreeMap<String, String>;
+pub type Labels = BTreeMap<String, String>;
 
 /// `text` as a PromQL string. PromQL follows Go's escapes, of which JSON's are a subset.
 fn string(text: &str) -> String {
@@ -14,18 +14,18 @@ fn string(text: &str) -> String {
 }
 
 /// Whether `name` can stand unquoted as a label's name.
-pub(super) fn is_label_name(name: &str) -> bool {
+pub fn is_label_name(name: &str) -> bool {
     name.starts_with(|letter: char| !letter.is_ascii_digit())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
 /// The matcher `name="value"`.
-pub(super) fn equals(name: &str, value: &str) -> String {
+pub fn equals(name: &str, value: &str) -> String {
     format!("{name}={}", string(value))
 }
 
 /// The matcher for values of the label `name` that start with one of `prefixes`.
-pub(super) fn starts_with(name: &str, prefixes: impl Iterator<Item = String>) -> String {
+pub fn starts_with(name: &str, prefixes: impl Iterator<Item = String>) -> String {
     let choices: Vec<String> = prefixes.map(|prefix| regex::escape(&prefix)).collect();
     format!("{name}=~{}", string(&format!("({}).*", choices.join("|"))))
 }
@@ -75,7 +75,7 @@ pub(super) fn selectors(query: &str) -> Vec<Selector<'_>> {
 }
 
 /// The value of the label `name`. To Prometheus an absent label and an empty one are the same.
-pub(super) fn label<'a>(labels: &'a Labels, name: &str) -> &'a str {
+pub fn label<'a>(labels: &'a Labels, name: &str) -> &'a str {
     labels.get(name).map_or("", String::as_str)
 }
 

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use plimsoll_core::Warning;
 use plimsoll_core::series::Series;
 use plimsoll_core::units::Unit;
 
+use super::diagnosis::{Diagnosis, no_data};
 use super::promql::{Labels, is_selector, selectors};
-use super::steps::{Steps, check_size};
-use super::{Caveat, Client, History, PrometheusError, diagnosis};
+use super::steps::{Steps, check_size, is_demand};
+use super::{Caveat, Client, History, PrometheusError, Subject};
 
 const METRIC_NAME: &str = "__name__";
 /// The endings that Prometheus's naming conventions keep for series that only ever grow.
@@ -24,12 +26,24 @@ pub struct Query {
     pub unit: Option<Unit>,
 }
 
-impl Query {
-    pub(super) fn read(
+impl Subject for Vec<Query> {
+    fn read(
         &self,
         client: &mut Client,
         history: &History,
-        caveats: &mut Vec<Caveat>,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Vec<Series>, PrometheusError> {
+        let series = self.iter().map(|query| query.read(client, history, warnings));
+        Ok(series.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    }
+}
+
+impl Query {
+    fn read(
+        &self,
+        client: &mut Client,
+        history: &History,
+        warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Series>, PrometheusError> {
         let grid = history.grid(history.resolution.seconds());
         let step_at = |position| history.step_ending_by(grid.time(position));
@@ -50,8 +64,8 @@ impl Query {
         })?;
         found.retain(|_, steps| steps.first_observed().is_some());
         if found.is_empty() {
-            let cause = (dropped > 0).then(|| format!("all {dropped} values are NaN, infinite or negative"));
-            return Err(diagnosis::empty(client, history, &self.promql, cause));
+            let cause = (dropped > 0).then(|| Diagnosis::NoUsableValue(dropped).into());
+            return Err(no_data(client, history, &self.promql, cause));
         }
         if is_bare {
             // A bare metric's own samples are within reach, so no scraped peak need be missed.
@@ -64,8 +78,8 @@ impl Query {
                 Ok(())
             })?;
         }
-        caveats.extend((dropped > 0).then_some(Caveat::Dropped(dropped)));
-        caveats.extend(self.counter().map(Caveat::Counter));
+        warnings.extend((dropped > 0).then(|| Warning::from(Caveat::DroppedValues(dropped))));
+        warnings.extend(self.counter().map(Caveat::CounterWithoutRate).map(Warning::from));
         Ok(self.name_series(&found, history, is_bare || grid.count > history.steps()))
     }
 
@@ -92,10 +106,6 @@ impl Query {
         };
         found.iter().filter_map(to_series).collect()
     }
-}
-
-pub(super) fn is_demand(value: f64) -> bool {
-    value.is_finite() && value >= 0.0
 }
 
 /// `total` for a series without labels, else the likes of `job=api,zone=b`.

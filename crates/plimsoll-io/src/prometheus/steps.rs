@@ -2,23 +2,27 @@
 
 use plimsoll_core::series::Series;
 
-use super::{History, PrometheusError};
+use super::{History, Limit, PrometheusError};
 
 /// The most points, over all series, that one query may fill. It keeps memory under about 1 GB.
 const MAX_POINTS: usize = 20_000_000;
 
 /// Refuses a query whose `series` of `length` points each would not fit in memory.
-pub(super) fn check_size(series: usize, length: usize, query: &str) -> Result<(), PrometheusError> {
+pub fn check_size(series: usize, length: usize, query: &str) -> Result<(), PrometheusError> {
     if series.saturating_mul(length) <= MAX_POINTS {
         return Ok(());
     }
-    let cause =
-        format!("{series} or more series of {length} points are over the limit of {MAX_POINTS} points");
-    Err(PrometheusError::TooLarge { cause, query: query.to_owned() })
+    let limit = Limit::Points { series, length, max_points: MAX_POINTS };
+    Err(PrometheusError::TooLarge { limit, query: query.to_owned() })
+}
+
+/// Whether a value can be a demand. Others count as missing.
+pub fn is_demand(value: f64) -> bool {
+    value.is_finite() && value >= 0.0
 }
 
 /// One series being gathered.
-pub(super) struct Steps(Vec<Cell>);
+pub struct Steps(Vec<Cell>);
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
@@ -28,12 +32,13 @@ struct Cell {
 }
 
 impl Steps {
-    pub(super) fn new(history: &History) -> Self {
+    /// The steps of `history`, all missing.
+    pub fn new(history: &History) -> Self {
         Self(vec![Cell::default(); history.steps()])
     }
 
     /// Adds one evaluation to a step's mean, and to its peak.
-    pub(super) fn add(&mut self, step: usize, value: f64) {
+    pub fn add(&mut self, step: usize, value: f64) {
         if let Some(cell) = self.0.get_mut(step) {
             cell.count += 1;
             cell.mean += (value - cell.mean) / f64::from(cell.count);
@@ -41,18 +46,20 @@ impl Steps {
         self.add_peak(step, value);
     }
 
-    pub(super) fn add_peak(&mut self, step: usize, value: f64) {
+    /// Adds one evaluation to a step's peak alone.
+    pub fn add_peak(&mut self, step: usize, value: f64) {
         if let Some(cell) = self.0.get_mut(step) {
             cell.peak = cell.peak.max(value);
         }
     }
 
-    pub(super) fn first_observed(&self) -> Option<usize> {
+    /// The first step with an evaluation.
+    pub fn first_observed(&self) -> Option<usize> {
         self.0.iter().position(|cell| cell.count > 0)
     }
 
     /// The series from the step `first` on. A step with no evaluation is missing, not zero.
-    pub(super) fn series(&self, name: &str, resource: &str, first: usize, history: &History) -> Series {
+    pub fn series(&self, name: &str, resource: &str, first: usize, history: &History) -> Series {
         let column = |pick: fn(&Cell) -> f64| {
             self.0.iter().skip(first).map(|cell| (cell.count > 0).then(|| pick(cell))).collect()
         };

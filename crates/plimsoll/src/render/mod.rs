@@ -6,7 +6,6 @@ mod drift;
 mod evaluation;
 mod fit;
 mod forecast;
-mod manifest;
 mod messages;
 mod page;
 mod plan;

@@ -1,7 +1,7 @@
 //! A size in another tool's form. The measured size is the request, and the memory limit equals it.
 
 use plimsoll_core::Warning;
-use plimsoll_core::sizing::{Shape, Sizing, show_allocation};
+use plimsoll_core::sizing::{Allocation, Shape, Sizing, show_allocation};
 use plimsoll_core::units::{Resource, tidy};
 
 /// The kernel's default period for CPU quotas, in microseconds.
@@ -33,16 +33,7 @@ impl SizeForm {
         let gpus = gpus.filter(|gpus| *gpus > 0.0).map(whole);
         let shares = cores.map(|cores| whole(cores * SHARES_PER_CORE).clamp(2.0, 262_144.0));
         let parts = match self {
-            Self::Kubernetes => vec![
-                Some("resources:".to_owned()),
-                cores.or(memory).map(|_| "  requests:".to_owned()),
-                cores.map(|cores| format!("    cpu: {}m", whole(cores * 1000.0))),
-                memory.map(|memory| format!("    memory: {memory}Mi")),
-                cpu_limit.or(memory).or(gpus).map(|_| "  limits:".to_owned()),
-                cpu_limit.map(|cores| format!("    cpu: {}m", whole(cores * 1000.0))),
-                memory.map(|memory| format!("    memory: {memory}Mi")),
-                gpus.map(|gpus| format!("    nvidia.com/gpu: {gpus}")),
-            ],
+            Self::Kubernetes => return plimsoll_kube::resources(shape, with_cpu_limit),
             Self::Docker => vec![
                 shares.map(|shares| format!("--cpu-shares {shares}")),
                 cpu_limit.map(|cores| format!("--cpus {}", whole(cores * 100.0) / 100.0)),
@@ -82,6 +73,23 @@ impl SizeForm {
     }
 }
 
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+enum Caveat {
+    #[error("the size also needs {}; make sure that it is set", show_allocation(.0))]
+    NotEmitted(Allocation),
+    #[error(
+        "this requests all of a {0}, of which Kubernetes keeps some back; size the pod without --catalog"
+    )]
+    WholeMachine(String),
+}
+
+impl From<Caveat> for Warning {
+    fn from(caveat: Caveat) -> Self {
+        Self::new((&caveat).into(), caveat)
+    }
+}
+
 /// The parts of the answer that the emitted form does not hold.
 pub(crate) fn left_out(sizing: &Sizing, form: SizeForm) -> Option<Warning> {
     let mut rest = sizing.allocation.clone()?;
@@ -90,18 +98,10 @@ pub(crate) fn left_out(sizing: &Sizing, form: SizeForm) -> Option<Warning> {
         Some(Resource::Nodes) => !matches!(form, SizeForm::Slurm),
         _ => true,
     });
-    (!rest.is_empty()).then(|| {
-        Warning::new(
-            "not_emitted",
-            format!("the size also needs {}; make sure that it is set", show_allocation(&rest)),
-        )
-    })
+    (!rest.is_empty()).then(|| Caveat::NotEmitted(rest).into())
 }
 
 pub(crate) fn whole_machine(sizing: &Sizing, form: SizeForm) -> Option<Warning> {
-    let name = sizing.machine_type.as_ref().filter(|_| matches!(form, SizeForm::Kubernetes))?;
-    let message = format!(
-        "this requests all of a {name}, of which Kubernetes keeps some back; size the pod without --catalog"
-    );
-    Some(Warning::new("whole_machine", message))
+    let name = sizing.machine_type.clone().filter(|_| form == SizeForm::Kubernetes)?;
+    Some(Caveat::WholeMachine(name).into())
 }

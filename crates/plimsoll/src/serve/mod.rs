@@ -9,6 +9,7 @@ mod listener;
 mod metrics;
 mod planner;
 mod routes;
+mod saved;
 mod schedule;
 mod state;
 mod store;

@@ -11,8 +11,7 @@ use plimsoll_core::plan::{Form, Plan};
 use plimsoll_core::series::Series;
 
 use super::config::Workload;
-use super::schedule::{Point, Schedule};
-use super::state::Planned;
+use super::saved::{Planned, Point, Schedule};
 use super::store::{PlanStore, lock};
 use super::{keys, log, now, routes};
 use crate::render::Messages;

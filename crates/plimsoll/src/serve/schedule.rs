@@ -1,23 +1,13 @@
-//! The planned capacity of one series, and what it calls for at a given moment.
+//! What the planned capacity of one series calls for at a given moment.
 
 use plimsoll_core::plan::PlannedPoint;
 use plimsoll_core::series::Series;
 use plimsoll_core::units::Step;
-use serde::{Deserialize, Serialize};
+
+use super::saved::{Point, Schedule, ScoredForecast};
 
 /// The recent error covers a day, or this many steps where that is longer.
-const FEWEST_SCORED: i64 = 24;
-
-/// One step of a plan. The names are those of `plan --json`.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Point {
-    pub(super) time: i64,
-    pub(super) value: f64,
-    pub(super) lower: f64,
-    pub(super) upper: f64,
-    pub(super) capacity: f64,
-    pub(super) count: Option<u64>,
-}
+const MIN_SCORED_STEPS: i64 = 24;
 
 impl From<&PlannedPoint> for Point {
     fn from(&PlannedPoint { time, value, lower, upper, capacity, count, .. }: &PlannedPoint) -> Self {
@@ -30,31 +20,6 @@ impl Point {
     fn covering(self, other: &Self) -> Self {
         Self { capacity: self.capacity.max(other.capacity), count: self.count.max(other.count), ..self }
     }
-}
-
-/// A step that was forecast and has since been observed.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Scored {
-    time: i64,
-    forecast: f64,
-    actual: f64,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Schedule {
-    pub(super) name: String,
-    pub(super) resource: String,
-    pub(super) step: Step,
-    /// The end of the last step with data, of those that the plan was made from.
-    pub(super) observed_until: i64,
-    /// Whether later replans have had nothing newer for this series.
-    pub(super) is_carried_over: bool,
-    /// The hold time in seconds. A plan applies it within itself, and `past` carries it across replans.
-    hold: i64,
-    /// The steps of earlier plans that are still within the hold time.
-    past: Vec<Point>,
-    points: Vec<Point>,
-    scored: Vec<Scored>,
 }
 
 impl Schedule {
@@ -131,9 +96,9 @@ impl Schedule {
         let scored_until = earlier.scored.last().map(|last| last.time);
         let new = earlier.points.iter().filter(|point| Some(point.time) > scored_until);
         let new = new.filter_map(|point| {
-            Some(Scored { time: point.time, forecast: point.value, actual: actual(point.time)? })
+            Some(ScoredForecast { time: point.time, forecast: point.value, actual: actual(point.time)? })
         });
-        let oldest = series.end() - Step::DAY.seconds().max(FEWEST_SCORED * seconds);
+        let oldest = series.end() - Step::DAY.seconds().max(MIN_SCORED_STEPS * seconds);
         self.scored = earlier.scored.iter().copied().chain(new).filter(|step| step.time >= oldest).collect();
     }
 

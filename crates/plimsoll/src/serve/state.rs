@@ -5,27 +5,22 @@ use std::sync::Arc;
 
 use plimsoll_core::series::Series;
 use plimsoll_core::units::{Step, show_time};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::schedule::{Point, Schedule};
+use super::saved::{Planned, Point, Schedule};
 
 /// How long a series that has vanished from the source is still served, so that label churn cannot pile up.
-const CARRY_SECONDS: i64 = 7 * Step::DAY.seconds();
+const RETENTION_SECONDS: i64 = 7 * Step::DAY.seconds();
 /// Time allowed for scraping, querying and fitting before data counts as old.
 const SLACK_SECONDS: i64 = 5 * Step::MINUTE.seconds();
 
-/// The last good plan of a workload. This is what a state file holds.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Planned {
-    pub(super) planned_at: i64,
-    /// The workload's settings at the time.
-    pub(super) settings: u64,
-    /// What `plan --json` would have printed. As text it takes a fraction of a parsed tree's memory.
-    pub(super) json: String,
-    /// What `plan --report` would have written, without its script.
-    #[serde(default)]
-    pub(super) page: Option<String>,
-    schedules: Vec<Schedule>,
+/// Why a new plan does not replace the last one.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ReplanError {
+    #[error("no series could be planned")]
+    NoSeries,
+    #[error("no data since {}", show_time(*.0))]
+    NoDataSince(i64),
 }
 
 impl Planned {
@@ -37,7 +32,7 @@ impl Planned {
         json: String,
         planned: Vec<(Series, Schedule)>,
         earlier: Option<&Self>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, ReplanError> {
         let earlier = earlier
             .filter(|earlier| earlier.settings == settings)
             .map_or(&[][..], |earlier| &earlier.schedules);
@@ -57,11 +52,10 @@ impl Planned {
         }
         if schedules.is_empty() {
             let last = earlier.iter().map(|schedule| schedule.observed_until).max();
-            return Err(last.map_or("no series could be planned".to_owned(), |last| {
-                format!("no data since {}", show_time(last))
-            }));
+            return Err(last.map_or(ReplanError::NoSeries, ReplanError::NoDataSince));
         }
-        let carried = kept.into_values().filter(|schedule| now - schedule.observed_until <= CARRY_SECONDS);
+        let carried =
+            kept.into_values().filter(|schedule| now - schedule.observed_until <= RETENTION_SECONDS);
         schedules.extend(carried.cloned().map(|mut schedule| {
             schedule.is_carried_over = true;
             schedule
@@ -155,7 +149,7 @@ mod tests {
         series: &[Series],
         capacity: f64,
         earlier: Option<&Planned>,
-    ) -> Result<Planned, String> {
+    ) -> Result<Planned, ReplanError> {
         let schedules =
             series.iter().map(|series| (series.clone(), planned(series, &[capacity; 60]))).collect();
         Planned::new(now, 1, String::new(), schedules, earlier)
@@ -174,7 +168,8 @@ mod tests {
     fn a_history_that_has_stopped_does_not_replace_the_plan() {
         let first = replan(60, &[minutes("web", &[Some(5.0)])], 30.0, None).unwrap();
         let stopped = [minutes("web", &[Some(5.0), None, None])];
-        assert_eq!(replan(180, &stopped, 0.0, Some(&first)), Err("no data since day 0 00:01".to_owned()));
+        let error = replan(180, &stopped, 0.0, Some(&first)).unwrap_err();
+        assert_eq!(error.to_string(), "no data since day 0 00:01");
     }
 
     #[test]
@@ -184,7 +179,7 @@ mod tests {
         let web = [minutes("web", &[Some(5.0), Some(5.0)])];
         let second = replan(120, &web, 40.0, Some(&first)).unwrap();
         assert_eq!(served(&second, 120), [("web".to_owned(), 40.0, false), ("db".to_owned(), 30.0, true)]);
-        assert_eq!(replan(CARRY_SECONDS + 61, &web, 40.0, Some(&second)).unwrap().schedules.len(), 1);
+        assert_eq!(replan(RETENTION_SECONDS + 61, &web, 40.0, Some(&second)).unwrap().schedules.len(), 1);
     }
 
     #[test]

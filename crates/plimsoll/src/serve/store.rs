@@ -5,19 +5,34 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context as _, Result, bail};
 use plimsoll_core::Warning;
 use plimsoll_io::output::write_atomically;
-use plimsoll_io::saved::SavedFormat;
-use plimsoll_io::{FileError, Input};
+use plimsoll_io::{FileError, Input, same_file};
 
 use super::config::Workload;
-use super::state::{Planned, State, Status};
+use super::saved::{Planned, STATE_FILE};
+use super::state::{State, Status};
 use crate::tasks::ModelSource;
-use plimsoll_io::same_file;
 
-/// A file for each workload, so that a replan writes only its own, and damage costs only one.
-const STATE_FILE: SavedFormat = SavedFormat { name: "plimsoll-serve-state", version: 1 };
+/// Why plans cannot be kept in a folder.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StoreError {
+    #[error("a saved plan would replace the input {0}; name another folder with ‹state›")]
+    ReplacesInput(PathBuf),
+    #[error("cannot keep plans in {0}; name a writable folder with ‹state›")]
+    Unwritable(PathBuf, #[source] Box<dyn std::error::Error + Send + Sync>),
+    #[error("another serve keeps its plans in {0}; stop it, or name another folder with ‹state›")]
+    Locked(PathBuf),
+}
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+enum Caveat<'a> {
+    #[error("{0} starts without a plan: {1}")]
+    UnreadableState(&'a str, FileError),
+    #[error("{0}'s saved plan may be for other settings; it is served as stale until a replan succeeds")]
+    SettingsChanged(&'a str),
+}
 
 pub(super) struct PlanStore {
     folder: PathBuf,
@@ -43,7 +58,7 @@ fn load(file: &Path) -> Result<Option<Planned>, FileError> {
 }
 
 /// Locks the folder, unless another service has. Finds out now, rather than at the next restart, that plans cannot be kept.
-fn claim(folder: &Path) -> Result<Option<File>> {
+fn lock_folder(folder: &Path) -> Result<Option<File>, Box<dyn std::error::Error + Send + Sync>> {
     std::fs::create_dir_all(folder)?;
     let lock = File::options().append(true).create(true).open(folder.join(".lock"))?;
     match lock.try_lock() {
@@ -58,7 +73,7 @@ fn claim(folder: &Path) -> Result<Option<File>> {
 }
 
 /// Refuses a folder in which a plan would be saved over a model or a source, as `web.json` may be.
-pub(super) fn check_inputs_are_safe(folder: &Path, workloads: &[Workload]) -> Result<()> {
+pub(super) fn check_inputs_are_safe(folder: &Path, workloads: &[Workload]) -> Result<(), StoreError> {
     let inputs = || {
         workloads.iter().flat_map(|Workload { plan, .. }| {
             plan.source.paths.iter().chain(plan.model.as_ref().and_then(ModelSource::path))
@@ -68,10 +83,7 @@ pub(super) fn check_inputs_are_safe(folder: &Path, workloads: &[Workload]) -> Re
     let is_foreign = |file: &PathBuf| Input::open(file).is_ok_and(|input| !STATE_FILE.recognises(&input));
     for file in workloads.iter().map(|workload| file_of(folder, &workload.name)).filter(is_foreign) {
         if let Some(input) = inputs().find_map(|input| same_file::find_among(&file, input)) {
-            bail!(
-                "a saved plan would replace the input {}; name another folder with --state",
-                input.display()
-            );
+            return Err(StoreError::ReplacesInput(input.to_path_buf()));
         }
     }
     Ok(())
@@ -83,30 +95,20 @@ impl PlanStore {
         folder: PathBuf,
         workloads: &[Workload],
         warnings: &mut Vec<Warning>,
-    ) -> Result<Self> {
+    ) -> Result<Self, StoreError> {
         check_inputs_are_safe(&folder, workloads)?;
-        let claimed = claim(&folder).with_context(|| {
-            format!("cannot keep plans in {}; name a writable folder with --state", folder.display())
-        })?;
-        let Some(folder_lock) = claimed else {
-            bail!(
-                "another serve keeps its plans in {}; stop it, or name another folder with --state",
-                folder.display()
-            );
-        };
+        let locked = lock_folder(&folder).map_err(|cause| StoreError::Unwritable(folder.clone(), cause))?;
+        let folder_lock = locked.ok_or_else(|| StoreError::Locked(folder.clone()))?;
+        let mut warn = |caveat: Caveat<'_>| warnings.push(Warning::new((&caveat).into(), caveat));
         let mut states = BTreeMap::new();
         for Workload { name, every, settings, .. } in workloads {
             let planned = load(&file_of(&folder, name)).unwrap_or_else(|error| {
-                warnings
-                    .push(Warning::new("unreadable_state", format!("{name} starts without a plan: {error}")));
+                warn(Caveat::UnreadableState(name, error));
                 None
             });
             // Dropping it would leave an autoscaler with no metric, which some take for zero.
             if planned.as_ref().is_some_and(|planned| planned.settings != *settings) {
-                let message = format!(
-                    "{name}'s saved plan may be for other settings; it is served as stale until a replan succeeds"
-                );
-                warnings.push(Warning::new("settings_changed", message));
+                warn(Caveat::SettingsChanged(name));
             }
             let state = State {
                 planned: planned.map(Arc::new),

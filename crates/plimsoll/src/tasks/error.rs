@@ -10,7 +10,7 @@ use plimsoll_core::plan::PlanError;
 use plimsoll_core::sizing::SizingError;
 use plimsoll_core::units::ParseError;
 use plimsoll_io::FileError;
-use plimsoll_io::prometheus::PrometheusError;
+use plimsoll_io::prometheus::{PrometheusError, SettingsError};
 use plimsoll_io::source::SourceError;
 
 /// Why there is no answer. Its text names the cause and what to do.
@@ -146,7 +146,7 @@ pub enum RequestError {
     BusiestPod,
     /// Prometheus cannot be asked this.
     #[error(transparent)]
-    Prometheus(Arc<PrometheusError>),
+    Prometheus(#[from] SettingsError),
 }
 
 /// Some options, each with whether it was given.

@@ -38,9 +38,9 @@ pub use plimsoll_core::model::{Method as ModelMethod, Submodelling, Transform};
 pub use plimsoll_core::plan::{Cover, DemandUnit};
 pub use plimsoll_core::sizing::Strategy;
 pub use plimsoll_core::users::Method as ClusterMethod;
-pub use plimsoll_io::prometheus::Pods;
 pub use plimsoll_io::source::Format;
 pub use plimsoll_io::table::{DateOrder, DecimalMark, TableOptions};
+pub use plimsoll_kube::Pods;
 
 pub use self::control::{Control, Stage};
 pub use self::demand::{

@@ -9,10 +9,10 @@ use plimsoll_core::plan::{
 use plimsoll_core::series::Demand;
 use plimsoll_core::sizing::{Question, Setting};
 use plimsoll_core::units::{Step, canonical_name};
-use plimsoll_io::prometheus::Pods;
 use plimsoll_io::source::Division;
 use plimsoll_io::table::TableReader;
 use plimsoll_io::{Input, measurements};
+use plimsoll_kube::Pods;
 
 use super::{
     By, Catalog, Columns, Common, Control, DemandSource, Error, ModelSource, RequestError, Stage, forecast,

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use plimsoll_core::units::{Step, Unit};
 use plimsoll_io::address::HIDDEN;
-use plimsoll_io::prometheus::{Connection, History, Login, Namespace, Pods, Query, Request, Secret, Subject};
+use plimsoll_io::prometheus::{Connection, History, Login, Query, Request, Secret, Subject};
 use plimsoll_io::{FileError, Input};
+use plimsoll_kube::{Namespace, Pods};
 
 use super::{Error, Reading, RequestError};
 
@@ -180,20 +181,20 @@ impl PrometheusSource {
         let from = from.unwrap_or(step.floor(now) - self.history.map_or(DEFAULT_HISTORY, Step::seconds));
         let history = History { from, now, step, resolution: self.resolution };
         let request = Request { connection: self.connection(url)?, history, subject };
-        request.check().map_err(|error| RequestError::Prometheus(error.into()))?;
+        request.client().map_err(RequestError::from)?;
         Ok(Some(request))
     }
 
-    fn subject(&self) -> Option<Subject> {
+    fn subject(&self) -> Option<Box<dyn Subject>> {
         if let Some(name) = self.namespace.clone() {
             let (workloads, labels) = (self.workloads.clone(), self.labels.clone());
             let pods = self.pods.unwrap_or(Pods::Busiest);
-            return Some(Subject::Namespace(Namespace { name, workloads, labels, pods }));
+            return Some(Box::new(Namespace { name, workloads, labels, pods }));
         }
         let queries: Vec<Query> = (self.queries().into_iter())
             .filter_map(|(_, promql, resource, unit)| Some(Query { promql: promql.clone()?, resource, unit }))
             .collect();
-        (!queries.is_empty()).then_some(Subject::Queries(queries))
+        if queries.is_empty() { None } else { Some(Box::new(queries)) }
     }
 
     fn connection(&self, url: &str) -> Result<Connection, Error> {

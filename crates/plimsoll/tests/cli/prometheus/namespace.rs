@@ -125,6 +125,42 @@ fn an_init_container_is_sized_from_its_short_life_and_listed_apart() {
     assert!(finished.stderr.contains("not running now"), "{finished:?}");
 }
 
+/// The patches for one pod of this name, with a container of that name.
+fn patch_for(pod: &'static str, container: &'static str) -> String {
+    let mock = Mock::start(move |asked| {
+        let usage = asked.stream(json!({"pod": pod, "container": container}), |_| Some(100.0 * MIB));
+        matrix(asked.query.contains("working_set").then_some(usage))
+    });
+    let line = demand(&mock.url, 12, "--namespace 1e3 --step 1h --horizon 2h --emit kubernetes");
+    Scratch::new().run(&line.replacen("demand", "plan", 1)).expect_code(0).stdout
+}
+
+#[test]
+fn names_stay_text_in_a_patch() {
+    for (name, quoted) in [("true", r#""true""#), ("a: b", r#""a: b""#), ("a\n- \"b\\", r#""a\n- \"b\\""#)] {
+        let start = format!(
+            "apiVersion: v1\nkind: \"Pod\"\nmetadata:\n  name: {quoted}\n  namespace: \"1e3\"\n\
+             spec:\n  containers:\n  - name: {quoted}\n    resources:\n      requests:\n        memory: "
+        );
+        let patch = patch_for(name, name);
+        assert!(patch.starts_with(&start), "{patch}");
+    }
+}
+
+#[test]
+fn a_patch_reaches_the_pod_template_of_its_kind() {
+    let patch = patch_for("backup-28901460-7kq2m", "app");
+    let path = "\nspec:\n  jobTemplate:\n    spec:\n      template:\n        spec:\n          containers:\n";
+    assert!(
+        patch.starts_with("apiVersion: batch/v1\nkind: \"CronJob\"\n") && patch.contains(path),
+        "{patch}"
+    );
+    let patch = patch_for(PODS[0], "app");
+    let path =
+        "\nspec:\n  template:\n    spec:\n      containers:\n      - name: \"app\"\n        resources:\n";
+    assert!(patch.starts_with("apiVersion: apps/v1\n") && patch.contains(path), "{patch}");
+}
+
 #[test]
 fn nodes_hold_every_pod_and_requests_only_one() {
     let mock = Mock::start(shop);

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use plimsoll_core::series::{Demand, OomKill};
 use plimsoll_core::units::Step;
-use plimsoll_io::prometheus::{Connection, History, Namespace, Pods, Request, Subject};
+use plimsoll_io::prometheus::{Connection, History, Request};
+use plimsoll_kube::{Namespace, Pods};
 
 use super::real::{Prometheus, Samples};
 use super::{HOUR, MIB, START, column, demand, names, read, series, warning};
@@ -74,7 +75,7 @@ fn read_directly(prometheus: &Prometheus) -> Demand {
     let history = History { from: START, now: START + 3 * HOUR, step: Step::HOUR, resolution: Step::MINUTE };
     let namespace =
         Namespace { name: "shop".to_owned(), workloads: Vec::new(), labels: Vec::new(), pods: Pods::Busiest };
-    Request { connection, history, subject: Subject::Namespace(namespace) }.read().unwrap()
+    Request { connection, history, subject: Box::new(namespace) }.read().unwrap()
 }
 
 #[test]

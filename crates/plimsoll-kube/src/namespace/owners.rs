@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use plimsoll_io::prometheus::promql::{Labels, label};
 use regex::Regex;
-
-use crate::prometheus::promql::{Labels, label};
 
 /// For each kind that can be owned: kube-state-metrics' series, and its label for the owned object.
 pub(super) const OWNER_METRICS: [(&str, &str, &str); 3] = [

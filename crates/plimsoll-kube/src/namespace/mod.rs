@@ -1,5 +1,6 @@
 //! The CPU and memory demand of the containers in a Kubernetes namespace.
 
+mod caveat;
 mod inventory;
 mod kills;
 mod owners;
@@ -7,12 +8,14 @@ mod queries;
 mod reading;
 mod usage;
 
+use plimsoll_core::Warning;
 use plimsoll_core::series::Series;
+use plimsoll_io::prometheus::promql::is_label_name;
+use plimsoll_io::prometheus::{Client, History, PrometheusError, SettingsError, Subject};
 
-use super::promql::is_label_name;
-use super::{Caveat, Client, History, PrometheusError};
-use owners::Object;
-use reading::Reading;
+use inventory::Inventory;
+use queries::Queries;
+use reading::Reader;
 
 /// A namespace, or some of its workloads.
 #[derive(Debug, Clone)]
@@ -48,28 +51,23 @@ impl Pods {
     }
 }
 
-impl Namespace {
-    pub(super) fn check(&self) -> Result<(), PrometheusError> {
-        let problem = match self.labels.iter().find(|(name, _)| !is_label_name(name)) {
-            Some((name, _)) => {
-                format!("{name:?} is not a label's name, which has only letters, digits and _")
-            }
-            None if self.name.is_empty() => "the namespace's name is empty".to_owned(),
-            None => return Ok(()),
-        };
-        Err(PrometheusError::Settings(problem))
+impl Subject for Namespace {
+    fn check(&self) -> Result<(), SettingsError> {
+        match self.labels.iter().find(|(name, _)| !is_label_name(name)) {
+            Some((name, _)) => Err(SettingsError::LabelName(name.clone())),
+            None if self.name.is_empty() => Err(SettingsError::EmptyName("namespace")),
+            None => Ok(()),
+        }
     }
 
-    pub(super) fn read(
+    fn read(
         &self,
         client: &mut Client,
         history: &History,
-        caveats: &mut Vec<Caveat>,
+        warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Series>, PrometheusError> {
-        Reading::start(self, client, history)?.finish(client, caveats)
-    }
-
-    fn wants(&self, workload: &Object) -> bool {
-        self.workloads.is_empty() || self.workloads.iter().any(|wanted| workload.is_called(wanted))
+        let queries = Queries::new(self, history);
+        let inventory = Inventory::read(client, &queries, history)?;
+        Reader { namespace: self, history, queries, inventory }.read(client, warnings)
     }
 }

@@ -2,44 +2,38 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use plimsoll_core::Warning;
 use plimsoll_core::series::{Container, OomKill, Series};
 use plimsoll_core::units::Unit;
+use plimsoll_io::prometheus::{Client, History, PrometheusError, check_size, is_demand, no_data};
 
+use super::caveat::Caveat;
 use super::inventory::{Group, Instance, Inventory};
 use super::queries::{CPU_METRIC, MEMORY_METRIC, PLAUSIBLE_FACTOR, Queries};
-use super::usage::{Figure, Usage};
+use super::usage::{Statistic, Usage};
 use super::{Namespace, Pods, kills};
-use crate::prometheus::query::is_demand;
-use crate::prometheus::steps::check_size;
-use crate::prometheus::{Caveat, Client, History, PrometheusError, diagnosis};
 
 /// The cores of a node when Prometheus knows of none: more than any rented machine has.
-const LARGEST_NODE: f64 = 2048.0;
+const MAX_NODE_CORES: f64 = 2048.0;
 
 type Usages = BTreeMap<Group, Usage>;
 
-pub(super) struct Reading<'a> {
-    namespace: &'a Namespace,
-    history: &'a History,
-    queries: Queries,
-    inventory: Inventory,
+#[derive(Debug, thiserror::Error)]
+#[error("namespace {} has no workload {}; leave out ‹workload› to see them all", .0.name, .0.workloads.join(" or "))]
+struct NoSuchWorkload(Namespace);
+
+pub(super) struct Reader<'a> {
+    pub(super) namespace: &'a Namespace,
+    pub(super) history: &'a History,
+    pub(super) queries: Queries,
+    pub(super) inventory: Inventory,
 }
 
-impl<'a> Reading<'a> {
-    pub(super) fn start(
-        namespace: &'a Namespace,
-        client: &mut Client,
-        history: &'a History,
-    ) -> Result<Self, PrometheusError> {
-        let queries = Queries::new(namespace, history);
-        let inventory = Inventory::read(client, &queries, history)?;
-        Ok(Self { namespace, history, queries, inventory })
-    }
-
-    pub(super) fn finish(
+impl Reader<'_> {
+    pub(super) fn read(
         &self,
         client: &mut Client,
-        caveats: &mut Vec<Caveat>,
+        warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Series>, PrometheusError> {
         let cpu = self.read_cpu(client)?;
         let mut memory = self.read_usage(client, Queries::memory, f64::INFINITY)?;
@@ -49,7 +43,9 @@ impl<'a> Reading<'a> {
             Pods::Sum => BTreeMap::new(),
         };
         if cpu.is_empty() && memory.is_empty() {
-            return Err(self.nothing(client));
+            let cause =
+                (!self.namespace.workloads.is_empty()).then(|| NoSuchWorkload(self.namespace.clone()).into());
+            return Err(no_data(client, self.history, &self.queries.memory("max"), cause));
         }
         let mut series = Vec::new();
         if self.namespace.pods == Pods::Sum {
@@ -62,17 +58,20 @@ impl<'a> Reading<'a> {
             series.extend(cpu.get(group).and_then(|usage| self.part(group, usage, "cpu", &[])));
             series.extend(memory.get(group).and_then(|usage| self.part(group, usage, "memory", kills)));
         }
+        let mut caveats = Vec::new();
         for (usages, resource, metric) in [(&cpu, "cpu", CPU_METRIC), (&memory, "memory", MEMORY_METRIC)] {
-            caveats.extend(usages.is_empty().then_some(Caveat::NoResource { resource, metric }));
+            caveats.extend(usages.is_empty().then_some(Caveat::MissingResource { resource, metric }));
         }
         caveats.extend(cpu.iter().filter_map(|(group, usage)| self.impossible(group, usage)));
         let instances = cpu.values().chain(memory.values()).flat_map(|usage| usage.last_seen.keys());
-        caveats.extend(self.doubts(&groups, &instances.collect()));
+        caveats.extend(self.pod_caveats(&groups, &instances.collect()));
+        warnings.extend(caveats.into_iter().map(Warning::from));
         Ok(series)
     }
 
     fn wanted_group(&self, instance: &Instance) -> Option<Group> {
-        Some(self.inventory.group(instance)).filter(|group| self.namespace.wants(&group.workload))
+        let (group, wanted) = (self.inventory.group(instance), &self.namespace.workloads);
+        (wanted.is_empty() || wanted.iter().any(|name| group.workload.is_called(name))).then_some(group)
     }
 
     fn usage_of<'u>(&self, usages: &'u mut Usages, group: Group) -> &'u mut Usage {
@@ -88,7 +87,7 @@ impl<'a> Reading<'a> {
     ) -> Result<Usages, PrometheusError> {
         let slices = self.queries.slices;
         let mut usages = Usages::new();
-        for (figure, fold) in [(Figure::Mean, "avg"), (Figure::Peak, "max")] {
+        for (statistic, fold) in [(Statistic::Mean, "avg"), (Statistic::Peak, "max")] {
             let query = query(&self.queries, fold);
             client.range(&query, slices, |labels, samples| {
                 let instance = Instance::of(labels);
@@ -98,7 +97,7 @@ impl<'a> Reading<'a> {
                 let usage = self.usage_of(&mut usages, group);
                 usage.last_seen.insert(instance, last);
                 for &(slice, value) in samples.iter().filter(|(_, value)| is_demand(*value)) {
-                    usage.add(figure, slice, value);
+                    usage.add(statistic, slice, value);
                     usage.impossible.extend((value > ceiling).then_some((slice, value)));
                 }
                 check_size(usages.len(), slices.count, &query)
@@ -108,7 +107,7 @@ impl<'a> Reading<'a> {
     }
 
     fn read_cpu(&self, client: &mut Client) -> Result<Usages, PrometheusError> {
-        let ceiling = PLAUSIBLE_FACTOR * self.inventory.node_cores.unwrap_or(LARGEST_NODE);
+        let ceiling = PLAUSIBLE_FACTOR * self.inventory.node_cores.unwrap_or(MAX_NODE_CORES);
         let mut usages = self.read_usage(client, Queries::cpu, ceiling)?;
         client.range(&self.queries.cpu_above_limit(), self.queries.slices, |labels, samples| {
             if let Some(usage) = usages.get_mut(&self.inventory.group(&Instance::of(labels))) {
@@ -134,18 +133,6 @@ impl<'a> Reading<'a> {
         }
         by_group.values_mut().for_each(|kills| kills.sort_by_key(|kill| kill.time));
         Ok(by_group)
-    }
-
-    fn nothing(&self, client: &mut Client) -> PrometheusError {
-        let wanted = &self.namespace.workloads;
-        let cause = (!wanted.is_empty()).then(|| {
-            format!(
-                "namespace {} has no workload {}; leave out --workload to see them all",
-                self.namespace.name,
-                wanted.join(" or ")
-            )
-        });
-        diagnosis::empty(client, self.history, &self.queries.memory("max"), cause)
     }
 
     fn total(&self, usages: &Usages, resource: &str) -> Option<Series> {
@@ -182,14 +169,14 @@ impl<'a> Reading<'a> {
     fn impossible(&self, group: &Group, usage: &Usage) -> Option<Caveat> {
         Some(Caveat::ImpossibleCpu {
             name: group.name(),
-            most: usage.impossible.values().copied().reduce(f64::max)?,
+            peak: usage.impossible.values().copied().reduce(f64::max)?,
             first: self.queries.slices.time(*usage.impossible.keys().next()?),
             slices: usage.impossible.len(),
         })
     }
 
-    /// What is uncertain about which pods were read, and about how freely they ran.
-    fn doubts(&self, groups: &BTreeSet<&Group>, instances: &BTreeSet<&Instance>) -> Vec<Caveat> {
+    /// What is uncertain about which pods were read, and which were throttled.
+    fn pod_caveats(&self, groups: &BTreeSet<&Group>, instances: &BTreeSet<&Instance>) -> Vec<Caveat> {
         let distinct = |name: &dyn Fn(&Instance) -> Option<String>| -> Vec<String> {
             instances
                 .iter()
@@ -208,10 +195,10 @@ impl<'a> Reading<'a> {
         let mut absent = self.namespace.workloads.clone();
         absent.retain(|wanted| !groups.iter().any(|group| group.workload.is_called(wanted)));
         [
-            (!throttled.is_empty()).then_some(Caveat::Throttled(throttled)),
-            (!guessed.is_empty()).then_some(Caveat::GuessedOwners(guessed)),
+            (!throttled.is_empty()).then_some(Caveat::CpuThrottled(throttled)),
+            (!guessed.is_empty()).then_some(Caveat::GuessedWorkloads(guessed)),
             (clusters.len() > 1).then_some(Caveat::SeveralClusters(clusters)),
-            (!absent.is_empty()).then_some(Caveat::NoWorkload(absent)),
+            (!absent.is_empty()).then_some(Caveat::MissingWorkload(absent)),
         ]
         .into_iter()
         .flatten()

@@ -4,10 +4,10 @@
 //! old series lingers beside its new one, and a pair of Prometheus replicas reports everything twice.
 //! Pods are joined to their owners after reading, since a join in PromQL fails on any duplicate.
 
+use plimsoll_io::prometheus::promql::{equals, starts_with};
+use plimsoll_io::prometheus::{Grid, History, slice_of};
+
 use super::Namespace;
-use crate::prometheus::History;
-use crate::prometheus::grid::{Grid, slice_of};
-use crate::prometheus::promql::{equals, starts_with};
 
 pub(super) const CPU_METRIC: &str = "container_cpu_usage_seconds_total";
 /// What the kubelet evicts on: usage less the file cache that can be dropped.
@@ -17,7 +17,7 @@ const CONTAINER: &str = "cluster,pod,container";
 /// Pods are combined slice by slice, so a sum counts a pod for at most this long after it has gone.
 const SLICE_SECONDS: i64 = 300;
 /// Kubernetes cuts a long workload name short in its pods' names, but never to less than this.
-const SURE_PREFIX: usize = 40;
+const MIN_PREFIX_CHARS: usize = 40;
 /// Scrape jitter and CPU bursts can show more than a limit allows, but not this many times more.
 pub(super) const PLAUSIBLE_FACTOR: f64 = 2.0;
 
@@ -40,7 +40,7 @@ impl Queries {
         let objects = matchers.join(",");
         if !namespace.workloads.is_empty() {
             let name = |wanted: &String| {
-                wanted.rsplit('/').next().unwrap_or_default().chars().take(SURE_PREFIX).collect()
+                wanted.rsplit('/').next().unwrap_or_default().chars().take(MIN_PREFIX_CHARS).collect()
             };
             matchers.push(starts_with("pod", namespace.workloads.iter().map(name)));
         }

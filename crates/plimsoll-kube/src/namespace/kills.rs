@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use plimsoll_core::series::OomKill;
+use plimsoll_io::prometheus::promql::Labels;
+use plimsoll_io::prometheus::{Client, Grid, History, PrometheusError};
 
 use super::inventory::Instance;
 use super::queries::Queries;
-use crate::prometheus::grid::Grid;
-use crate::prometheus::promql::Labels;
-use crate::prometheus::{Client, History, PrometheusError};
 
 /// The most kills that one rise of a counter stands for. Restarts back off, so more is a faulty series.
 const MAX_AT_ONCE: f64 = 10.0;

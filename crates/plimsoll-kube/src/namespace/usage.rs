@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use plimsoll_io::prometheus::{Grid, History, Steps};
+
 use super::Pods;
 use super::inventory::Instance;
-use crate::prometheus::History;
-use crate::prometheus::grid::Grid;
-use crate::prometheus::steps::Steps;
 
-/// Which figure of a slice a query gives.
+/// Which statistic of a slice a query gives.
 #[derive(Clone, Copy)]
-pub(super) enum Figure {
+pub(super) enum Statistic {
     Mean,
     Peak,
 }
@@ -37,10 +36,10 @@ impl Usage {
         }
     }
 
-    pub(super) fn add(&mut self, figure: Figure, slice: usize, value: f64) {
-        let slices = match figure {
-            Figure::Mean => &mut self.means,
-            Figure::Peak => &mut self.peaks,
+    pub(super) fn add(&mut self, statistic: Statistic, slice: usize, value: f64) {
+        let slices = match statistic {
+            Statistic::Mean => &mut self.means,
+            Statistic::Peak => &mut self.peaks,
         };
         if let Some(slot) = slices.get_mut(slice) {
             *slot = Some(slot.map_or(value, |others| self.pods.combine(others, value)));
@@ -49,9 +48,9 @@ impl Usage {
 
     /// Adds another group's usage to this total.
     pub(super) fn include(&mut self, part: &Self) {
-        for (figure, values) in [(Figure::Mean, &part.means), (Figure::Peak, &part.peaks)] {
+        for (statistic, values) in [(Statistic::Mean, &part.means), (Statistic::Peak, &part.peaks)] {
             for (slice, value) in values.iter().enumerate() {
-                value.iter().for_each(|value| self.add(figure, slice, *value));
+                value.iter().for_each(|value| self.add(statistic, slice, *value));
             }
         }
         self.impossible.extend(&part.impossible);

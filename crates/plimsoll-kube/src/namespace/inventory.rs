@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use plimsoll_core::units::Step;
+use plimsoll_io::prometheus::promql::{Labels, label};
+use plimsoll_io::prometheus::{Client, History, PrometheusError};
 
 use super::owners::{OWNER_METRICS, Object, Owners, guess_workload};
 use super::queries::Queries;
-use crate::prometheus::promql::{Labels, label};
-use crate::prometheus::{Client, History, PrometheusError};
 
 /// The share of throttled periods at which kubernetes-mixin's CPUThrottlingHigh alert fires.
 const THROTTLED_SHARE: f64 = 0.25;
@@ -53,7 +53,7 @@ pub(super) struct Inventory {
 }
 
 impl Inventory {
-    /// Reads a day at a time, oldest first, so that no query is large and the latest word stands.
+    /// Reads a day at a time, oldest first, so that no query is large and the latest value wins.
     pub(super) fn read(
         client: &mut Client,
         queries: &Queries,

@@ -1,0 +1,41 @@
+//! Kubernetes for Plimsoll: a namespace's series in Prometheus, and sizes and plans as YAML.
+//!
+//! This crate is internal and may change in any release: depend on `plimsoll` instead.
+
+mod keda;
+mod namespace;
+mod patch;
+mod resources;
+
+pub use keda::cron_triggers;
+pub use namespace::{Namespace, Pods};
+pub use patch::patches;
+pub use resources::resources;
+
+/// Why a plan cannot be written for Kubernetes. Another request would mend each.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant is")]
+pub enum EmitError {
+    #[error("‹emit=kubernetes› sizes containers, not nodes; use ‹emit=csv›")]
+    Nodes,
+    #[error(
+        "‹emit=kubernetes› needs usage in known units, and {0} has none; \
+         name it like cpu_cores or memory_bytes, or leave it out with ‹resource›"
+    )]
+    UnknownUnit(String),
+    #[error("‹emit=kubernetes› needs one series of CPU and one of memory; pick them with ‹column›")]
+    SeveralSeries,
+    #[error("‹emit=kubernetes› needs usage in known units; name the columns like cpu_cores and memory_bytes")]
+    NoResources,
+    #[error("{0}")]
+    NotOneContainer(Box<dyn std::error::Error + Send + Sync>),
+    #[error("‹emit=keda› needs one schedule of counts; plan one series, with ‹model› or ‹node›")]
+    NoCounts,
+    #[error("‹emit=keda› needs calendar times and a ‹step› of whole minutes")]
+    NoCalendar,
+}
+
+/// Users' text goes in as `DoubleQuoted`, so that no reader of YAML takes a name for a number or a truth value.
+fn yaml(document: &impl serde::Serialize) -> String {
+    serde_saphyr::to_string(document).expect("structs of text and integers have a YAML form")
+}

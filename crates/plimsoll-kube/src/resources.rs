@@ -1,0 +1,54 @@
+//! A size as a container's requests and limits. The size is the request, and the memory limit equals it.
+
+use plimsoll_core::sizing::Shape;
+use plimsoll_core::units::tidy;
+use serde::Serialize;
+use serde_saphyr::DoubleQuoted;
+
+use crate::yaml;
+
+#[derive(Serialize)]
+pub(crate) struct Container<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<DoubleQuoted<&'a str>>,
+    resources: Resources,
+}
+
+#[derive(Serialize)]
+struct Resources {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    requests: Option<Quantities>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limits: Option<Quantities>,
+}
+
+#[derive(Serialize)]
+struct Quantities {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cpu: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memory: Option<String>,
+    #[serde(rename = "nvidia.com/gpu", skip_serializing_if = "Option::is_none")]
+    gpus: Option<u64>,
+}
+
+impl<'a> Container<'a> {
+    pub(crate) fn new(name: Option<&'a str>, shape: Shape, with_cpu_limit: bool) -> Self {
+        let quantities = |cores: Option<f64>, gpus: Option<f64>| {
+            cores.or(shape.memory_mib).or(gpus).map(|_| Quantities {
+                cpu: cores.map(|cores| format!("{}m", tidy(cores * 1000.0).ceil())),
+                memory: shape.memory_mib.map(|mib| format!("{mib}Mi")),
+                gpus: gpus.map(|gpus| tidy(gpus).ceil() as u64),
+            })
+        };
+        let limits =
+            quantities(shape.cores.filter(|_| with_cpu_limit), shape.gpus.filter(|gpus| *gpus > 0.0));
+        let resources = Resources { requests: quantities(shape.cores, None), limits };
+        Self { name: name.map(DoubleQuoted), resources }
+    }
+}
+
+/// A container's `resources`.
+pub fn resources(shape: Shape, with_cpu_limit: bool) -> String {
+    yaml(&Container::new(None, shape, with_cpu_limit))
+}
