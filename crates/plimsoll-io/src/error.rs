@@ -68,6 +68,9 @@ pub enum SourceError {
     #[error(transparent)]
     Users(#[from] UsersError),
     /// The options do not suit each other or this kind of source.
+    #[error(transparent)]
+    Options(#[from] OptionsError),
+    /// Columns cannot be added.
     #[error("{0}")]
     Usage(String),
 }
@@ -75,6 +78,49 @@ pub enum SourceError {
 impl SourceError {
     /// Whether other options would mend it.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Usage(_))
+        matches!(self, Self::Options(_) | Self::Usage(_))
     }
+}
+
+/// Why options do not suit each other or a source.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its variant is")]
+#[non_exhaustive]
+pub enum OptionsError {
+    #[error("give a SOURCE")]
+    NoSource,
+    #[error("give at least one summary")]
+    NoSummary,
+    #[error("‹from› must be before ‹now›")]
+    BackwardWindow,
+    #[error("‹by› divides a job log, and this is a series; its own columns and labels divide it")]
+    ByOfSeries,
+    #[error("‹basis› is for job logs, and this is a series; pick its column with ‹column›")]
+    BasisOfSeries,
+    #[error("‹column› and ‹sum› are for series, and this is a log; for a job table's columns use ‹map›")]
+    ColumnsOfLog,
+    #[error("‹kind› is for series, and this is a log")]
+    KindOfLog,
+    #[error("‹map› is for job tables and series, and this log has fixed columns")]
+    MapOfFixedColumns,
+    #[error("‹resource={absent}› is not in this source, which has {}", present.join(", "))]
+    NoSuchResource { absent: String, present: Vec<String> },
+    #[error(
+        "a summary or a pipe cannot give the clusters of an earlier time; give the log's files, or leave out ‹by=cluster›"
+    )]
+    EarlierClusters,
+    #[error("this is {0}, which does not list its jobs; give a log with a row for each job")]
+    NoJobRows(&'static str),
+    #[error("this is a summary already; combine summaries with `plimsoll merge`")]
+    AlreadySummary,
+    #[error("‹from› and ‹now› of a summary must be multiples of its ‹step›")]
+    WindowOffStep,
+    #[error(
+        "a trace is sharded by its parts; give ‹from› and ‹now› to the command that reads the merged summary"
+    )]
+    WindowOfTrace,
+    #[error("‹jobs› is for the Google trace's task_usage, and names a summary of its task_events")]
+    JobsWithoutTrace,
+    #[error("‹shard› numbers one file; summarize each file on its own")]
+    ShardOfSeveralFiles,
 }

@@ -16,7 +16,10 @@ pub const SECOND: Micros = 1_000_000;
 pub const LATEST: Micros = 253_402_300_800 * SECOND;
 
 /// What a job can hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum JobResource {
     /// Processors.
@@ -33,23 +36,21 @@ impl JobResource {
 
     /// The resource's name in answers.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Memory => "memory",
-            Self::Gpu => "gpu",
-        }
+        self.into()
     }
 }
 
 /// What the numbers of a log count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Scale {
     /// Cores, bytes and GPUs.
+    #[serde(rename = "absolute")]
     Absolute,
     /// Cores and GPUs, with memory in a unit that the log does not name.
+    #[serde(rename = "unnamed_memory")]
     UnnamedMemory,
     /// Shares of the largest machine, as in the Google trace.
+    #[serde(rename = "normalised")]
     Normalised,
 }
 
@@ -93,9 +94,9 @@ impl Scale {
     /// An amount in quanta, or `None` for a number that no single job can hold.
     pub fn quantise(self, resource: JobResource, value: f64) -> Option<i64> {
         /// A hundred petabytes: beyond any machine, and well below overflow.
-        const MOST: f64 = 1e17;
+        const MAX_QUANTA: f64 = 1e17;
         let quanta = value * self.quanta(resource);
-        (0.0..=MOST).contains(&quanta).then_some((quanta + 0.5) as i64)
+        (0.0..=MAX_QUANTA).contains(&quanta).then_some((quanta + 0.5) as i64)
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::amounts::{Amounts, Area, LATEST, Micros};
 
 /// A cluster's size from some moment on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Size {
     pub since: Micros,
     pub amounts: Amounts,

@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::aggregates::Levels;
 use super::amounts::{Amounts, JobResource, Micros, SECOND, Scale};
-use super::books::Tracks;
-use super::error::DemandError;
+use super::caveat::Caveat;
+use super::error::{DemandError, Limited};
 use super::names::{TOTAL, UNKNOWN};
-use super::settings::{Basis, Detail, Grouping, LIMIT_LEADS, LogFormat, Measure, Purpose};
+use super::settings::{Basis, Detail, Grouping, LIMIT_LEADS, Measure, Purpose};
+use super::step_function::{Cell, StepFunction};
 use super::summary::Summary;
-use super::track::{Cell, Track};
 use crate::Warning;
 use crate::series::{Demand, Kind, MAX_STEPS, QueueState, Series};
-use crate::units::{Step, show_duration, show_time};
+use crate::units::Step;
 
 /// The most steps in all the parts of one answer: some 1,000 users for a month of minutes.
 const MAX_PART_STEPS: usize = 50_000_000;
@@ -84,21 +85,20 @@ impl Summary {
     pub fn demand(&self, query: Query<'_>) -> Result<Demand, DemandError> {
         let base = self.header.settings.step;
         if query.step.seconds() % base.seconds() != 0 {
-            return Err(DemandError::OffStep { what: "--step", step: base });
+            return Err(DemandError::OffStep { option: "step", step: base });
         }
         let grid = self.grid(query)?;
         let scale = self.header.scale;
         let use_ratios =
-            JobResource::ALL.map(|resource| self.use_ratio(&self.books.total, resource).unwrap_or(0.0));
+            JobResource::ALL.map(|resource| self.use_ratio(&self.aggregates.total, resource).unwrap_or(0.0));
         let extractor = Extractor { summary: self, query, grid, scale, use_ratios };
         let resources = self.resources(query.basis)?;
         let parts = self.parts(query.parts)?;
         if parts.len().saturating_mul(grid.count) > MAX_PART_STEPS {
-            let what = format!("each of {} parts can have", parts.len());
-            return Err(too_long(grid, what, MAX_PART_STEPS / parts.len()));
+            return Err(too_long(grid, Limited::Parts(parts.len()), MAX_PART_STEPS / parts.len()));
         }
 
-        let mut series = extractor.series(TOTAL, &self.books.total, &resources);
+        let mut series = extractor.series(TOTAL, &self.aggregates.total, &resources);
         for (series, &resource) in series.iter_mut().zip(&resources) {
             let size = self
                 .capacity
@@ -107,9 +107,9 @@ impl Summary {
                 .filter(|&amount| amount > 0);
             series.capacity = size.map(|amount| scale.value(resource, amount as f64));
         }
-        let part_series = |(name, tracks): &(&str, Cow<'_, Tracks>)| {
+        let part_series = |(name, levels): &(&str, Cow<'_, Levels>)| {
             let name = if *name == TOTAL { "total (part)" } else { name };
-            extractor.series(name, tracks, &resources).into_iter().filter_map(from_first_demand)
+            extractor.series(name, levels, &resources).into_iter().filter_map(from_first_demand)
         };
         series.par_extend(parts.par_iter().flat_map_iter(part_series));
         let mut warnings = self.warnings();
@@ -123,31 +123,24 @@ impl Summary {
         let (mut first, mut last) = (start.div_euclid(length), (end + length - 1).div_euclid(length));
         if purpose == Purpose::LookAhead && start < end {
             let window = self.header.settings.window;
-            let known = self.complete_until(basis).or(self.books.tally.arrivals.last());
+            let known = self.complete_until(basis).or(self.aggregates.counters.arrivals.last());
             end = window.now.map(|_| window.end()).or(known).unwrap_or(end);
             let from = self.complete_from(basis).unwrap_or(start);
             (first, last) = ((from + length - 1).div_euclid(length), end.div_euclid(length));
             if last <= first {
-                let (start, end) = (show_time(start / SECOND), show_time(end / SECOND));
-                return Err(DemandError::Empty(format!(
-                    "for a whole step of {step} between {start} and {end}: use a shorter --step"
-                )));
+                return Err(DemandError::NoWholeStep { step, span: (start / SECOND, end / SECOND) });
             }
         }
         if end <= start {
             return Err(self.nothing());
         }
         let grid = Grid { step, first, count: (last - first) as usize, start, end };
-        if grid.count > MAX_STEPS {
-            Err(too_long(grid, "a series can have".to_owned(), MAX_STEPS))
-        } else {
-            Ok(grid)
-        }
+        if grid.count > MAX_STEPS { Err(too_long(grid, Limited::Series, MAX_STEPS)) } else { Ok(grid) }
     }
 
     /// The resources of which the log shows any. CPU is always shown, since no demand is an answer too.
     pub(super) fn resources(&self, basis: Basis) -> Result<Vec<JobResource>, DemandError> {
-        let peak = |measure| self.books.total.get(measure).map_or(Amounts::NONE, Track::peak);
+        let peak = |measure| self.aggregates.total.get(measure).map_or(Amounts::NONE, StepFunction::peak);
         let most = peak(Measure::Allocated).max(peak(Measure::Waiting)).max(peak(Measure::Needed));
         if most.max(peak(Measure::Used)).0.contains(&i64::MAX) {
             return Err(DemandError::Overflow);
@@ -158,46 +151,41 @@ impl Summary {
         };
         let resources: Vec<_> = JobResource::ALL.into_iter().filter(is_shown).collect();
         if resources.is_empty() {
-            return Err(DemandError::NoUsage(match self.header.format {
-                LogFormat::Google => "add the task_usage folder",
-                LogFormat::Swf => "fields 6 and 7 are empty",
-                LogFormat::Sacct => "export TotalCPU and MaxRSS, without -X",
-                LogFormat::Jobs => "add a cpu_seconds or memory_used column",
-            }));
+            return Err(DemandError::NoUsage(self.header.format.usage_hint));
         }
         Ok(resources)
     }
 
-    fn parts<'a>(&'a self, parts: Parts<'a>) -> Result<Vec<(&'a str, Cow<'a, Tracks>)>, DemandError> {
+    fn parts<'a>(&'a self, parts: Parts<'a>) -> Result<Vec<(&'a str, Cow<'a, Levels>)>, DemandError> {
         match parts {
             Parts::None => Ok(Vec::new()),
             Parts::By(grouping) => {
-                let parts = &self.books.parts[grouping as usize];
+                let parts = &self.aggregates.parts[grouping as usize];
                 if parts.keys().all(|name| name == UNKNOWN) {
                     return Err(DemandError::NoSuchGrouping(grouping));
                 }
-                Ok(parts.iter().map(|(name, tracks)| (name.as_str(), Cow::Borrowed(tracks))).collect())
+                Ok(parts.iter().map(|(name, levels)| (name.as_str(), Cow::Borrowed(levels))).collect())
             }
             Parts::Groups(groups) => {
-                let mut sums: BTreeMap<&str, Tracks> = BTreeMap::new();
-                for (user, tracks) in &self.books.parts[Grouping::User as usize] {
-                    sums.entry(groups.get(user).map_or(UNKNOWN, String::as_str)).or_default().add(tracks);
+                let mut sums: BTreeMap<&str, Levels> = BTreeMap::new();
+                for (user, levels) in &self.aggregates.parts[Grouping::User as usize] {
+                    sums.entry(groups.get(user).map_or(UNKNOWN, String::as_str)).or_default().add(levels);
                 }
-                Ok(sums.into_iter().map(|(name, tracks)| (name, Cow::Owned(tracks))).collect())
+                Ok(sums.into_iter().map(|(name, levels)| (name, Cow::Owned(levels))).collect())
             }
         }
     }
 
     /// How many users, accounts or partitions there are, if they were kept.
     pub fn count_of(&self, grouping: Grouping) -> usize {
-        self.books.parts[grouping as usize].keys().filter(|name| *name != UNKNOWN).count()
+        self.aggregates.parts[grouping as usize].keys().filter(|name| *name != UNKNOWN).count()
     }
 
     /// Whether any peak of the series that a query asks for is only an upper bound.
     pub fn has_bounded_peaks(&self, query: Query<'_>) -> bool {
         let settings = &self.header.settings;
         query.basis != Basis::Used
-            && (self.books.peaks_are_bounds
+            && (self.aggregates.peaks_are_bounds
                 || match query.parts {
                     Parts::None => false,
                     Parts::By(grouping) => {
@@ -211,9 +199,7 @@ impl Summary {
     fn query_warnings(&self, query: Query<'_>, grid: Grid) -> Vec<Warning> {
         let mut warnings = Vec::new();
         if self.has_bounded_peaks(query) {
-            let message = "the peaks are upper bounds, because they are sums of the peaks of separate shards or users; \
-                           the means are exact. Read the log itself, from files, for exact peaks";
-            warnings.push(Warning::new("peaks_are_upper_bounds", message));
+            warnings.push(Caveat::PeaksAreUpperBounds.into());
         }
         if query.basis == Basis::Used {
             warnings.extend(self.unmeasured_warning());
@@ -221,16 +207,12 @@ impl Summary {
         if query.purpose == Purpose::LookAhead {
             warnings.extend(self.incomplete_ends(query.step, query.basis));
         }
-        // The log must have been kept up to --now for the quiet before it to mean anything. Later rows
+        // The log must have been kept up to the window's end for the quiet before it to mean anything. Later rows
         // are not consulted, so that they cannot change the answer.
-        let quiet = grid.end - self.books.tally.times.last().unwrap_or(grid.end);
-        let tolerated = if self.header.format == LogFormat::Google { 3600 } else { 24 * 3600 };
+        let quiet = grid.end - self.aggregates.counters.times.last().unwrap_or(grid.end);
+        let tolerated = if self.header.format.is_trace() { 3600 } else { 24 * 3600 };
         if query.purpose == Purpose::LookAhead && quiet > grid.length().max(tolerated * SECOND) {
-            let quiet = show_duration(quiet / SECOND);
-            let message = format!(
-                "nothing happens in the log for the last {quiet} before --now: if it was exported earlier, set --now to that time"
-            );
-            warnings.push(Warning::new("log_ends_before_now", message));
+            warnings.push(Caveat::LogEndsBeforeNow(quiet / SECOND).into());
         }
         warnings
     }
@@ -238,27 +220,27 @@ impl Summary {
 
 impl Extractor<'_> {
     /// A measure at the answer's step.
-    fn track<'t>(&self, tracks: &'t Tracks, measure: Measure) -> Cow<'t, Track> {
-        match tracks.get(measure) {
-            Some(track) if self.query.step == self.summary.header.settings.step => Cow::Borrowed(track),
-            Some(track) => Cow::Owned(track.coarsened(self.grid.length())),
-            None => Cow::Owned(Track::new(self.grid.length())),
+    fn function<'t>(&self, levels: &'t Levels, measure: Measure) -> Cow<'t, StepFunction> {
+        match levels.get(measure) {
+            Some(function) if self.query.step == self.summary.header.settings.step => Cow::Borrowed(function),
+            Some(function) => Cow::Owned(function.coarsened(self.grid.length())),
+            None => Cow::Owned(StepFunction::new(self.grid.length())),
         }
     }
 
-    fn cells(&self, tracks: &Tracks, measure: Measure) -> Vec<Cell> {
-        self.track(tracks, measure).steps(self.grid.first).take(self.grid.count).collect()
+    fn cells(&self, levels: &Levels, measure: Measure) -> Vec<Cell> {
+        self.function(levels, measure).steps(self.grid.first).take(self.grid.count).collect()
     }
 
-    fn series(&self, name: &str, tracks: &Tracks, resources: &[JobResource]) -> Vec<Series> {
+    fn series(&self, name: &str, levels: &Levels, resources: &[JobResource]) -> Vec<Series> {
         let held = match self.query.basis {
-            Basis::Needed if tracks.get(Measure::Needed).is_none() => {
-                let mut sum = self.track(tracks, Measure::Allocated).into_owned();
-                sum.add(&self.track(tracks, Measure::Waiting));
+            Basis::Needed if levels.get(Measure::Needed).is_none() => {
+                let mut sum = self.function(levels, Measure::Allocated).into_owned();
+                sum.add(&self.function(levels, Measure::Waiting));
                 sum.steps(self.grid.first).take(self.grid.count).collect()
             }
-            Basis::Needed => self.cells(tracks, Measure::Needed),
-            Basis::Allocated | Basis::Used => self.cells(tracks, Measure::Allocated),
+            Basis::Needed => self.cells(levels, Measure::Needed),
+            Basis::Allocated | Basis::Used => self.cells(levels, Measure::Allocated),
         };
         let Grid { step, first, start, end, .. } = self.grid;
         let one = |&resource: &JobResource| {
@@ -267,7 +249,7 @@ impl Extractor<'_> {
             let mut series =
                 Series::new(name, resource.name(), first * step.seconds(), step, means.collect());
             if self.query.basis == Basis::Used {
-                self.replace_with_use(&mut series.values, tracks, resource);
+                self.replace_with_use(&mut series.values, levels, resource);
             } else {
                 series.peaks =
                     Some(held.iter().map(|cell| Some(value(cell.peak[resource] as f64))).collect());
@@ -277,18 +259,18 @@ impl Extractor<'_> {
             series.kind = Kind::Level;
             series.unit = self.scale.unit(resource);
             series.queue =
-                (self.query.purpose == Purpose::LookAhead).then(|| self.queue(name, tracks, resource));
+                (self.query.purpose == Purpose::LookAhead).then(|| self.queue(name, levels, resource));
             series
         };
         resources.iter().map(one).collect()
     }
 
     /// Turns mean allocations into mean use. Logs give use as a mean over a job or a period, so it has no peaks.
-    fn replace_with_use(&self, means: &mut [Option<f64>], tracks: &Tracks, resource: JobResource) {
-        let (used, measured) = (self.cells(tracks, Measure::Used), self.cells(tracks, Measure::Measured));
+    fn replace_with_use(&self, means: &mut [Option<f64>], levels: &Levels, resource: JobResource) {
+        let (used, measured) = (self.cells(levels, Measure::Used), self.cells(levels, Measure::Measured));
         let span = (self.grid.start, self.grid.end);
         for ((mean, used), measured) in means.iter_mut().zip(&used).zip(&measured) {
-            *mean = match self.summary.books.tally.usage.0 {
+            *mean = match self.summary.aggregates.counters.usage.0 {
                 Some(covered) => self.grid.mean(used, resource, covered),
                 None => mean.map(|held| {
                     let mean = |cell| self.grid.mean(cell, resource, span).unwrap_or(0.0);
@@ -298,17 +280,17 @@ impl Extractor<'_> {
         }
     }
 
-    fn queue(&self, name: &str, tracks: &Tracks, resource: JobResource) -> QueueState {
+    fn queue(&self, name: &str, levels: &Levels, resource: JobResource) -> QueueState {
         let ends = |measure| -> Vec<i64> {
-            let track = self.track(tracks, measure);
-            track.steps(self.grid.first).take(self.grid.count).map(|cell| cell.end[resource]).collect()
+            let function = self.function(levels, measure);
+            function.steps(self.grid.first).take(self.grid.count).map(|cell| cell.end[resource]).collect()
         };
         let value = |quanta: i64| self.scale.value(resource, quanta as f64);
         let running = ends(Measure::Allocated);
         let longest = Measure::Expiring(LIMIT_LEADS.len() as u8 - 1);
         // A saved summary follows time limits for the total only.
         let is_followed = name == TOTAL || self.summary.header.settings.detail != Detail::Everything;
-        let has_limits = is_followed && self.summary.books.total.get(longest).is_some();
+        let has_limits = is_followed && self.summary.aggregates.total.get(longest).is_some();
         let within_limit = LIMIT_LEADS.into_iter().zip(0..).filter(|_| has_limits).map(|(lead, index)| {
             let expiring = ends(Measure::Expiring(index));
             (
@@ -344,7 +326,6 @@ fn from_first_demand(mut series: Series) -> Option<Series> {
     Some(series)
 }
 
-fn too_long(grid: Grid, what: String, most: usize) -> DemandError {
-    let span = format!("{} to {}", show_time(grid.start / SECOND), show_time(grid.end / SECOND));
-    DemandError::TooLong { span, steps: grid.count as u64, step: grid.step, what, most }
+fn too_long(Grid { start, end, count, step, .. }: Grid, of: Limited, max: usize) -> DemandError {
+    DemandError::TooManySteps { span: (start / SECOND, end / SECOND), steps: count, step, of, max }
 }

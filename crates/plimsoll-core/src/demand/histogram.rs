@@ -1,7 +1,5 @@
 //! Lengths of time in fixed buckets, so that two logs' histograms add exactly.
 
-use serde::{Deserialize, Serialize};
-
 use super::amounts::{Micros, SECOND};
 
 /// Each doubling is cut into 2^4 buckets, so a quantile is off by at most 3%.
@@ -9,11 +7,11 @@ const FINE_BITS: u32 = 4;
 const FINE: u64 = 1 << FINE_BITS;
 
 /// How many lengths fell in each bucket, and their exact sum.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Histogram {
-    counts: Vec<u64>,
-    sum: i128,
-    longest: Micros,
+    pub counts: Vec<u64>,
+    pub sum: i128,
+    pub longest: Micros,
 }
 
 impl Histogram {

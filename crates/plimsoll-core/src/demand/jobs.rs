@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
+use super::accumulator::Accumulator;
 use super::amounts::{Amounts, JobResource, Micros, Request, SECOND, Scale};
-use super::carry::{Carry, OpenTask};
-use super::ledger::Ledger;
+use super::boundary::{OpenTask, ShardBoundary};
+use super::format::LogFormat;
 use super::names::{Owner, Owners};
-use super::settings::{Grouping, LIMIT_LEADS, LogFormat, Measure, Settings};
+use super::settings::{Grouping, LIMIT_LEADS, Measure, Settings};
 use super::summary::Summary;
 
 /// One run of a job, or one task of a job array. No time of it is before `submit`.
@@ -62,47 +63,59 @@ impl Job {
     }
 }
 
-/// Takes jobs in the order of their submission.
+/// What a log's jobs are given to, once repeats are left out and the rest is repaired.
+pub trait JobSink {
+    /// Takes a job that was submitted no earlier than the one before.
+    fn add(&mut self, job: &Job);
+}
+
+/// Keeps nothing.
+impl JobSink for () {
+    fn add(&mut self, _: &Job) {}
+}
+
+/// Adds jobs up to a summary.
 #[derive(Debug)]
-pub struct JobSink {
+pub struct JobAggregator {
     settings: Settings,
-    ledger: Ledger,
+    accumulator: Accumulator,
     open: Vec<OpenTask>,
     /// The latest submission, and the ids of the jobs submitted then.
     latest: (Micros, FxHashSet<u64>),
 }
 
-impl JobSink {
-    /// A sink that has seen nothing.
-    pub fn new(settings: Settings) -> Self {
-        let latest = (Micros::MIN, FxHashSet::default());
-        Self { settings, ledger: Ledger::new(&settings), open: Vec::new(), latest }
-    }
-
-    /// Counts a job that was submitted no earlier than the one before.
-    pub fn add(&mut self, job: &Job) {
+impl JobSink for JobAggregator {
+    fn add(&mut self, job: &Job) {
         let window = self.settings.window;
         if job.submit >= window.end() {
-            self.ledger.tally.goes_on = true;
+            self.accumulator.counters.passes_window = true;
             return;
         }
         let job = job.as_known_at(window.end());
-        self.ledger.settle(job.submit);
-        self.ledger.tally.arrivals.include(job.submit);
+        self.accumulator.settle(job.submit);
+        self.accumulator.counters.arrivals.include(job.submit);
         for time in [Some(job.submit), job.eligible, job.start, job.end].into_iter().flatten() {
-            self.ledger.tally.times.include(time);
+            self.accumulator.counters.times.include(time);
         }
         if window.contains(job.submit) {
             self.count_submission(&job);
         }
         if let Some(eligible) = job.eligible {
             let end = job.start.or(job.end);
-            self.stretch(&job, false, end.map_or(eligible, |end| eligible.min(end)), end);
+            self.add_interval(&job, false, end.map_or(eligible, |end| eligible.min(end)), end);
         }
         if let Some(start) = job.start {
-            self.stretch(&job, true, start, job.end);
+            self.add_interval(&job, true, start, job.end);
             self.follow_run(&job, start);
         }
+    }
+}
+
+impl JobAggregator {
+    /// A sink that has seen nothing.
+    pub fn new(settings: Settings) -> Self {
+        let latest = (Micros::MIN, FxHashSet::default());
+        Self { settings, accumulator: Accumulator::new(&settings), open: Vec::new(), latest }
     }
 
     fn count_submission(&mut self, job: &Job) {
@@ -110,28 +123,28 @@ impl JobSink {
             // A new set, since clearing one that a large array has grown costs its whole size.
             self.latest = (job.submit, FxHashSet::default());
         }
-        self.ledger.tally.jobs += u64::from(self.latest.1.insert(job.id));
-        self.ledger.tally.tasks += 1;
-        let activity = self.ledger.user(job.owner.user());
+        self.accumulator.counters.jobs += u64::from(self.latest.1.insert(job.id));
+        self.accumulator.counters.tasks += 1;
+        let activity = self.accumulator.user(job.owner.user());
         activity.submissions += 1;
         activity.arrive(job.submit);
         activity.request(job.requested);
     }
 
     /// Counts a run or a wait.
-    fn stretch(&mut self, job: &Job, running: bool, since: Micros, end: Option<Micros>) {
+    fn add_interval(&mut self, job: &Job, running: bool, since: Micros, end: Option<Micros>) {
         let amounts = if running { job.allocated } else { job.requested }.amounts();
         let mut task = OpenTask { user: job.owner.user(), running, since, amounts };
         if running {
             self.hold_in_run(Measure::Allocated, job, amounts, since);
         } else {
-            self.ledger.hold(Measure::Waiting, job.owner, amounts, since, end);
+            self.accumulator.hold(Measure::Waiting, job.owner, amounts, since, end);
         }
         if running && job.suspension.is_some_and(|pause| pause.until.is_none()) {
             task.amounts[JobResource::Cpu] = 0;
         }
         match end {
-            Some(end) => self.ledger.note_length(running, task.user, since, end),
+            Some(end) => self.accumulator.note_length(running, task.user, since, end),
             None => self.open.push(task),
         }
     }
@@ -141,26 +154,26 @@ impl JobSink {
         if job.end.is_some_and(|end| end <= since) {
             return;
         }
-        self.ledger.hold(measure, job.owner, amounts, since, job.end);
+        self.accumulator.hold(measure, job.owner, amounts, since, job.end);
         if let Some(pause) = job.suspension.filter(|pause| pause.until.is_none_or(|until| until > since)) {
             let cpus = Amounts([amounts[JobResource::Cpu], 0, 0]);
-            self.ledger.hold(measure, job.owner, -cpus, pause.since.max(since), pause.until.or(job.end));
+            self.accumulator.hold(measure, job.owner, -cpus, pause.since.max(since), pause.until.or(job.end));
         }
     }
 
     /// Notes how long a finished job's cores were taken, which shows where a log is complete.
     fn note_end(&mut self, job: &Job, start: Micros, end: Micros) {
         let cores = Scale::Absolute.value(JobResource::Cpu, job.allocated.amounts()[JobResource::Cpu] as f64);
-        let (cores, tally) = (cores.ceil() as u32, &mut self.ledger.tally);
-        tally.ends.include(end);
-        tally.core_runs.record_many(end - start, cores);
-        tally.core_stays.record_many(end - job.eligible.unwrap_or(start).min(start), cores);
+        let (cores, counters) = (cores.ceil() as u32, &mut self.accumulator.counters);
+        counters.ends.include(end);
+        counters.core_runs.record_many(end - start, cores);
+        counters.core_stays.record_many(end - job.eligible.unwrap_or(start).min(start), cores);
     }
 
     /// Records a run's use and the approach of its time limit.
     fn follow_run(&mut self, job: &Job, start: Micros) {
         if job.end != Some(start) && self.settings.window.contains(start) {
-            self.ledger.tally.starts.include(start);
+            self.accumulator.counters.starts.include(start);
         }
         if let Some(end) = job.end.filter(|&end| self.settings.window.contains(end)) {
             self.note_end(job, start, end);
@@ -179,7 +192,7 @@ impl JobSink {
     /// What the jobs come to.
     pub fn finish(self, format: LogFormat, owners: &Owners) -> Summary {
         let users = owners.names(Grouping::User).to_vec();
-        let carry = Carry { users, open_jobs: self.open, ..Carry::default() };
-        Summary::new(format, self.settings, self.ledger.finish(owners), carry)
+        let boundary = ShardBoundary { users, open_jobs: self.open, ..ShardBoundary::default() };
+        Summary::new(format, self.settings, self.accumulator.finish(owners), boundary)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::carry::{OpenTask, TaskKey};
+use super::boundary::{OpenTask, TaskKey};
 
 /// Neighbouring tasks of a job come and go together, so they share a block and its cache lines.
 const BLOCK: u32 = 8;

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::aggregates::{ARRIVAL_BUCKET, Levels};
 use super::amounts::{JobResource, LATEST, Micros, SECOND};
-use super::books::{ARRIVAL_BUCKET, Tracks};
+use super::caveat::Caveat;
 use super::error::DemandError;
+use super::format::LogFormat;
 use super::histogram::Histogram;
 use super::reading::Reading;
-use super::settings::{Basis, Grouping, LogFormat, Measure};
+use super::settings::{Basis, Grouping, Measure};
 use super::summary::Summary;
 use super::tasks::EventKind;
 use crate::Warning;
-use crate::units::{readable, show_time};
 
 const DAY: Micros = 86_400 * SECOND;
 const HOUR: f64 = 3600.0 * SECOND as f64;
@@ -138,11 +139,11 @@ impl Summary {
     pub fn overview(&self) -> Result<Option<Overview>, DemandError> {
         let (start, end) = self.span()?;
         let seconds = |time: Micros| time as f64 / SECOND as f64;
-        let tally = &self.books.tally;
+        let counters = &self.aggregates.counters;
         let mut runs = Histogram::default();
         self.runs_by_user(end).values().for_each(|lengths| runs.add(lengths));
         let users = self.user_names(end).len();
-        let user_days = self.books.users.values().map(|activity| {
+        let user_days = self.aggregates.users.values().map(|activity| {
             activity
                 .arrivals
                 .iter()
@@ -154,28 +155,28 @@ impl Summary {
         let trace_days =
             self.trace_arrivals().map(|(user, time)| (user, time.div_euclid(DAY))).collect::<BTreeSet<_>>();
         let size = self.capacity.before(end).filter(|size| size.machines_seen > 0);
-        let running_at_end = self.carry.open().filter(|task| task.running).count();
+        let running_at_end = self.boundary.open().filter(|task| task.running).count();
         let resources = self.resources(Basis::Allocated)?;
         Ok((!self.cropped).then(|| Overview {
             format: self.header.format,
             reading: self.reading.clone(),
             start: seconds(start),
             end: seconds(end),
-            first_run: tally.starts.first().map(seconds),
-            last_run: tally.starts.last().map(seconds),
+            first_run: counters.starts.first().map(seconds),
+            last_run: counters.starts.last().map(seconds),
             machines: size.map(|size| size.machines),
             machines_seen: size.map(|size| size.machines_seen),
             users,
-            jobs: tally.jobs,
-            tasks: tally.tasks,
-            tasks_per_day: tally.tasks as f64 * DAY as f64 / (end - start) as f64,
-            tasks_per_user: tally.tasks as f64 / users.max(1) as f64,
+            jobs: counters.jobs,
+            tasks: counters.tasks,
+            tasks_per_day: counters.tasks as f64 * DAY as f64 / (end - start) as f64,
+            tasks_per_user: counters.tasks as f64 / users.max(1) as f64,
             users_per_day: (user_days.sum::<usize>() + trace_days.len()) as f64 / calendar_days as f64,
             running_at_end,
             waiting_at_end: self.open_tasks() - running_at_end,
             runs: Lengths::from(&runs),
-            waits: Lengths::from(&tally.waits),
-            events: EventKind::ALL.into_iter().zip(tally.events).filter(|(_, count)| *count > 0).collect(),
+            waits: Lengths::from(&counters.waits),
+            events: EventKind::ALL.into_iter().zip(counters.events).filter(|(_, count)| *count > 0).collect(),
             resources: resources
                 .into_iter()
                 .map(|resource| self.resource_overview(resource, start, end))
@@ -185,53 +186,60 @@ impl Summary {
 
     /// Those who submitted, held or waited for anything within the window.
     pub(super) fn user_names(&self, end: Micros) -> BTreeSet<&str> {
-        let holds = |tracks: &Tracks| tracks.area(Measure::Allocated, end).0.iter().any(|&area| area > 0);
-        let holders = self.books.parts[Grouping::User as usize].iter().filter(|(_, tracks)| holds(tracks));
-        let open = self.carry.open().map(|task| &self.carry.users[task.user as usize]);
-        self.books.users.keys().chain(holders.map(|(name, _)| name)).chain(open).map(String::as_str).collect()
+        let holds = |levels: &Levels| levels.area(Measure::Allocated, end).0.iter().any(|&area| area > 0);
+        let holders =
+            self.aggregates.parts[Grouping::User as usize].iter().filter(|(_, levels)| holds(levels));
+        let open = self.boundary.open().map(|task| &self.boundary.users[task.user as usize]);
+        self.aggregates
+            .users
+            .keys()
+            .chain(holders.map(|(name, _)| name))
+            .chain(open)
+            .map(String::as_str)
+            .collect()
     }
 
     /// Who submitted each job of a trace, and when.
     pub(super) fn trace_arrivals(&self) -> impl Iterator<Item = (&str, Micros)> {
-        self.carry
+        self.boundary
             .jobs
             .values()
-            .filter_map(|job| Some((self.carry.users[job.user as usize].as_str(), job.arrival?)))
+            .filter_map(|job| Some((self.boundary.users[job.user as usize].as_str(), job.arrival?)))
     }
 
     /// A measure's integral in unit-hours.
-    pub(super) fn hours(&self, tracks: &Tracks, measure: Measure, resource: JobResource, end: Micros) -> f64 {
-        self.header.scale.value(resource, tracks.area(measure, end)[resource] as f64) / HOUR
+    pub(super) fn hours(&self, levels: &Levels, measure: Measure, resource: JobResource, end: Micros) -> f64 {
+        self.header.scale.value(resource, levels.area(measure, end)[resource] as f64) / HOUR
     }
 
     /// Use over allocation, among the work whose use is known.
-    pub(super) fn use_ratio(&self, tracks: &Tracks, resource: JobResource) -> Option<f64> {
+    pub(super) fn use_ratio(&self, levels: &Levels, resource: JobResource) -> Option<f64> {
         let (start, end) = self.span().ok()?;
         // Use is always over by some time, which may be after the last event.
         let until = if self.cropped { end } else { 4 * LATEST };
-        let used = self.hours(tracks, Measure::Used, resource, until);
-        let held = match self.books.tally.usage.0 {
+        let used = self.hours(levels, Measure::Used, resource, until);
+        let held = match self.aggregates.counters.usage.0 {
             // A usage table may cover another slice than the events do, so their means are compared.
             Some((first, last)) => {
-                self.hours(tracks, Measure::Allocated, resource, end) * (last - first) as f64
+                self.hours(levels, Measure::Allocated, resource, end) * (last - first) as f64
                     / (end - start) as f64
             }
-            None => self.hours(tracks, Measure::Measured, resource, until),
+            None => self.hours(levels, Measure::Measured, resource, until),
         };
         (held > 0.0).then(|| used / held)
     }
 
     fn resource_overview(&self, resource: JobResource, start: Micros, end: Micros) -> ResourceOverview {
-        let (scale, total) = (self.header.scale, &self.books.total);
-        let running = self.carry.open().filter(|task| task.running);
+        let (scale, total) = (self.header.scale, &self.aggregates.total);
+        let running = self.boundary.open().filter(|task| task.running);
         let span_hours = (end - start) as f64 / HOUR;
         let allocated_hours = self.hours(total, Measure::Allocated, resource, end);
         let used_share = self.use_ratio(total, resource);
         let capacity =
             scale.value(resource, self.capacity.area(start, end)[resource] as f64) / (end - start) as f64;
-        let idle = self.books.parts[Grouping::User as usize].iter().filter_map(|(user, tracks)| {
-            let used_share = self.use_ratio(tracks, resource).filter(|&share| share < 0.5)?;
-            let idle_hours = (1.0 - used_share) * self.hours(tracks, Measure::Allocated, resource, end);
+        let idle = self.aggregates.parts[Grouping::User as usize].iter().filter_map(|(user, levels)| {
+            let used_share = self.use_ratio(levels, resource).filter(|&share| share < 0.5)?;
+            let idle_hours = (1.0 - used_share) * self.hours(levels, Measure::Allocated, resource, end);
             Some(IdleUser { user: user.clone(), used_share, idle_hours })
         });
         let mut idle_users: Vec<_> = idle.collect();
@@ -254,7 +262,8 @@ impl Summary {
     }
 
     fn peak(&self, resource: JobResource) -> f64 {
-        let peak = self.books.total.get(Measure::Allocated).map_or(0, |track| track.peak()[resource]);
+        let peak =
+            self.aggregates.total.get(Measure::Allocated).map_or(0, |function| function.peak()[resource]);
         self.header.scale.value(resource, peak as f64)
     }
 
@@ -263,51 +272,44 @@ impl Summary {
         let mut warnings = self.reading.warnings();
         warnings.extend(self.header.warnings());
         let Ok((start, end)) = self.span() else { return warnings };
-        let is_trace = self.header.format == LogFormat::Google;
-        if is_trace && !self.carry.starts_trace {
-            let message = "these parts start in the middle of the trace: tasks that were already running are not seen \
-                           until their next event, so demand is too low. Start from part 0 to see them";
-            warnings.push(Warning::new("starts_mid_trace", message));
+        let is_trace = self.header.format.is_trace();
+        if is_trace && !self.boundary.starts_trace {
+            warnings.push(Caveat::StartsMidTrace.into());
         }
         let apart = |a: Micros, b: Micros| (a - b).abs() > (end - start) / 20;
         if let Some((first, last)) = self
-            .books
-            .tally
+            .aggregates
+            .counters
             .usage
             .0
             .filter(|&(first, last)| !self.cropped && (apart(first, start) || apart(last, end)))
         {
-            let [first, last, start, end] = [first, last, start, end].map(|time| show_time(time / SECOND));
-            let message = format!(
-                "the usage table covers {first} to {last} and the events {start} to {end}, so used shares compare different times"
-            );
-            warnings.push(Warning::new("usage_covers_other_times", message));
+            let [usage, events] =
+                [(first, last), (start, end)].map(|span| (span.0 / SECOND, span.1 / SECOND));
+            warnings.push(Caveat::UsageCoversOtherTimes { usage, events }.into());
         }
         // Google promises more than it has on purpose; a batch scheduler does not.
         let cores = self.capacity.before(end).map(|size| size.amounts[JobResource::Cpu] as f64);
         let cores = cores.map_or(0.0, |quanta| self.header.scale.value(JobResource::Cpu, quanta));
-        if !is_trace && !self.books.peaks_are_bounds && cores > 0.0 && self.peak(JobResource::Cpu) > cores {
-            let (peak, cores) = (readable(self.peak(JobResource::Cpu)), readable(cores));
-            let message = format!(
-                "jobs hold up to {peak} cores at once, but the log's header says that the cluster has {cores}: one of the two is off"
-            );
-            warnings.push(Warning::new("more_held_than_exists", message));
+        if !is_trace
+            && !self.aggregates.peaks_are_bounds
+            && cores > 0.0
+            && self.peak(JobResource::Cpu) > cores
+        {
+            warnings.push(Caveat::MoreHeldThanExists { peak: self.peak(JobResource::Cpu), cores }.into());
         }
         warnings
     }
 
     /// Says how much of the use in a job log is an estimate, if any is.
     pub(super) fn unmeasured_warning(&self) -> Option<Warning> {
-        let (_, end) = self.span().ok().filter(|_| self.books.tally.usage.0.is_none())?;
-        let hours = |measure, resource| self.hours(&self.books.total, measure, resource, end);
+        let (_, end) = self.span().ok().filter(|_| self.aggregates.counters.usage.0.is_none())?;
+        let hours = |measure, resource| self.hours(&self.aggregates.total, measure, resource, end);
         let shares = self.resources(Basis::Used).ok()?.into_iter().filter_map(|resource| {
             let unknown = 1.0 - hours(Measure::Measured, resource) / hours(Measure::Allocated, resource);
-            (unknown > 0.0).then(|| format!("{}% of the {}", readable(100.0 * unknown), resource.name()))
+            (unknown > 0.0).then_some((resource, unknown))
         });
-        let shares = shares.collect::<Vec<_>>().join(" and ");
-        let message = format!(
-            "{shares} was held by jobs whose use is not known, such as running ones: they are taken to use the same share as the others"
-        );
-        (!shares.is_empty()).then(|| Warning::new("use_estimated", message))
+        let shares: Vec<_> = shares.collect();
+        (!shares.is_empty()).then(|| Caveat::UseEstimated(shares).into())
     }
 }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
+use super::caveat::{Caveat, Rows};
 use crate::Warning;
-use crate::units::readable;
 
 /// Rows with one kind of fault.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     /// How many rows had it.
     pub rows: u64,
@@ -17,7 +15,7 @@ pub struct Fault {
 }
 
 /// How many rows were read, and what was wrong with some, by reason.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     /// Every row but headers, comments and empty ones.
     pub rows: u64,
@@ -26,7 +24,6 @@ pub struct Reading {
     /// Rows that count, without one of their fields or with a stated assumption.
     pub incomplete: BTreeMap<String, Fault>,
     /// Rows that count otherwise than they are written, since that cannot be what happened.
-    #[serde(default)]
     pub repaired: BTreeMap<String, Fault>,
 }
 
@@ -75,22 +72,19 @@ impl Reading {
 
     /// One warning for each reason.
     pub fn warnings(&self) -> Vec<Warning> {
-        let kinds = [
-            ("rows_skipped", "were skipped because", &self.skipped),
-            ("rows_incomplete", "count, but", &self.incomplete),
-            ("rows_repaired", "were repaired because", &self.repaired),
-        ];
-        let mut warnings = Vec::new();
-        for (code, verb, faults) in kinds {
-            for (reason, Fault { rows, first }) in faults {
-                let (rows, all) = (readable(*rows as f64), readable(self.rows as f64));
-                warnings.push(Warning::new(
-                    code,
-                    format!("{rows} of {all} rows {verb} {reason} (first at {first})"),
-                ));
-            }
-        }
-        warnings
+        let skipped = self.by_reason(&self.skipped).map(Caveat::RowsSkipped);
+        let incomplete = self.by_reason(&self.incomplete).map(Caveat::RowsIncomplete);
+        let repaired = self.by_reason(&self.repaired).map(Caveat::RowsRepaired);
+        skipped.chain(incomplete).chain(repaired).map(Warning::from).collect()
+    }
+
+    fn by_reason<'a>(&'a self, faults: &'a BTreeMap<String, Fault>) -> impl Iterator<Item = Rows<'a>> {
+        faults.iter().map(|(reason, Fault { rows, first })| Rows {
+            rows: *rows,
+            of: self.rows,
+            reason,
+            first,
+        })
     }
 }
 

@@ -6,9 +6,11 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::amounts::SECOND;
+use super::caveat::Caveat;
+use super::format::LogFormat;
 use super::names::TOTAL;
 use super::overview::Overview;
-use super::settings::{Basis, LogFormat, Window};
+use super::settings::{Basis, Window};
 use super::shard::{Shard, ShardTable};
 use super::summary::Summary;
 use crate::Warning;
@@ -185,12 +187,6 @@ impl From<&Summary> for SummaryReport {
             .iter()
             .filter(|shard| shard.number.is_none() && shard.table != ShardTable::MachineEvents);
         let is_unchecked = unnumbered.count() > 1 && summary.header.settings.window == Window::default();
-        let unchecked = || {
-            Warning::new(
-                "shards_unnumbered",
-                "these shards have no numbers, so a missing one would go unnoticed: summarize each with --shard N",
-            )
-        };
         Self {
             format: summary.header.format,
             step: summary.header.settings.step,
@@ -205,7 +201,7 @@ impl From<&Summary> for SummaryReport {
                 .warnings()
                 .into_iter()
                 .chain(summary.header.warnings())
-                .chain(is_unchecked.then(unchecked))
+                .chain(is_unchecked.then(|| Caveat::ShardsUnnumbered.into()))
                 .collect(),
         }
     }

@@ -14,7 +14,7 @@ use super::error::DemandError;
 use super::settings::{Purpose, Window};
 use crate::Warning;
 use crate::series::{Demand, Kind, MAX_STEPS, Series, StatedKind};
-use crate::units::{Step, Unit, show_time};
+use crate::units::{Step, Unit};
 
 /// The most steps in all the series of one source.
 const MAX_POINTS: usize = 100_000_000;
@@ -205,9 +205,8 @@ fn at_step(
         let (start, end) = (first.time as i64, now.unwrap_or(last.time as i64 + step.seconds()));
         let (steps, most) = (step.count_in(end.saturating_sub(start)), room.min(MAX_STEPS));
         if steps > most {
-            let (span, what) =
-                (format!("{} to {}", show_time(start), show_time(end)), format!("{name:?} can have"));
-            return Err(DemandError::TooLong { span, steps: steps as u64, step, what, most });
+            let of = super::Limited::Named(name.clone());
+            return Err(DemandError::TooManySteps { span: (start, end), steps, step, of, max: most });
         }
         room -= steps;
     }

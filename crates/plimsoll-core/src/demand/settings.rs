@@ -1,11 +1,9 @@
 //! What is asked of a log, and so what must be kept while reading it.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-use super::amounts::{LATEST, Micros, SECOND, Scale};
-use super::track::WHOLE_LOG;
+use super::amounts::{LATEST, Micros, SECOND};
+use super::step_function::WHOLE_LOG;
 use crate::units::Step;
 
 /// What a log's demand means.
@@ -35,7 +33,8 @@ pub enum Basis {
 }
 
 /// A label that a log gives to each job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Grouping {
     /// Who submitted it.
@@ -51,54 +50,6 @@ impl Grouping {
     pub const ALL: [Self; 3] = [Self::User, Self::Account, Self::Partition];
 }
 
-impl fmt::Display for Grouping {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::User => "user",
-            Self::Account => "account",
-            Self::Partition => "partition",
-        })
-    }
-}
-
-/// The kinds of log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LogFormat {
-    /// The Google 2011 cluster trace.
-    Google,
-    /// The Standard Workload Format.
-    Swf,
-    /// The output of Slurm's `sacct`.
-    Sacct,
-    /// A table with a row for each job.
-    Jobs,
-}
-
-impl LogFormat {
-    /// What the log's numbers count.
-    pub fn scale(self) -> Scale {
-        if self == Self::Google { Scale::Normalised } else { Scale::Absolute }
-    }
-
-    /// The step when none is asked for: the trace measures every five minutes, and batch jobs last hours.
-    pub fn usual_step(self) -> Step {
-        let five_minutes = Step::try_from(300).unwrap_or(Step::HOUR);
-        if self == Self::Google { five_minutes } else { Step::HOUR }
-    }
-}
-
-impl fmt::Display for LogFormat {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Google => "Google 2011 trace",
-            Self::Swf => "SWF log",
-            Self::Sacct => "sacct export",
-            Self::Jobs => "job table",
-        })
-    }
-}
-
 /// Why demand is wanted, which decides where it stops.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -111,7 +62,7 @@ pub enum Purpose {
 }
 
 /// The part of time that counts, in Unix seconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Window {
     /// Nothing earlier is counted.
     pub from: Option<i64>,
@@ -185,6 +136,7 @@ impl Measure {
 #[serde(rename_all = "snake_case")]
 pub enum Detail {
     /// Enough for any later question, as a saved summary needs.
+    #[serde(rename = "everything")]
     Everything,
     /// Only what one question needs.
     Question {
@@ -198,7 +150,7 @@ pub enum Detail {
 }
 
 /// How a log is summarised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// The base step. Answers can have any multiple of it.
     pub step: Step,

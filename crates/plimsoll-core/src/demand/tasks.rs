@@ -4,12 +4,13 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
+use super::accumulator::Accumulator;
 use super::amounts::{Micros, Request};
-use super::carry::{Carry, OpenTask, TaskKey, TraceJob, word_and_bit};
-use super::ledger::Ledger;
+use super::boundary::{OpenTask, ShardBoundary, TaskKey, TraceJob, word_and_bit};
+use super::format::LogFormat;
 use super::names::{Owner, Owners};
 use super::open_tasks::OpenTasks;
-use super::settings::{Detail, Grouping, LogFormat, Settings};
+use super::settings::{Detail, Grouping, Settings};
 use super::summary::Summary;
 
 /// What happened to a task, in the order of the trace's codes.
@@ -81,9 +82,9 @@ pub struct TaskEvent {
 
 /// Takes task events in the order of the log. A task's last event sets its state.
 #[derive(Debug)]
-pub struct TaskSink {
+pub struct TaskAggregator {
     settings: Settings,
-    ledger: Ledger,
+    accumulator: Accumulator,
     clock: Micros,
     starts_trace: bool,
     open: OpenTasks,
@@ -92,15 +93,15 @@ pub struct TaskSink {
     first_events: Option<Vec<(TaskKey, Micros)>>,
 }
 
-impl TaskSink {
+impl TaskAggregator {
     /// A sink that has seen nothing. `start` is the trace's start, if these rows are known to be its first.
     pub fn new(settings: Settings, start: Option<Micros>) -> Self {
-        let mut ledger = Ledger::new(&settings);
-        start.into_iter().for_each(|start| ledger.tally.times.include(start));
+        let mut accumulator = Accumulator::new(&settings);
+        start.into_iter().for_each(|start| accumulator.counters.times.include(start));
         let may_follow_a_shard = start.is_none() && settings.detail == Detail::Everything;
         Self {
             settings,
-            ledger,
+            accumulator,
             clock: Micros::MIN,
             starts_trace: start.is_some(),
             open: OpenTasks::default(),
@@ -117,7 +118,7 @@ impl TaskSink {
 
     /// Whether the log has gone past the window, so that no later row matters.
     pub fn is_done(&self) -> bool {
-        self.ledger.tally.goes_on
+        self.accumulator.counters.passes_window
     }
 
     /// Counts an event. One that is earlier than the one before takes effect at that one's time.
@@ -128,7 +129,7 @@ impl TaskSink {
         }
         self.clock = time;
         if time >= self.settings.window.end() {
-            self.ledger.tally.goes_on = true;
+            self.accumulator.counters.passes_window = true;
             return;
         }
         let key = (event.job, event.index);
@@ -140,17 +141,17 @@ impl TaskSink {
             amounts,
         });
         match self.open.replace(key, next) {
-            Some(task) => task.close(time, &mut self.ledger),
-            None => self.meet(event, time),
+            Some(task) => task.close(time, &mut self.accumulator),
+            None => self.note_first_event(event, time),
         }
         if let Some(task) = next {
-            self.ledger.change(time, task.measure(), Owner::of_user(task.user), amounts);
+            self.accumulator.change(time, task.measure(), Owner::of_user(task.user), amounts);
         }
         self.count(event, time);
     }
 
     /// Notes a task that is not open, and so may be new, as may its job.
-    fn meet(&mut self, event: &TaskEvent, time: Micros) {
+    fn note_first_event(&mut self, event: &TaskEvent, time: Micros) {
         let key = (event.job, event.index);
         let (word, bit) = word_and_bit(key);
         let bits = self.seen.entry(word).or_default();
@@ -159,7 +160,7 @@ impl TaskSink {
             return;
         }
         let counts = self.settings.window.contains(time);
-        self.ledger.tally.tasks += u64::from(counts);
+        self.accumulator.counters.tasks += u64::from(counts);
         if let Some(first_events) = &mut self.first_events {
             first_events.push((key, time));
         }
@@ -168,22 +169,22 @@ impl TaskSink {
         {
             let arrives = counts && event.kind == EventKind::Submit && !event.predates_trace;
             entry.insert(TraceJob { user: event.user, arrival: arrives.then_some(time) });
-            self.ledger.tally.jobs += u64::from(counts);
+            self.accumulator.counters.jobs += u64::from(counts);
         }
     }
 
     fn count(&mut self, event: &TaskEvent, time: Micros) {
-        let tally = &mut self.ledger.tally;
-        tally.times.include(time);
-        tally.arrivals.include(time);
+        let counters = &mut self.accumulator.counters;
+        counters.times.include(time);
+        counters.arrivals.include(time);
         if !self.settings.window.contains(time) {
             return;
         }
-        tally.events[event.kind as usize] += 1;
+        counters.events[event.kind as usize] += 1;
         match event.kind {
-            EventKind::Schedule => tally.starts.include(time),
+            EventKind::Schedule => counters.starts.include(time),
             EventKind::Submit => {
-                let activity = self.ledger.user(event.user);
+                let activity = self.accumulator.user(event.user);
                 activity.submissions += u64::from(!event.predates_trace);
                 activity.request(event.request);
             }
@@ -192,8 +193,8 @@ impl TaskSink {
     }
 
     /// What the events come to.
-    pub fn finish(self, owners: &Owners) -> Summary {
-        let carry = Carry {
+    pub fn finish(self, format: LogFormat, owners: &Owners) -> Summary {
+        let boundary = ShardBoundary {
             users: owners.names(Grouping::User).to_vec(),
             open_jobs: Vec::new(),
             open_tasks: self.open.into_tasks().collect(),
@@ -202,6 +203,6 @@ impl TaskSink {
             jobs: self.jobs.into_iter().collect(),
             starts_trace: self.starts_trace,
         };
-        Summary::new(LogFormat::Google, self.settings, self.ledger.finish(owners), carry)
+        Summary::new(format, self.settings, self.accumulator.finish(owners), boundary)
     }
 }

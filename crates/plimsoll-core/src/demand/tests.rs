@@ -29,7 +29,7 @@ fn rows() -> impl Strategy<Value = Vec<Row>> {
 fn sum_jobs(rows: &[Row], settings: Settings) -> Summary {
     let mut rows = rows.to_vec();
     rows.sort_by_key(|row| row.1);
-    let (mut sink, mut owners) = (JobSink::new(settings), Owners::default());
+    let (mut sink, mut owners) = (JobAggregator::new(settings), Owners::default());
     for (user, submit, wait, run, count) in rows {
         sink.add(&Job {
             owner: owners.owner(USERS[user], None, None),
@@ -45,7 +45,7 @@ fn sum_jobs(rows: &[Row], settings: Settings) -> Summary {
             used: Request::UNKNOWN,
         });
     }
-    sink.finish(LogFormat::Jobs, &owners)
+    sink.finish(LogFormat::of(Dialect::Table), &owners)
 }
 
 /// An event's seconds since the last, job, task, type and request.
@@ -68,13 +68,13 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
 }
 
 fn sum_events(events: &[Event]) -> Summary {
-    let (mut sink, mut owners) = (TaskSink::new(settings(Window::default()), None), Owners::default());
+    let (mut sink, mut owners) = (TaskAggregator::new(settings(Window::default()), None), Owners::default());
     for &(time, job, index, kind, count) in events {
         let user = owners.user(USERS[job as usize % USERS.len()]);
         let (time, kind) = (time * SECOND, EventKind::ALL[kind]);
         sink.add(&TaskEvent { time, predates_trace: false, job, index, user, kind, request: cores(count) });
     }
-    sink.finish(&owners)
+    sink.finish(LogFormat::of(Dialect::Trace), &owners)
 }
 
 /// Cuts `items` at `cuts`, sums each shard, and merges neighbours in the order that `picks` gives.
@@ -83,7 +83,8 @@ fn merged<T>(items: &[T], cuts: &[usize], picks: &[usize], sum: impl Fn(&[T]) ->
     ends.sort_unstable();
     // Through JSON, as between machines.
     let saved = |summary: Summary| {
-        serde_json::from_str::<Summary>(&serde_json::to_string(&summary).unwrap()).unwrap()
+        let text = serde_json::to_string(&StoredSummary::from(&summary)).unwrap();
+        serde_json::from_str::<StoredSummary<'_>>(&text).unwrap().into_summary(summary.header.format)
     };
     let mut shards: Vec<Summary> = ends.windows(2).map(|pair| saved(sum(&items[pair[0]..pair[1]]))).collect();
     for pick in picks.iter().cycle().take(shards.len() - 1) {
@@ -91,7 +92,7 @@ fn merged<T>(items: &[T], cuts: &[usize], picks: &[usize], sum: impl Fn(&[T]) ->
         let later = shards.remove(position + 1);
         shards[position].append(later).unwrap();
     }
-    assert!(shards[0].is_sound());
+    assert!(shards[0].is_valid());
     shards.remove(0)
 }
 

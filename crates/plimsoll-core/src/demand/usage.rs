@@ -1,32 +1,32 @@
 //! Tables of what tasks used, which name a job but no user.
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
+use super::accumulator::Accumulator;
+use super::aggregates::Aggregates;
 use super::amounts::{Amounts, Micros};
-use super::books::Books;
-use super::carry::Carry;
-use super::ledger::Ledger;
+use super::boundary::ShardBoundary;
+use super::format::LogFormat;
 use super::names::{Owner, Owners, UNKNOWN};
-use super::settings::{LogFormat, Measure, Settings};
+use super::settings::{Measure, Settings};
 use super::summary::Summary;
 
 /// Periods are added up until there are this many, which bounds memory on a table of any length.
 const MAX_PERIODS: usize = 1 << 18;
 
 /// The user of each job in a trace, which is all that its usage table needs of its events.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct JobUsers {
-    users: Vec<String>,
+    pub(super) users: Vec<String>,
     /// Each job's id and its user's position, in the order of the ids.
-    jobs: Vec<(u64, u32)>,
+    pub(super) jobs: Vec<(u64, u32)>,
 }
 
 impl Summary {
     /// The user of each job.
     pub fn job_users(&self) -> JobUsers {
-        let jobs = self.carry.jobs.iter().map(|(&id, job)| (id, job.user)).collect();
-        JobUsers { users: self.carry.users.clone(), jobs }
+        let jobs = self.boundary.jobs.iter().map(|(&id, job)| (id, job.user)).collect();
+        JobUsers { users: self.boundary.users.clone(), jobs }
     }
 }
 
@@ -39,17 +39,17 @@ impl JobUsers {
 
 /// Takes what tasks used, in any order.
 #[derive(Debug)]
-pub struct UsageSink<'a> {
+pub struct UsageAggregator<'a> {
     settings: Settings,
     jobs: &'a JobUsers,
     owners: Owners,
-    stranger: u32,
+    unknown_user: u32,
     /// Most rows cover one of the same few periods, so a user's rows come to few entries.
     periods: FxHashMap<(u32, Micros, Micros), Amounts>,
-    books: Books,
+    aggregates: Aggregates,
 }
 
-impl<'a> UsageSink<'a> {
+impl<'a> UsageAggregator<'a> {
     /// A sink that has seen nothing.
     pub fn new(settings: Settings, jobs: &'a JobUsers) -> Self {
         let mut owners = Owners::default();
@@ -57,10 +57,10 @@ impl<'a> UsageSink<'a> {
         Self {
             settings,
             jobs,
-            stranger: owners.user(UNKNOWN),
+            unknown_user: owners.user(UNKNOWN),
             owners,
             periods: FxHashMap::default(),
-            books: Books::default(),
+            aggregates: Aggregates::default(),
         }
     }
 
@@ -71,7 +71,7 @@ impl<'a> UsageSink<'a> {
             return true;
         }
         let user = self.jobs.user_of(job);
-        let sum = self.periods.entry((user.unwrap_or(self.stranger), start, end)).or_default();
+        let sum = self.periods.entry((user.unwrap_or(self.unknown_user), start, end)).or_default();
         *sum = *sum + used;
         if self.periods.len() >= MAX_PERIODS {
             self.flush();
@@ -80,19 +80,19 @@ impl<'a> UsageSink<'a> {
     }
 
     fn flush(&mut self) {
-        let mut ledger =
-            Ledger::new(&Settings { window: self.settings.window.without_end(), ..self.settings });
+        let mut accumulator =
+            Accumulator::new(&Settings { window: self.settings.window.without_end(), ..self.settings });
         for ((user, start, end), used) in self.periods.drain() {
-            ledger.tally.usage.include(start.max(self.settings.window.start()));
-            ledger.tally.usage.include(end);
-            ledger.hold(Measure::Used, Owner::of_user(user), used, start, Some(end));
+            accumulator.counters.usage.include(start.max(self.settings.window.start()));
+            accumulator.counters.usage.include(end);
+            accumulator.hold(Measure::Used, Owner::of_user(user), used, start, Some(end));
         }
-        self.books.add(&ledger.finish(&self.owners));
+        self.aggregates.add(&accumulator.finish(&self.owners));
     }
 
     /// What the rows come to: a summary to append to that of the events.
-    pub fn finish(mut self) -> Summary {
+    pub fn finish(mut self, format: LogFormat) -> Summary {
         self.flush();
-        Summary::new(LogFormat::Google, self.settings, self.books, Carry::default())
+        Summary::new(format, self.settings, self.aggregates, ShardBoundary::default())
     }
 }

@@ -2,9 +2,9 @@
 
 use plimsoll_learn::cluster::{Clustering, KMeans};
 use plimsoll_learn::{LearnError, Matrix, stats};
-use serde::Serialize;
 
-use super::{ClusterSettings, Method, Structure, evidence};
+use super::report::{Candidate, Structure};
+use super::{ClusterSettings, Method, evidence};
 
 /// The most clusters tried. The thesis found six, and a reader cannot keep many more in mind.
 const MAX_TRIED: usize = 10;
@@ -16,25 +16,12 @@ const USERS_PER_CLUSTER: usize = 5;
 /// seeds find the same one. Past so many users in all restarts together, the usual number must do.
 const MAX_RESTARTS: usize = 200;
 const MAX_RESTARTED: usize = 50_000;
+/// A stability can lie on its bound, where other resamples tip it over however many there are. So the count is
+/// always chosen with the same ones, and depends on the users alone.
+const COUNT_SEED: u64 = 1;
 const STAY_APART: &str = "the most that stay apart and come back when users are resampled";
 /// A finer division is worth having while its silhouette keeps this share of the best.
 const SILHOUETTE_KEPT: f64 = 0.8;
-
-/// How well one number of clusters fits.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Candidate {
-    /// The number of clusters.
-    pub k: usize,
-    /// Pham's f(k). At most 0.85 suggests this many clusters.
-    pub f: f64,
-    /// The mean silhouette.
-    pub silhouette: f64,
-    /// The clusters' mean overlap with those of resamples.
-    pub stability: f64,
-    /// The overlap of the least stable cluster.
-    pub least_stability: f64,
-}
 
 /// The clusters and how they were chosen.
 pub(super) struct Choice {
@@ -54,19 +41,19 @@ impl Choice {
 }
 
 pub(super) fn choose(points: &Matrix, settings: &ClusterSettings) -> Result<Choice, LearnError> {
-    let mut kmeans = KMeans::new(settings.seed);
+    let mut kmeans = KMeans::new(COUNT_SEED);
     if settings.method == Method::Auto {
         kmeans.restarts = (MAX_RESTARTED / points.height()).clamp(kmeans.restarts, MAX_RESTARTS);
     }
-    let sampled = points.select(&evidence::sample(points.height(), MAX_SAMPLED, settings.seed));
+    let sampled = points.select(&evidence::sample(points.height(), MAX_SAMPLED, COUNT_SEED));
     let most = match settings.method {
         Method::Thesis => MAX_TRIED,
         Method::Auto => (points.height() / USERS_PER_CLUSTER).clamp(2, MAX_TRIED),
     };
     let tried = kmeans.choose(&sampled, most)?;
     let candidate = |((clustering, &f), k): ((&Clustering, &f64), usize)| {
-        let stability = evidence::stability(&sampled, clustering, settings.seed)?;
-        let silhouette = evidence::silhouette(&sampled, clustering, settings.seed);
+        let stability = evidence::stability(&sampled, clustering, COUNT_SEED)?;
+        let silhouette = evidence::silhouette(&sampled, clustering, COUNT_SEED);
         Ok(Candidate {
             k,
             f,
@@ -88,7 +75,11 @@ pub(super) fn choose(points: &Matrix, settings: &ClusterSettings) -> Result<Choi
         (None, Method::Thesis) => (tried.count, "the least f(k), which is at most 0.85"),
         (None, Method::Auto) => finest_stable(&candidates),
     };
-    Ok(Choice { clustering: kmeans.cluster(points, count)?, candidates, reason })
+    Ok(Choice {
+        clustering: KMeans { seed: settings.seed, ..kmeans }.cluster(points, count)?,
+        candidates,
+        reason,
+    })
 }
 
 /// f(k) and the silhouette both favour two clusters on skewed data, which tells an operator little.

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 /// Hennig's bounds on the Jaccard overlap: stable from the first, not to be trusted below the second.
 const STABLE: f64 = 0.75;
-pub(super) const DOUBTFUL: f64 = 0.6;
+pub(super) const UNSTABLE: f64 = 0.6;
 /// Resamples are drawn this many at a time, until the overlaps are some standard errors from those bounds.
 const BATCH: usize = 20;
 const ERRORS_CLEAR: f64 = 3.0;
@@ -40,7 +40,7 @@ pub(super) fn silhouette(points: &Matrix, clustering: &Clustering, seed: u64) ->
 
 /// Whether clusters with this mean and this least overlap come back in resamples.
 pub(super) fn is_stable(mean: f64, least: f64) -> bool {
-    mean >= STABLE && least >= DOUBTFUL
+    mean >= STABLE && least >= UNSTABLE
 }
 
 /// For each cluster, its mean Jaccard overlap with the most similar cluster of a bootstrap resample (Hennig, 2007).

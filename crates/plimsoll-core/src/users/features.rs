@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use plimsoll_learn::stats;
 use serde::Serialize;
 
-use crate::demand::{Habits, JobResource};
+use crate::demand::{JobResource, UserStats};
 use crate::units::has_calendar;
 
 const HOUR: i64 = 3600;
@@ -93,7 +93,7 @@ impl From<Feature> for &'static str {
 pub(super) type Profile = [Option<f64>; Feature::ALL.len()];
 
 /// Measures one user of a log that spans `start` to `end`.
-pub(super) fn profile(user: &Habits, (start, end): (i64, i64), zone: &TimeZone) -> Profile {
+pub(super) fn profile(user: &UserStats, (start, end): (i64, i64), zone: &TimeZone) -> Profile {
     let span = (end - start).max(1);
     let gaps: Vec<f64> = user.submitted_at.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect();
     // A busy afternoon counts once, or one session of work would look like a habit.
@@ -162,7 +162,7 @@ mod tests {
 
     fn measured(times: impl Iterator<Item = i64>, zone: TimeZone) -> impl Fn(Feature) -> f64 {
         let submitted_at: Vec<i64> = times.map(|time| MONDAY + time).collect();
-        let user = Habits { submissions: submitted_at.len() as u64, submitted_at, ..Habits::default() };
+        let user = UserStats { submissions: submitted_at.len() as u64, submitted_at, ..UserStats::default() };
         let profile = profile(&user, (MONDAY, MONDAY + 8 * WEEK), &zone);
         move |feature| profile[feature as usize].unwrap()
     }

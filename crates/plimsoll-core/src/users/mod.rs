@@ -13,13 +13,12 @@ use jiff::tz::TimeZone;
 use plimsoll_learn::{LearnError, Matrix, stats};
 use serde::Serialize;
 
-pub use choice::Candidate;
 pub use features::Feature;
 use features::Profile;
-pub use report::{Cluster, Spread, Structure, User, UsersReport};
+pub use report::{Candidate, Cluster, Spread, Structure, User, UsersReport};
 
 use crate::Warning;
-use crate::demand::{Habits, JobResource, LogFormat, Population};
+use crate::demand::{JobResource, Population, UserStats};
 
 /// The most clusters that can be asked for.
 pub const MAX_CLUSTERS: usize = 50;
@@ -57,7 +56,7 @@ pub struct ClusterSettings {
     pub method: Method,
     /// The number of clusters, if it is not to be chosen.
     pub clusters: Option<usize>,
-    /// Seeds the restarts and the resamples.
+    /// Seeds the restarts and the resamples of the chosen clusters. Their number does not depend on it.
     pub seed: u64,
 }
 
@@ -66,7 +65,7 @@ pub struct ClusterSettings {
 #[non_exhaustive]
 pub enum UsersError {
     /// There are fewer users than clusters, or none.
-    #[error("{users} user{s} cannot be divided into {clusters} clusters: --clusters can be 1 to {most}", s = if *.users == 1 { "" } else { "s" }, most = (*.users).min(MAX_CLUSTERS))]
+    #[error("{users} user{s} cannot be divided into {clusters} clusters: ‹clusters› can be 1 to {most}", s = if *.users == 1 { "" } else { "s" }, most = (*.users).min(MAX_CLUSTERS))]
     ClusterCount {
         /// The users in the log.
         users: usize,
@@ -74,7 +73,7 @@ pub enum UsersError {
         clusters: usize,
     },
     /// Nobody submitted or held anything.
-    #[error("no user submitted or held anything in this time: check --from and --now")]
+    #[error("no user submitted or held anything in this time: check ‹from› and ‹now›")]
     NoUsers,
     /// The numerics failed.
     #[error(transparent)]
@@ -145,29 +144,29 @@ pub fn cluster_users(
 
 /// A user with features and a cluster.
 struct Member<'a> {
-    habits: &'a Habits,
+    usage: &'a UserStats,
     profile: &'a Profile,
     label: usize,
 }
 
-impl<'a> From<((&'a Habits, &'a Profile), &usize)> for Member<'a> {
-    fn from(((habits, profile), &label): ((&'a Habits, &'a Profile), &usize)) -> Self {
-        Self { habits, profile, label }
+impl<'a> From<((&'a UserStats, &'a Profile), &usize)> for Member<'a> {
+    fn from(((usage, profile), &label): ((&'a UserStats, &'a Profile), &usize)) -> Self {
+        Self { usage, profile, label }
     }
 }
 
 impl Member<'_> {
     fn cpu_hours(&self) -> f64 {
-        self.habits.allocated_hours[JobResource::Cpu as usize]
+        self.usage.allocated_hours[JobResource::Cpu as usize]
     }
 
     fn report(&self, resources: &[JobResource], cluster: &str) -> User {
         User {
-            user: self.habits.name.clone(),
+            user: self.usage.name.clone(),
             cluster: cluster.to_owned(),
             allocated_hours: resources
                 .iter()
-                .map(|&resource| (resource, self.habits.allocated_hours[resource as usize]))
+                .map(|&resource| (resource, self.usage.allocated_hours[resource as usize]))
                 .collect(),
             features: Feature::ALL
                 .into_iter()
@@ -215,11 +214,11 @@ fn cluster(
     let (own, all) = (spreads(members.clone()), spreads(everyone.iter()));
     let medians = |spreads: [Option<Spread>; Feature::ALL.len()]| spreads.map(|spread| Some(spread?.median));
     let share = |&resource: &JobResource| {
-        let hours = |member: &Member<'_>| member.habits.allocated_hours[resource as usize];
+        let hours = |member: &Member<'_>| member.usage.allocated_hours[resource as usize];
         let total: f64 = everyone.iter().map(hours).sum();
         (total > 0.0).then(|| (resource, members.clone().map(hours).sum::<f64>() / total))
     };
-    let noun = if population.format == LogFormat::Google { "tasks" } else { "jobs" };
+    let noun = if population.format.is_trace() { "tasks" } else { "jobs" };
     let users = members.clone().count();
     Cluster {
         name: name.to_owned(),
@@ -231,7 +230,7 @@ fn cluster(
         largest_users: members
             .clone()
             .take(LARGEST_USERS_SHOWN)
-            .map(|member| member.habits.name.clone())
+            .map(|member| member.usage.name.clone())
             .collect(),
         features: Feature::ALL
             .into_iter()
@@ -241,34 +240,28 @@ fn cluster(
     }
 }
 
+/// A variant's name is its warning's code.
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+enum Caveat<'a> {
+    #[error("these users show no real structure: {}", if *clusters == 1 { "they are one group" } else {
+        "a cloud with no groups divides as well. Read the clusters as slices of one range of users, not as kinds"
+    })]
+    NoClusterStructure { clusters: usize },
+    #[error("{} would often not be found again among other users of the same kind: try fewer ‹clusters›", .0.join(", "))]
+    UnstableClusters(Vec<&'a str>),
+    #[error("only {0} of the users differ from each other, so there are no more clusters than that")]
+    FewerClusters(usize),
+}
+
 fn warnings(structure: Structure, clusters: &[Cluster], settings: &ClusterSettings) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    if structure == Structure::None {
-        let message = if clusters.len() == 1 {
-            "these users show no real structure: they are one group"
-        } else {
-            "these users show no real structure: a cloud with no groups divides as well. Read the clusters as slices of one range of users, not as kinds"
-        };
-        warnings.push(Warning::new("no_cluster_structure", message));
-    }
-    let unstable: Vec<&str> = clusters
-        .iter()
-        .filter(|cluster| cluster.stability < evidence::DOUBTFUL)
-        .map(|cluster| cluster.name.as_str())
-        .collect();
-    if !unstable.is_empty() {
-        let message = format!(
-            "{} would often not be found again among other users of the same kind: try fewer --clusters",
-            unstable.join(", ")
-        );
-        warnings.push(Warning::new("unstable_clusters", message));
-    }
-    if settings.clusters.is_some_and(|asked| asked > clusters.len()) {
-        let message = format!(
-            "only {} of the users differ from each other, so there are no more clusters than that",
-            clusters.len()
-        );
-        warnings.push(Warning::new("fewer_clusters", message));
-    }
-    warnings
+    let unstable = clusters.iter().filter(|cluster| cluster.stability < evidence::UNSTABLE);
+    let (unstable, count) =
+        (unstable.map(|cluster| cluster.name.as_str()).collect::<Vec<_>>(), clusters.len());
+    let caveats = [
+        (structure == Structure::None).then_some(Caveat::NoClusterStructure { clusters: count }),
+        (!unstable.is_empty()).then_some(Caveat::UnstableClusters(unstable)),
+        settings.clusters.is_some_and(|asked| asked > count).then_some(Caveat::FewerClusters(count)),
+    ];
+    caveats.iter().flatten().map(|caveat| Warning::new(caveat.into(), caveat)).collect()
 }

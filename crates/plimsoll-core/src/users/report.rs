@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Method;
-use super::choice::Candidate;
 use super::features::Feature;
 use crate::Warning;
 use crate::demand::{JobResource, LogFormat};
@@ -40,6 +39,22 @@ pub struct UsersReport {
     pub users: Vec<User>,
     /// Caveats.
     pub warnings: Vec<Warning>,
+}
+
+/// How well one number of clusters fits.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// The number of clusters.
+    pub k: usize,
+    /// Pham's f(k). At most 0.85 suggests this many clusters.
+    pub f: f64,
+    /// The mean silhouette.
+    pub silhouette: f64,
+    /// The clusters' mean overlap with those of resamples.
+    pub stability: f64,
+    /// The overlap of the least stable cluster.
+    pub least_stability: f64,
 }
 
 /// How far users fall into groups.

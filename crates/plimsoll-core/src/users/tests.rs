@@ -1,6 +1,7 @@
 use plimsoll_learn::random;
 
 use super::*;
+use crate::demand::{Dialect, LogFormat, Scale};
 
 /// Synthetic users, scattered around each kind's (count, submissions, cores).
 fn population(kinds: &[(usize, f64, f64)], scatter: f64) -> Population {
@@ -10,18 +11,18 @@ fn population(kinds: &[(usize, f64, f64)], scatter: f64) -> Population {
         for number in 0..count {
             let mut near = |centre: f64| centre * (scatter * random::normal(&mut rng)).exp();
             let (submissions, cores) = (near(submissions), near(cores));
-            users.push(Habits {
+            users.push(UserStats {
                 name: format!("{kind}-{number}"),
                 submissions: submissions as u64,
                 mean_request: [Some(cores), None, None],
                 allocated_hours: [submissions * cores, 0.0, 0.0],
-                ..Habits::default()
+                ..UserStats::default()
             });
         }
     }
     Population {
-        format: LogFormat::Jobs,
-        scale: LogFormat::Jobs.scale(),
+        format: LogFormat::of(Dialect::Table),
+        scale: Scale::Absolute,
         span: (0, 86_400),
         resources: vec![JobResource::Cpu],
         users,

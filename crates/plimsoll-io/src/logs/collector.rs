@@ -1,12 +1,10 @@
 //! What the readers of all job logs share: checking rows, counting faults, and passing jobs on for repair.
 
 use plimsoll_core::demand::{
-    Amounts, Capacity, Job, JobResource, LATEST, LogFormat, Micros, Owners, Reading, Request, SECOND, Scale,
-    Settings, Shard, ShardTable, Summary, check_shards,
+    Amounts, Capacity, Dialect, Job, JobResource, JobSink, LATEST, LogFormat, Micros, Owners, Reading,
+    Request, SECOND, Scale, Settings, Shard, ShardTable, Summary, check_shards,
 };
 
-use super::LogOptions;
-use super::figures::Figures;
 use super::lines::CUT_OFF;
 use super::log_file::{LogFile, RowDigest, hash_of};
 use super::record::{Origin, Record, Task};
@@ -14,6 +12,7 @@ use super::repair::Repair;
 use super::slurm::{self, IdEnding};
 use super::state::State;
 use super::steps::Steps;
+use super::unit_check::UnitCheck;
 use crate::FileError;
 use crate::error::SourceError;
 use crate::table::{Row, TableReader};
@@ -21,21 +20,21 @@ use crate::table::{Row, TableReader};
 pub(super) const STRAY_STEP: &str = "they are steps of a job that is not just above them";
 
 /// Why a row is skipped, or a field of it lost, and where.
-pub(super) struct Flaw {
+pub(super) struct RowError {
     pub reason: &'static str,
     pub place: String,
-    /// Where only a flag can settle what the file means, no row is at fault and reading stops.
-    doubt: Option<FileError>,
+    /// Where only an option can settle what the file means, no row is at fault and reading stops.
+    ambiguity: Option<FileError>,
 }
 
-impl Flaw {
+impl RowError {
     pub(super) fn of(reason: &'static str, error: &FileError) -> Self {
-        let doubt = error.problem.contains("; pass ").then(|| error.clone());
-        Self { reason, place: error.to_string(), doubt }
+        let ambiguity = error.problem.contains("; pass ").then(|| error.clone());
+        Self { reason, place: error.to_string(), ambiguity }
     }
 
     pub(super) fn at(reason: &'static str, place: String) -> Self {
-        Self { reason, place, doubt: None }
+        Self { reason, place, ambiguity: None }
     }
 }
 
@@ -47,7 +46,7 @@ struct Entry {
     /// How many rows it took.
     rows: u64,
     /// The fields that were lost.
-    flaws: Vec<Flaw>,
+    errors: Vec<RowError>,
 }
 
 /// A row's labels as written. `None` is a label that the log does not have at all.
@@ -61,8 +60,8 @@ pub(super) struct Labels<'a> {
     pub partition: Option<&'a str>,
 }
 
-/// What a row says of a job beside its labels and its moments.
-pub(super) struct Terms {
+/// What a row says of a job beside its labels and its times.
+pub(super) struct Details {
     pub submit: Micros,
     pub eligible: Option<Micros>,
     pub time_limit: Option<f64>,
@@ -91,9 +90,9 @@ pub(super) fn quanta(resource: JobResource, amount: f64) -> Option<i64> {
     Scale::Absolute.quantise(resource, amount)
 }
 
-/// The moments of a job's life, as far as a row gives them.
+/// The times of a job's life, as far as a row gives them.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Moments {
+pub(super) struct Times {
     pub submit: Option<Micros>,
     pub start: Option<Micros>,
     pub end: Option<Micros>,
@@ -103,7 +102,7 @@ pub(super) struct Moments {
     pub suspended: Option<Micros>,
 }
 
-impl Moments {
+impl Times {
     /// How long it takes from its start to its end, by its lengths.
     pub(super) fn length(self) -> Option<Micros> {
         self.elapsed.map(|elapsed| elapsed + self.suspended.unwrap_or(0))
@@ -146,7 +145,7 @@ pub(super) struct Collector {
     pub timezone: Option<String>,
     /// What memory is counted in, once a row has shown it.
     pub scale: Option<Scale>,
-    pub figures: Figures,
+    pub unit_check: UnitCheck,
     format: LogFormat,
     settings: Settings,
     repair: Repair,
@@ -161,16 +160,16 @@ pub(super) struct Collector {
 }
 
 impl Collector {
-    pub(super) fn new(format: LogFormat, options: &LogOptions<'_>) -> Self {
+    pub(super) fn new(format: LogFormat, settings: Settings, owners: Owners) -> Self {
         Self {
             size: (0, 0),
             epoch: 0.0,
             timezone: None,
             scale: None,
-            figures: Figures::default(),
+            unit_check: UnitCheck::default(),
             format,
-            settings: options.settings,
-            repair: Repair::new(format, options.settings, Owners::with_aliases(options.aliases.clone())),
+            settings,
+            repair: Repair::new(format, settings, owners),
             shards: Vec::new(),
             earlier_files: Reading::default(),
             reading: Reading::default(),
@@ -185,9 +184,9 @@ impl Collector {
     pub(super) fn add(
         &mut self,
         labels: Labels<'_>,
-        moments: Moments,
-        terms: Terms,
-        flaws: Vec<Flaw>,
+        times: Times,
+        details: Details,
+        errors: Vec<RowError>,
     ) -> Result<(), FileError> {
         self.pass_on()?;
         if self.latest.1 != labels.id {
@@ -195,35 +194,36 @@ impl Collector {
             self.origin.block += 1;
         }
         // A job that has not started names every partition that would do.
-        let list = labels.partition.filter(|_| moments.start.is_none() || self.format == LogFormat::Sacct);
+        let list =
+            labels.partition.filter(|_| times.start.is_none() || self.format.dialect == Dialect::Slurm);
         let first = list.and_then(|list| list.split_once(',')).map(|(first, _)| first.trim());
         let labels = Labels { partition: first.or(labels.partition), ..labels };
         let owner = self.repair.owners.owner(labels.user, labels.account, labels.partition);
-        let (id, task) = self.id_of(labels, terms.requested);
+        let (id, task) = self.id_of(labels, details.requested);
         let job = Job {
             owner,
             id,
-            submit: terms.submit,
-            eligible: terms.eligible,
-            start: moments.start,
-            end: moments.end,
+            submit: details.submit,
+            eligible: details.eligible,
+            start: times.start,
+            end: times.end,
             suspension: None,
-            time_limit: terms.time_limit.filter(|&limit| limit > 0.0).and_then(micros),
-            requested: terms.requested,
-            allocated: terms.allocated,
-            used: terms.used,
+            time_limit: details.time_limit.filter(|&limit| limit > 0.0).and_then(micros),
+            requested: details.requested,
+            allocated: details.allocated,
+            used: details.used,
         };
         let record = Record {
             job,
             has_id: !labels.id.is_empty(),
             task,
-            state: moments.state,
-            elapsed: moments.elapsed.filter(|_| moments.end.is_none()),
-            suspended: moments.suspension(),
+            state: times.state,
+            elapsed: times.elapsed.filter(|_| times.end.is_none()),
+            suspended: times.suspension(),
             has_partition_list: first.is_some(),
             origin: self.origin,
         };
-        self.latest.0 = Some(Entry { record, identity: hash_of(&[labels.user, labels.id]), rows: 1, flaws });
+        self.latest.0 = Some(Entry { record, identity: hash_of(&[labels.user, labels.id]), rows: 1, errors });
         Ok(())
     }
 
@@ -262,56 +262,60 @@ impl Collector {
     }
 
     /// Adds the row of a step of the latest job. Only steps say how much memory a job used.
-    pub(super) fn add_step(&mut self, moments: Moments, memory: Option<i64>, mut flaws: Vec<Flaw>) {
+    pub(super) fn add_step(&mut self, times: Times, memory: Option<i64>, mut errors: Vec<RowError>) {
         if let Some(entry) = &mut self.latest.0 {
             entry.rows += 1;
-            entry.flaws.append(&mut flaws);
+            entry.errors.append(&mut errors);
             if let Some(memory) = memory {
-                self.steps.add(moments.start, moments.end, memory);
+                self.steps.add(times.start, times.end, memory);
             }
         }
     }
 
     /// Leaves out the latest job after all.
-    pub(super) fn skip_latest(&mut self, flaw: Flaw) -> Result<(), FileError> {
+    pub(super) fn skip_latest(&mut self, error: RowError) -> Result<(), FileError> {
         self.latest.0 = None;
-        self.skip(flaw)
+        self.skip(error)
     }
 
     /// Leaves out a job's row, and so its steps.
-    pub(super) fn skip_job(&mut self, flaw: Flaw) -> Result<(), FileError> {
+    pub(super) fn skip_job(&mut self, error: RowError) -> Result<(), FileError> {
         self.pass_on()?;
-        self.skip(flaw)
+        self.skip(error)
     }
 
     /// Leaves out a row.
-    pub(super) fn skip(&mut self, flaw: Flaw) -> Result<(), FileError> {
-        if let Some(doubt) = flaw.doubt {
+    pub(super) fn skip(&mut self, error: RowError) -> Result<(), FileError> {
+        if let Some(ambiguity) = error.ambiguity {
             self.pass_on()?;
-            return Err(doubt);
+            return Err(ambiguity);
         }
         self.reading.rows += 1;
-        self.reading.skip(flaw.reason, || flaw.place);
+        self.reading.skip(error.reason, || error.place);
         Ok(())
     }
 
     /// Hands the latest job on for repair.
     fn pass_on(&mut self) -> Result<(), FileError> {
-        let Some(Entry { mut record, identity, rows, flaws }) = self.latest.0.take() else { return Ok(()) };
-        if let Some(doubt) = flaws.iter().find_map(|flaw| flaw.doubt.clone()) {
-            return Err(doubt);
+        let Some(Entry { mut record, identity, rows, errors }) = self.latest.0.take() else { return Ok(()) };
+        if let Some(ambiguity) = errors.iter().find_map(|error| error.ambiguity.clone()) {
+            return Err(ambiguity);
         }
         let (job, now) = (&mut record.job, self.settings.window.end());
         let memory = self.steps.take_peak().max(job.used.get(JobResource::Memory));
         job.used = Request::new([job.used.get(JobResource::Cpu), memory, None]);
-        // What lies after --now must not show even in a warning.
+        // What lies after the window's end must not show even in a warning.
         if job.submit < now {
             self.reading.rows += rows;
-            flaws.into_iter().for_each(|flaw| self.reading.keep_in_part(flaw.reason, || flaw.place));
+            errors.into_iter().for_each(|error| self.reading.keep_in_part(error.reason, || error.place));
             let [start, end] = [job.start, job.end].map(|time| time.unwrap_or(-1));
             let cpu = job.requested.amounts()[JobResource::Cpu];
             self.digest.add(job.submit, &[identity.cast_signed(), start, end, cpu]);
-            self.figures.add(&Job { end: job.end.filter(|&end| end < now), ..*job }, self.scale, self.size.0);
+            self.unit_check.add(
+                &Job { end: job.end.filter(|&end| end < now), ..*job },
+                self.scale,
+                self.size.0,
+            );
         }
         self.repair.push(&record)
     }
@@ -331,7 +335,7 @@ impl Collector {
                     read(self, row)?;
                 }
                 Err(odd) => {
-                    self.skip(Flaw::of("they do not have the header's number of fields", &odd))?;
+                    self.skip(RowError::of("they do not have the header's number of fields", &odd))?;
                     cut_at = odd.line.filter(|_| odd.problem.contains("complete or remove"));
                 }
             }
@@ -342,7 +346,7 @@ impl Collector {
     pub(super) fn end_file(&mut self, file: &LogFile) -> Result<(), FileError> {
         self.pass_on()?;
         file.check_readable(&self.reading)?;
-        if let Some(problem) = std::mem::take(&mut self.figures).problem(self.format) {
+        if let Some(problem) = std::mem::take(&mut self.unit_check).problem(self.format.dialect) {
             return Err(FileError::new(file.path.display(), problem));
         }
         self.earlier_files.add(std::mem::take(&mut self.reading));
@@ -352,15 +356,15 @@ impl Collector {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<Summary, SourceError> {
+    pub(super) fn finish(self, sink: &mut dyn JobSink) -> Result<(Summary, Owners), SourceError> {
         check_shards(self.shards.iter())?;
-        let mut summary = self.repair.finish(self.earlier_files)?;
+        let (mut summary, owners) = self.repair.finish(self.earlier_files, sink)?;
         summary.header.shards = self.shards;
         summary.header.timezone = self.timezone;
         summary.header.scale = self.scale.unwrap_or(Scale::Absolute);
         if self.size != (0, 0) {
             summary.capacity = Capacity::constant(Amounts([self.size.0, 0, 0]), self.size.1);
         }
-        Ok(summary)
+        Ok((summary, owners))
     }
 }

@@ -1,22 +1,34 @@
 //! Any table with a row for each job.
 
-use plimsoll_core::demand::{JobResource, Micros, Request, SECOND, Scale};
+use plimsoll_core::demand::{Dialect, JobResource, LogFormat, Micros, Request, SECOND, Scale};
 use plimsoll_core::units::{Unit, has_calendar};
 
-use super::LogOptions;
-use super::collector::{Collector, Flaw, Labels, Moments, STRAY_STEP, Terms, micros, quanta, real_time};
-use super::figures::{Heading, Headings};
+use super::collector::{Collector, Details, Labels, RowError, STRAY_STEP, Times, micros, quanta, real_time};
+use super::reader::{LogOptions, LogReader, Recognition, Rows};
 use super::roles::{ColumnMap, NAMES, Role};
 use super::slurm;
 use super::state::State;
+use super::unit_check::{Heading, Headings};
 use crate::table::{Row, TableReader};
 use crate::{FileError, Input};
+
+pub(super) const READER: LogReader = LogReader {
+    format: LogFormat {
+        name: "jobs",
+        noun: "a job table",
+        usage_hint: "add a cpu_seconds or memory_used column",
+        dialect: Dialect::Table,
+    },
+    help: "A table with a row for each job",
+    recognition: Recognition::Table(is_job_table),
+    rows: Rows::Jobs(read),
+};
 
 const NO_MEMORY: &str = "their memory cannot be read and is left out";
 const NO_DURATION: &str = "a duration cannot be read and is left out";
 
 /// Whether a table's rows are jobs, and not the readings of a series.
-pub(crate) fn is_job_table(table: &TableReader, maps: &[ColumnMap]) -> bool {
+fn is_job_table(table: &TableReader, maps: &[ColumnMap]) -> bool {
     let has = |role: Role| role.column(table, maps).is_ok_and(|column| column.is_some());
     let maps_jobs = maps.iter().any(|map| !matches!(map.role, Role::Time | Role::Name | Role::Resource));
     let has_life =
@@ -32,7 +44,7 @@ struct Column {
     size: Option<f64>,
     /// The size in which the table gives a cell that has a unit of its own.
     cell_size: Option<f64>,
-    /// Whether `--map` names its unit.
+    /// Whether the user names its unit.
     is_mapped: bool,
     /// Whether it has Slurm's name for a run's length without its suspensions.
     is_elapsed: bool,
@@ -71,7 +83,7 @@ impl Columns {
         if let Some((role, _)) = needs.into_iter().find(|need| !need.1) {
             let mut error =
                 table.require(role).err().unwrap_or_else(|| table.error(format!("has no column for {role}")));
-            error.problem += &format!(". If one of them is the jobs' {role}, pass --map {role}=COLUMN");
+            error.problem += &format!(". If one of them is the jobs' {role}, pass ‹map={role}=COLUMN›");
             return Err(error);
         }
         Ok(columns)
@@ -108,7 +120,7 @@ impl Columns {
 struct Fields<'a> {
     row: Row<'a>,
     columns: &'a Columns,
-    flaws: Vec<Flaw>,
+    errors: Vec<RowError>,
 }
 
 impl<'a> Fields<'a> {
@@ -148,7 +160,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn moments(&mut self) -> Result<Moments, FileError> {
+    fn times(&mut self) -> Result<Times, FileError> {
         let suspended = self.or_lost(NO_DURATION, self.seconds(Role::Suspended)).and_then(micros);
         let length = |role| Ok::<_, FileError>(self.seconds(role)?.and_then(micros));
         let has = |role| self.text(role).is_some();
@@ -159,29 +171,29 @@ impl<'a> Fields<'a> {
         } else {
             submit.zip(length(Role::Wait)?).map(|(submit, wait)| submit + wait)
         };
-        let mut moments = Moments { submit, start, end: None, state, elapsed: None, suspended };
+        let mut times = Times { submit, start, end: None, state, elapsed: None, suspended };
         if has(Role::End) {
-            moments.end = self.time(Role::End, start.or(submit))?;
+            times.end = self.time(Role::End, start.or(submit))?;
             // Another length that falls short of the run may be in another unit, or leave out a set-up.
             let is_slurms = self.filled(Role::RunTime).is_some_and(|column| {
                 column.is_elapsed && (column.size.is_some() || self.row.text(column.index).contains(':'))
             });
-            if is_slurms || moments.end.is_none() {
-                moments.elapsed = length(Role::RunTime).ok().flatten();
+            if is_slurms || times.end.is_none() {
+                times.elapsed = length(Role::RunTime).ok().flatten();
             }
         } else {
-            moments.elapsed = length(Role::RunTime)?;
-            let end = start.zip(moments.length()).map(|(start, length)| start + length);
-            moments.end = end.filter(|_| !state.is_under_way());
+            times.elapsed = length(Role::RunTime)?;
+            let end = start.zip(times.length()).map(|(start, length)| start + length);
+            times.end = end.filter(|_| !state.is_under_way());
         }
         // The start of a waiting job is the scheduler's guess.
-        let is_waiting = state == State::Waiting && submit.is_some() && moments.end.is_none();
-        moments.start.take_if(|_| is_waiting);
-        Ok(moments)
+        let is_waiting = state == State::Waiting && submit.is_some() && times.end.is_none();
+        times.start.take_if(|_| is_waiting);
+        Ok(times)
     }
 
     fn or_lost<T>(&mut self, reason: &'static str, field: Result<Option<T>, FileError>) -> Option<T> {
-        field.inspect_err(|error| self.flaws.push(Flaw::of(reason, error))).ok().flatten()
+        field.inspect_err(|error| self.errors.push(RowError::of(reason, error))).ok().flatten()
     }
 
     fn count(&self, role: Role, resource: JobResource) -> Result<Option<i64>, FileError> {
@@ -221,7 +233,7 @@ impl<'a> Fields<'a> {
 
     fn add_step(mut self, collector: &mut Collector) {
         let memory = self.or_lost(NO_MEMORY, self.memory(Role::MemoryUsed, None, &mut collector.scale));
-        collector.add_step(self.moments().unwrap_or_default(), memory, self.flaws);
+        collector.add_step(self.times().unwrap_or_default(), memory, self.errors);
     }
 
     fn labels(&self) -> Labels<'a> {
@@ -235,18 +247,18 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn job(&mut self, scale: &mut Option<Scale>) -> Result<(Moments, Terms), Flaw> {
-        let moments = self.moments().map_err(|error| Flaw::of("a time cannot be read", &error))?;
+    fn job(&mut self, scale: &mut Option<Scale>) -> Result<(Times, Details), RowError> {
+        let times = self.times().map_err(|error| RowError::of("a time cannot be read", &error))?;
         let at_fault = self.filled(Role::End).map_or(0, |column| column.index);
-        let submit = moments
+        let submit = times
             .checked_submit()
-            .map_err(|reason| Flaw::of(reason, &self.row.error(at_fault, "is in such a row")))?;
+            .map_err(|reason| RowError::of(reason, &self.row.error(at_fault, "is in such a row")))?;
         let cpus = self
             .or_lost("their CPUs cannot be read and are left out", self.count(Role::Cpus, JobResource::Cpu));
         if let Some(column) =
-            self.columns.0[Role::Cpus as usize].filter(|_| cpus.is_none() && self.flaws.is_empty())
+            self.columns.0[Role::Cpus as usize].filter(|_| cpus.is_none() && self.errors.is_empty())
         {
-            self.flaws.push(Flaw::of(
+            self.errors.push(RowError::of(
                 "they give no CPUs, and so hold none",
                 &self.row.error(column.index, "is no count"),
             ));
@@ -258,39 +270,35 @@ impl<'a> Fields<'a> {
         if let Some(column) = self.columns.0[Role::Memory as usize].filter(|_| gives_none) {
             let reason =
                 "their memory is zero or blank, as when whole nodes are asked for, so memory is understated";
-            self.flaws.push(Flaw::of(reason, &self.row.error(column.index, "gives no amount")));
+            self.errors.push(RowError::of(reason, &self.row.error(column.index, "gives no amount")));
         }
         let gpus = self
             .or_lost("their GPUs cannot be read and are left out", self.count(Role::Gpus, JobResource::Gpu));
         let [limit, cpu_seconds] =
             [Role::TimeLimit, Role::CpuSeconds].map(|role| self.or_lost(NO_DURATION, self.seconds(role)));
         let cpu_used = cpu_seconds
-            .zip(moments.running_seconds())
+            .zip(times.running_seconds())
             .and_then(|(cpu, run)| quanta(JobResource::Cpu, cpu / run));
         let (held, at_once) =
             ([cpus, memory, gpus], slurm::tasks_at_once(self.text(Role::Job).unwrap_or("")) as i64);
-        let terms = Terms {
+        let details = Details {
             submit,
-            eligible: moments.submit.map(|_| submit),
+            eligible: times.submit.map(|_| submit),
             time_limit: limit,
             requested: Request::new(held.map(|amount| amount?.checked_mul(at_once))),
             allocated: Request::new(held),
             used: Request::new([cpu_used, memory_used, None]),
         };
-        Ok((moments, terms))
+        Ok((times, details))
     }
 }
 
-pub(super) fn read(
-    input: Input,
-    options: &LogOptions<'_>,
-    collector: &mut Collector,
-) -> Result<(), FileError> {
+fn read(input: Input, options: &LogOptions<'_>, collector: &mut Collector) -> Result<(), FileError> {
     let mut table = TableReader::new(input, options.tables)?;
     let columns = Columns::of(&table, options.columns)?;
-    collector.figures.headings = columns.headings(&table);
+    collector.unit_check.headings = columns.headings(&table);
     collector.read_rows(&mut table, |collector, row| {
-        let mut fields = Fields { row, columns: &columns, flaws: Vec::new() };
+        let mut fields = Fields { row, columns: &columns, errors: Vec::new() };
         let labels = fields.labels();
         // A table made from sacct's output has steps too. PBS ends an id in its server's name.
         if let Some((job, step)) = labels.id.split_once('.') {
@@ -302,12 +310,12 @@ pub(super) fn read(
                 fields.filled(Role::Job).filter(|_| is_named && job.starts_with(char::is_numeric))
             {
                 return collector
-                    .skip(Flaw::of(STRAY_STEP, &row.error(column.index, "does not follow its job")));
+                    .skip(RowError::of(STRAY_STEP, &row.error(column.index, "does not follow its job")));
             }
         }
         match fields.job(&mut collector.scale) {
-            Ok((moments, terms)) => collector.add(labels, moments, terms, fields.flaws),
-            Err(flaw) => collector.skip_job(flaw),
+            Ok((times, details)) => collector.add(labels, times, details, fields.errors),
+            Err(error) => collector.skip_job(error),
         }
     })
 }

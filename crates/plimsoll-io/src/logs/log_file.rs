@@ -76,7 +76,7 @@ impl LogFile {
         let (skipped, rows, first) = (reading.rows_skipped(), reading.rows, &fault.first);
         let problem = format!(
             "{skipped} of its {rows} rows cannot be read, most because {reason} (first at {first}); \
-             correct them, or name the file's format with --format"
+             correct them, or name the file's format with ‹format›"
         );
         Err(FileError::new(self.path.display(), problem))
     }

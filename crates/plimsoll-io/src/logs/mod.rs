@@ -1,14 +1,13 @@
-//! Readers of job logs and traces. Each turns rows into jobs or events for the same sinks, so a new
-//! format is one new file.
+//! Readers of job logs and traces. A new format is one new file with a [`LogReader`], listed here.
 
 mod collector;
-mod figures;
 pub(crate) mod google;
 mod job_table;
 mod lines;
 mod log_file;
 mod outliers;
 mod packing;
+mod reader;
 mod record;
 mod recount;
 mod repair;
@@ -21,47 +20,15 @@ mod state;
 mod steps;
 pub mod summary_file;
 mod swf;
+mod unit_check;
 
-use std::collections::BTreeMap;
-
-use plimsoll_core::demand::{LogFormat, Settings, Summary};
-
-use self::collector::Collector;
-pub(crate) use self::job_table::is_job_table;
 pub(crate) use self::log_file::LogFile;
+pub use self::reader::LogReader;
+pub(crate) use self::reader::{LogOptions, Recognition};
 pub(crate) use self::recount::recount;
 pub use self::roles::{ColumnMap, Role};
-pub(crate) use self::sacct::{is_sacct, mend_sacct};
-pub(crate) use self::swf::is_swf;
-use crate::error::SourceError;
-use crate::table::TableOptions;
+pub(crate) use self::sacct::repair_delimiters;
 
-/// How to read a log.
-#[derive(Clone, Debug)]
-pub(crate) struct LogOptions<'a> {
-    pub settings: Settings,
-    pub tables: &'a TableOptions,
-    pub columns: &'a [ColumnMap],
-    /// Other names under which users are counted.
-    pub aliases: BTreeMap<String, String>,
-}
-
-/// Reads files of one format as one log.
-pub(crate) fn read(
-    format: LogFormat,
-    files: Vec<LogFile>,
-    options: &LogOptions<'_>,
-) -> Result<Summary, SourceError> {
-    let read_file = match format {
-        LogFormat::Google => return google::read(files, options),
-        LogFormat::Swf => swf::read,
-        LogFormat::Sacct => sacct::read,
-        LogFormat::Jobs => job_table::read,
-    };
-    let mut collector = Collector::new(format, options);
-    for mut file in files {
-        read_file(file.open()?, options, &mut collector)?;
-        collector.end_file(&file)?;
-    }
-    collector.finish()
-}
+/// Every format, in the order in which they are tried. The job table takes almost any table, so it is last.
+pub(crate) const READERS: &[&LogReader] =
+    &[&google::READER, &swf::READER, &sacct::READER, &job_table::READER];

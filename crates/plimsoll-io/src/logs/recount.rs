@@ -22,7 +22,7 @@ pub(crate) fn recount(mut summary: Summary) -> Result<Summary, FileError> {
         let earlier_files = repair.files.len() as u32;
         for record in unpack(&rows).map_err(|_| damaged())? {
             let record =
-                record.ok().filter(has_sound_times).and_then(|record| renumbered(record, &rows, &mut repair));
+                record.ok().filter(has_valid_times).and_then(|record| renumbered(record, &rows, &mut repair));
             let mut record = record.ok_or_else(damaged)?;
             record.origin.file += earlier_files;
             repair.push(&record)?;
@@ -30,12 +30,12 @@ pub(crate) fn recount(mut summary: Summary) -> Result<Summary, FileError> {
         repair.files.extend(rows.files);
         reading.add(rows.reading);
     }
-    summary.replace_sums(repair.finish(reading)?);
+    summary.replace_sums(repair.finish(reading, &mut ())?.0);
     Ok(summary)
 }
 
 /// Whether a reader could have given these times, none of which may be before the submission.
-fn has_sound_times(record: &Record) -> bool {
+fn has_valid_times(record: &Record) -> bool {
     let job = &record.job;
     let is_from =
         |first: Micros, time: Option<Micros>| time.is_none_or(|time| (first..=3 * LATEST).contains(&time));

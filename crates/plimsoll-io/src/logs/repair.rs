@@ -3,19 +3,19 @@
 use std::io;
 
 use plimsoll_core::demand::{
-    Detail, Grouping, Job, JobResource, JobRows, JobSink, LogFormat, Micros, Names, Owners, Reading, Request,
-    SECOND, Settings, Summary, Suspension,
+    Detail, Dialect, Grouping, Job, JobAggregator, JobResource, JobRows, JobSink, LogFormat, Micros, Names,
+    Owners, Reading, Request, SECOND, Settings, Summary, Suspension,
 };
 use plimsoll_core::units::show_time;
 use rustc_hash::FxHashMap;
 
-use super::figures::max_use;
 use super::outliers::{Months, month_of};
 use super::packing::Packer;
 use super::record::{Record, Task};
 use super::repeats::{Repeats, SharedIds};
 use super::sorter::Sorter;
 use super::state::State;
+use super::unit_check::max_use;
 use crate::FileError;
 
 const HOUR: Micros = 3600 * SECOND;
@@ -42,11 +42,11 @@ pub(super) struct Repair {
     pub task_lists: Names,
     pub files: Vec<String>,
     sorter: Sorter,
-    facts: Facts,
+    stats: LogStats,
 }
 
-/// What the whole log says about its single rows. Nothing from `--now` on is part of it.
-struct Facts {
+/// What the whole log says about its single rows. Nothing from the window's end on is part of it.
+struct LogStats {
     format: LogFormat,
     settings: Settings,
     months: Months,
@@ -63,7 +63,7 @@ struct Facts {
 
 impl Repair {
     pub(super) fn new(format: LogFormat, settings: Settings, owners: Owners) -> Self {
-        let facts = Facts {
+        let stats = LogStats {
             format,
             settings,
             months: Months::default(),
@@ -73,32 +73,36 @@ impl Repair {
             may_share_ids: false,
             shared_ids: SharedIds::default(),
         };
-        Self { owners, task_lists: Names::default(), files: Vec::new(), sorter: Sorter::default(), facts }
+        Self { owners, task_lists: Names::default(), files: Vec::new(), sorter: Sorter::default(), stats }
     }
 
     pub(super) fn push(&mut self, record: &Record) -> Result<(), FileError> {
-        self.facts.learn(record);
+        self.stats.learn(record);
         self.sorter.push(record.encode()).map_err(no_room)
     }
 
-    /// Sums the repaired log. `reading` is how the reading went so far.
-    pub(super) fn finish(self, reading: Reading) -> Result<Summary, FileError> {
-        self.sum(reading).map_err(no_room)
+    /// Sums the repaired log, and gives its jobs to `sink` too. `reading` is how the reading went so far.
+    pub(super) fn finish(
+        self,
+        reading: Reading,
+        sink: &mut dyn JobSink,
+    ) -> Result<(Summary, Owners), FileError> {
+        self.sum(reading, sink).map_err(no_room)
     }
 
-    fn sum(mut self, unrepaired: Reading) -> io::Result<Summary> {
-        self.facts.compare_rows(&mut self.sorter)?;
-        let Facts { format, settings, .. } = self.facts;
-        let first_outlier = self.facts.months.first_outlier(settings.window).unwrap_or(i64::MAX);
-        self.facts.last_moment = self.facts.months.last_moment(first_outlier);
+    fn sum(mut self, unrepaired: Reading, sink: &mut dyn JobSink) -> io::Result<(Summary, Owners)> {
+        self.stats.compare_rows(&mut self.sorter)?;
+        let LogStats { format, settings, .. } = self.stats;
+        let first_outlier = self.stats.months.first_outlier(settings.window).unwrap_or(i64::MAX);
+        self.stats.last_moment = self.stats.months.last_moment(first_outlier);
         let mut packer = (settings.detail == Detail::Everything).then(Packer::new).transpose()?;
-        let (mut sink, mut reading) = (JobSink::new(settings), unrepaired.clone());
-        let repeats = Repeats::new(format, self.task_lists.as_slice(), self.facts.shared_ids);
+        let (mut sums, mut reading) = (JobAggregator::new(settings), unrepaired.clone());
+        let repeats = Repeats::new(format.dialect, self.task_lists.as_slice(), self.stats.shared_ids);
         let (mut last_submits, mut longest_pause, mut position) = (vec![None; self.files.len()], None, 0);
         let mut take = |record: &Record, is_repeat: bool| {
             let (submit, file) = (record.job.submit, record.origin.file as usize);
             if submit >= settings.window.end() {
-                return sink.add(&record.job);
+                return sums.add(&record.job);
             }
             let place =
                 || format!("the job submitted at {} in {}", show_time(submit / SECOND), self.files[file]);
@@ -110,25 +114,27 @@ impl Repair {
             if is_repeat {
                 return reading.skip(REPEAT, place);
             }
-            let job = self.facts.repaired(record, |reason| reading.repair(reason, place));
+            let job = self.stats.repaired(record, |reason| reading.repair(reason, place));
             position += 1;
             let id = match record.task {
                 _ if !record.has_id => position,
                 // In a table, only equal ids make one job.
-                Task::Index(_) | Task::List(_) if format == LogFormat::Jobs => position,
+                Task::Index(_) | Task::List(_) if format.dialect == Dialect::Table => position,
                 _ => job.id,
             };
-            sink.add(&Job { id, ..job });
+            let job = Job { id, ..job };
+            sums.add(&job);
+            sink.add(&job);
         };
         for_each_job(&mut self.sorter, |rows| {
             if let Some(packer) = &mut packer {
                 rows.iter().try_for_each(|row| packer.add(row))?;
             }
-            repeats.judge(rows, &mut take);
+            repeats.mark_repeats(rows, &mut take);
             Ok(())
         })?;
 
-        let mut summary = sink.finish(format, &self.owners);
+        let mut summary = sums.finish(format, &self.owners);
         summary.header.longest_pause = longest_pause;
         summary.reading = reading;
         if let Some(packer) = packer {
@@ -140,11 +146,11 @@ impl Repair {
                 ..packer.finish()?
             }]);
         }
-        Ok(summary)
+        Ok((summary, self.owners))
     }
 }
 
-impl Facts {
+impl LogStats {
     fn learn(&mut self, record: &Record) {
         let (job, now) = (&record.job, self.settings.window.end());
         self.months.add(job, now);
@@ -155,9 +161,9 @@ impl Facts {
                 self.overruns.sort_unstable();
             }
         }
-        self.may_share_ids |= record.has_id && self.format == LogFormat::Jobs;
+        self.may_share_ids |= record.has_id && self.format.dialect == Dialect::Table;
         // Slurm gives a requeued job a new submit time, and hides its earlier runs unless asked for them.
-        if job.end.is_none() && record.has_id && self.format == LogFormat::Sacct {
+        if job.end.is_none() && record.has_id && self.format.dialect == Dialect::Slurm {
             self.submits_of_open.entry((job.id, record.task)).or_default();
         }
     }

@@ -1,9 +1,9 @@
-//! Finding the rows on which another export has the same word, or a later one.
+//! Finding the rows that another export has too, or has in a later state.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use plimsoll_core::demand::{Job, JobResource, LogFormat, Micros};
+use plimsoll_core::demand::{Dialect, Job, JobResource, Micros};
 use rustc_hash::FxHashMap;
 
 use super::record::{Origin, Record, Task};
@@ -11,7 +11,7 @@ use super::slurm::TaskList;
 
 /// Takes the rows that have one id and one submission.
 pub(super) struct Repeats {
-    format: LogFormat,
+    dialect: Dialect,
     lists: Vec<TaskList>,
     ids: SharedIds,
 }
@@ -72,16 +72,16 @@ struct Tally {
 }
 
 impl Repeats {
-    pub(super) fn new(format: LogFormat, lists: &[String], ids: SharedIds) -> Self {
-        Self { format, lists: lists.iter().map(|list| TaskList::new(list)).collect(), ids }
+    pub(super) fn new(dialect: Dialect, lists: &[String], ids: SharedIds) -> Self {
+        Self { dialect, lists: lists.iter().map(|list| TaskList::new(list)).collect(), ids }
     }
 
     /// Shows each row, and whether it is a repeat.
-    pub(super) fn judge(&self, rows: &mut [Record], mut take: impl FnMut(&Record, bool)) {
+    pub(super) fn mark_repeats(&self, rows: &mut [Record], mut take: impl FnMut(&Record, bool)) {
         if let [row] = &*rows {
             return take(row, false);
         }
-        // The latest word on each task comes first. An array's list only gets shorter.
+        // The latest state of each task comes first. An array's list only gets shorter.
         rows.sort_by_cached_key(|row| {
             let list = self.list(row).map(|list| (is_open(row), list.len()));
             let (start, end) = (row.job.start, row.job.end);
@@ -99,7 +99,7 @@ impl Repeats {
             if let Task::Index(index) = rows[0].task {
                 met.insert(index);
             }
-            self.judge_task(rows, &mut take);
+            self.mark_task(rows, &mut take);
         }
     }
 
@@ -108,10 +108,10 @@ impl Repeats {
         self.lists.get(number as usize)
     }
 
-    fn judge_task(&self, rows: &[Record], take: &mut impl FnMut(&Record, bool)) {
+    fn mark_task(&self, rows: &[Record], take: &mut impl FnMut(&Record, bool)) {
         // Slurm and SWF give each run an id of its own. A table may give an array's tasks one id and equal rows.
         let is_unique = rows[0].has_id
-            && (self.format != LogFormat::Jobs || rows[0].task != Task::Whole || self.ids.are_one_job(rows));
+            && (self.dialect != Dialect::Table || rows[0].task != Task::Whole || self.ids.are_one_job(rows));
         let blocks = Blocks::of(rows);
         // Where tasks usually stand apart in one export, an id that returns is no sign of another export.
         let by_block = rows[0].has_id && self.ids.apart <= self.ids.together && !blocks.are_scattered();
@@ -127,7 +127,7 @@ impl Repeats {
             // An export made while a job waited or ran has less of its life to compare.
             let alike = &tallies[match (start, end) {
                 (None, None) => 0,
-                (None, _) if self.format == LogFormat::Swf => 0,
+                (None, _) if self.dialect == Dialect::Swf => 0,
                 (_, Some(_)) if !is_unique => 2,
                 _ => 1,
             }];

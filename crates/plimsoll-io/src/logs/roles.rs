@@ -1,4 +1,4 @@
-//! What a table's columns mean, by their usual names or by `--map`.
+//! What a table's columns mean, by their usual names or as the user maps them.
 
 use std::str::FromStr;
 
@@ -67,7 +67,7 @@ pub(super) const NAMES: [(Role, &str); 20] = [
     (Role::Resource, "resource metric variable"),
 ];
 
-/// A column's role, as `--map cpus=procs` or `--map memory_gib=mem` gives it.
+/// A column's role, as `cpus=procs` or `memory_gib=mem` gives it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ColumnMap {
     /// What the column means.
@@ -99,7 +99,7 @@ impl FromStr for ColumnMap {
 }
 
 impl Role {
-    /// The columns that `--map` gives this role or, failing that, the one with a usual name for it.
+    /// The columns that `maps` give this role or, failing that, the one with a usual name for it.
     pub(crate) fn columns(self, table: &TableReader, maps: &[ColumnMap]) -> Result<Vec<usize>, FileError> {
         let mapped = maps.iter().filter(|map| map.role == self).map(|map| table.require(&map.column));
         let mapped: Vec<usize> = mapped.collect::<Result<_, _>>()?;

@@ -2,15 +2,27 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use plimsoll_core::demand::{JobResource, Micros, Request};
+use plimsoll_core::demand::{Dialect, JobResource, LogFormat, Micros, Request};
 
-use super::LogOptions;
-use super::collector::{Collector, Flaw, Labels, Moments, STRAY_STEP, Terms, micros, quanta, real_time};
-use super::figures::{Heading, Headings};
+use super::collector::{Collector, Details, Labels, RowError, STRAY_STEP, Times, micros, quanta, real_time};
+use super::reader::{LogOptions, LogReader, Recognition, Rows};
 use super::slurm::{self, Field, MIB, Unreadable};
 use super::state::State;
+use super::unit_check::{Heading, Headings};
 use crate::table::{MAX_LINE_BYTES, Row, TableReader};
 use crate::{FileError, Input};
+
+pub(super) const READER: LogReader = LogReader {
+    format: LogFormat {
+        name: "sacct",
+        noun: "an sacct export",
+        usage_hint: "export TotalCPU and MaxRSS, without -X",
+        dialect: Dialect::Slurm,
+    },
+    help: "The output of sacct --parsable2",
+    recognition: Recognition::Table(|table, maps| maps.is_empty() && is_sacct(table)),
+    rows: Rows::Jobs(read),
+};
 
 /// Columns that hold what users typed, which `sacct` does not escape.
 const FREE_TEXT: [&str; 8] =
@@ -18,14 +30,14 @@ const FREE_TEXT: [&str; 8] =
 const CPU_COLUMNS: [&str; 5] = ["AllocTRES", "AllocCPUS", "NCPUS", "ReqTRES", "ReqCPUS"];
 
 /// Whether a table has `sacct`'s columns.
-pub(crate) fn is_sacct(table: &TableReader) -> bool {
+fn is_sacct(table: &TableReader) -> bool {
     let has_id = table.find("JobID").or(table.find("JobIDRaw")).is_some();
     let is_spelled = |name: &str| table.columns().iter().any(|column| column.label == name);
     CPU_COLUMNS.iter().any(|name| is_spelled(name) || (has_id && table.find(name).is_some()))
 }
 
 /// Where a job's name holds the delimiter, takes it out, if the header shows where the surplus must be.
-pub(crate) fn mend_sacct(input: Input) -> Result<Input, FileError> {
+pub(crate) fn repair_delimiters(input: Input) -> Result<Input, FileError> {
     let head = input.head_text();
     let mut lines = head.lines().filter(|line| !line.trim().is_empty());
     let (header, rule) = (lines.next().unwrap_or(""), lines.next().unwrap_or(""));
@@ -46,19 +58,19 @@ pub(crate) fn mend_sacct(input: Input) -> Result<Input, FileError> {
     let text = BufReader::new(input.into_text());
     Input::new(
         &name,
-        Mended { text, line: io::Cursor::default(), before: first, delimiters: names.len() - 1 },
+        Repaired { text, line: io::Cursor::default(), before: first, delimiters: names.len() - 1 },
     )
 }
 
 /// Text whose lines have at most `delimiters` bars, the surplus being those after the first `before`.
-struct Mended<R> {
+struct Repaired<R> {
     text: R,
     line: io::Cursor<Vec<u8>>,
     before: usize,
     delimiters: usize,
 }
 
-impl<R: BufRead> Read for Mended<R> {
+impl<R: BufRead> Read for Repaired<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.line.fill_buf()?.is_empty() {
             self.line.set_position(0);
@@ -186,7 +198,7 @@ impl Columns {
 struct Fields<'a> {
     row: Row<'a>,
     columns: &'a Columns,
-    flaws: Vec<Flaw>,
+    errors: Vec<RowError>,
 }
 
 impl<'a> Fields<'a> {
@@ -202,18 +214,18 @@ impl<'a> Fields<'a> {
     ) -> Option<f64> {
         let column = column?;
         parse(self.row.text(column)).unwrap_or_else(|Unreadable| {
-            if self.flaws.iter().all(|flaw| flaw.reason != reason) {
-                self.flaws.push(Flaw::of(reason, &self.row.error(column, "gives no amount")));
+            if self.errors.iter().all(|error| error.reason != reason) {
+                self.errors.push(RowError::of(reason, &self.row.error(column, "gives no amount")));
             }
             None
         })
     }
 
-    fn time(&self, column: Option<usize>) -> Result<Option<Micros>, Flaw> {
+    fn time(&self, column: Option<usize>) -> Result<Option<Micros>, RowError> {
         let Some(column) = column.filter(|&column| !slurm::is_absent(self.row.text(column))) else {
             return Ok(None);
         };
-        let seconds = self.row.time(column).map_err(|error| Flaw::of("a time cannot be read", &error))?;
+        let seconds = self.row.time(column).map_err(|error| RowError::of("a time cannot be read", &error))?;
         Ok(seconds.and_then(|seconds| real_time(seconds, true)))
     }
 
@@ -223,7 +235,7 @@ impl<'a> Fields<'a> {
             .or_else(|| self.read(raw, REASON, |text| slurm::scaled(text, raw_seconds)))
     }
 
-    fn moments(&mut self) -> Result<Moments, Flaw> {
+    fn times(&mut self) -> Result<Times, RowError> {
         let columns = self.columns;
         let state = State::of(self.text(columns.state));
         let elapsed = self.duration(columns.elapsed, columns.elapsed_seconds, 1.0).and_then(micros);
@@ -232,16 +244,16 @@ impl<'a> Fields<'a> {
             (self.time(columns.submit)?, self.time(columns.start)?, self.time(columns.end)?);
         // The start of a waiting job, and the end of a running one, are the scheduler's guesses.
         if state == State::Waiting {
-            return Ok(Moments { submit, state, ..Moments::default() });
+            return Ok(Times { submit, state, ..Times::default() });
         }
-        let mut moments = Moments { submit, start, end, state, elapsed, suspended };
-        match (columns.start, columns.end, moments.length()) {
-            (None, _, Some(length)) => moments.start = end.map(|end| end - length),
-            (_, None, Some(length)) => moments.end = start.map(|start| start + length),
+        let mut times = Times { submit, start, end, state, elapsed, suspended };
+        match (columns.start, columns.end, times.length()) {
+            (None, _, Some(length)) => times.start = end.map(|end| end - length),
+            (_, None, Some(length)) => times.end = start.map(|start| start + length),
             _ => {}
         }
-        moments.end.take_if(|_| state.is_under_way());
-        Ok(moments)
+        times.end.take_if(|_| state.is_under_way());
+        Ok(times)
     }
 
     /// Cores, bytes and GPUs. `cpus` stands in for a request by CPU if these columns give none.
@@ -279,7 +291,7 @@ impl<'a> Fields<'a> {
             let tasks = self.read(self.columns.tasks, REASON, |text| slurm::scaled(text, 1.0)).unwrap_or(1.0);
             if let Some(column) = self.columns.max_rss.filter(|_| tasks > 1.0) {
                 let reason = "their used memory is an upper estimate, MaxRSS times NTasks; export TRESUsageInTot for the sum";
-                self.flaws.push(Flaw::of(reason, &self.row.error(column, "is one task's")));
+                self.errors.push(RowError::of(reason, &self.row.error(column, "is one task's")));
             }
             Some((largest * tasks).min(held.map_or(f64::MAX, |held| held as f64)).max(largest))
         })
@@ -287,8 +299,8 @@ impl<'a> Fields<'a> {
 
     fn add_step(mut self, held: Option<i64>, collector: &mut Collector) {
         let memory = self.step_memory(held).and_then(|bytes| quanta(JobResource::Memory, bytes));
-        let moments = memory.and_then(|_| self.moments().ok()).unwrap_or_default();
-        collector.add_step(moments, memory, self.flaws);
+        let times = memory.and_then(|_| self.times().ok()).unwrap_or_default();
+        collector.add_step(times, memory, self.errors);
     }
 
     fn labels(&self) -> Labels<'a> {
@@ -303,20 +315,20 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn job(&mut self) -> Result<(Moments, Terms), Flaw> {
+    fn job(&mut self) -> Result<(Times, Details), RowError> {
         let columns = self.columns;
-        let moments = self.moments()?;
-        let submit = moments
-            .checked_submit()
-            .map_err(|reason| Flaw::of(reason, &self.row.error(columns.id.unwrap_or(0), "has such times")))?;
+        let times = self.times()?;
+        let submit = times.checked_submit().map_err(|reason| {
+            RowError::of(reason, &self.row.error(columns.id.unwrap_or(0), "has such times"))
+        })?;
         let mut allocated = self.resources(&columns.allocated, None);
         let requested =
             if columns.requested.tres.or(columns.requested.cpus).or(columns.requested.gres).is_some() {
-                let known = std::mem::take(&mut self.flaws);
+                let known = std::mem::take(&mut self.errors);
                 let requested = self.resources(&columns.requested, allocated[0]);
                 // What a running job asked for matters little once what it holds is known.
                 if allocated[0].is_some() {
-                    self.flaws = known;
+                    self.errors = known;
                 }
                 requested
             } else {
@@ -332,45 +344,43 @@ impl<'a> Fields<'a> {
         };
         // An export without steps has zero here, which is not a measurement.
         let cpu_seconds = self.duration(columns.total_cpu, None, 1.0).filter(|&seconds| seconds > 0.0);
-        let eligible = if columns.eligible.is_some() { self.time(columns.eligible)? } else { moments.submit };
+        let eligible = if columns.eligible.is_some() { self.time(columns.eligible)? } else { times.submit };
         let at_once = slurm::tasks_at_once(self.text(columns.id));
-        let terms = Terms {
+        let details = Details {
             submit,
             eligible: eligible.map(|eligible| eligible.max(submit)),
             time_limit: self.duration(columns.limit, columns.limit_minutes, 60.0),
             requested: request(requested, at_once).or(request(allocated, at_once)),
             allocated: request(allocated, 1.0).or(request(requested, 1.0)),
             used: request(
-                [cpu_seconds.zip(moments.running_seconds()).map(|(cpu, run)| cpu / run), None, None],
+                [cpu_seconds.zip(times.running_seconds()).map(|(cpu, run)| cpu / run), None, None],
                 1.0,
             ),
         };
-        Ok((moments, terms))
+        Ok((times, details))
     }
 }
 
-pub(super) fn read(
-    input: Input,
-    options: &LogOptions<'_>,
-    collector: &mut Collector,
-) -> Result<(), FileError> {
-    let mut table = TableReader::new(mend_sacct(input)?, options.tables)?;
+fn read(input: Input, options: &LogOptions<'_>, collector: &mut Collector) -> Result<(), FileError> {
+    let mut table = TableReader::new(repair_delimiters(input)?, options.tables)?;
     let columns = Columns::of(&table)?;
-    collector.figures.headings = columns.headings(&table);
+    collector.unit_check.headings = columns.headings(&table);
     collector.read_rows(&mut table, |collector, row| {
-        let mut fields = Fields { row, columns: &columns, flaws: Vec::new() };
+        let mut fields = Fields { row, columns: &columns, errors: Vec::new() };
         let id = fields.text(columns.id);
         if !id.contains('.') && (columns.id.is_some() || !fields.text(columns.user).is_empty()) {
             match fields.job() {
-                Ok((moments, terms)) => collector.add(fields.labels(), moments, terms, fields.flaws),
-                Err(flaw) => collector.skip_job(flaw),
+                Ok((times, details)) => collector.add(fields.labels(), times, details, fields.errors),
+                Err(error) => collector.skip_job(error),
             }
         } else if let Some(job) = collector.latest(id.split('.').next().unwrap_or(id)) {
             fields.add_step(job.allocated.get(JobResource::Memory), collector);
             Ok(())
         } else {
-            collector
-                .skip(Flaw::of(STRAY_STEP, &row.error(columns.id.unwrap_or(0), "does not follow its job")))
+            collector.skip(RowError::of(
+                STRAY_STEP,
+                &row.error(columns.id.unwrap_or(0), "does not follow its job"),
+            ))
         }
     })
 }

@@ -15,19 +15,19 @@ const JOBS_IN_MEMORY: usize = 1 << 18;
 pub(super) struct Sorter {
     records: Vec<Words>,
     spilled: Vec<(File, usize)>,
-    most: usize,
+    max_in_memory: usize,
 }
 
 impl Default for Sorter {
     fn default() -> Self {
-        Self { records: Vec::new(), spilled: Vec::new(), most: JOBS_IN_MEMORY }
+        Self { records: Vec::new(), spilled: Vec::new(), max_in_memory: JOBS_IN_MEMORY }
     }
 }
 
 impl Sorter {
     pub(super) fn push(&mut self, words: Words) -> io::Result<()> {
         self.records.push(words);
-        if self.records.len() < self.most {
+        if self.records.len() < self.max_in_memory {
             return Ok(());
         }
         self.records.sort_unstable();
@@ -99,7 +99,7 @@ mod tests {
             has_partition_list: submit % 5 == 0,
             origin: Origin { file: 2, export: 3, block: 8 },
         };
-        let mut sorter = Sorter { most: 7, ..Sorter::default() };
+        let mut sorter = Sorter { max_in_memory: 7, ..Sorter::default() };
         for index in 0..50 {
             sorter.push(record(index * 17 % 50).encode()).unwrap();
         }

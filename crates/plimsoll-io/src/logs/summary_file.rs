@@ -1,15 +1,16 @@
 //! Saved summaries: four lines of JSON, compressed with zstd. They are the format and its version,
 //! the header, the users of a trace's jobs, and the summary, so a reader can stop at what it needs.
+//! The last line is a zstd frame of its own, so that a checksum covers the bytes of the first three alone too.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
-use plimsoll_core::demand::{Header, JobUsers, Summary, merge_order};
+use plimsoll_core::demand::{Header, JobUsers, LogFormat, StoredHeader, StoredSummary, Summary, merge_order};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::LogFile;
-use crate::error::SourceError;
+use super::{LogFile, READERS};
+use crate::error::{OptionsError, SourceError};
 use crate::output::write_atomically;
 use crate::{FileError, Input};
 
@@ -33,15 +34,24 @@ pub fn save(path: &Path, summary: &Summary) -> Result<(), FileError> {
         serde_json::to_writer(&mut *out, content)?;
         writeln!(out)
     }
-    write_atomically(path, |file| {
+    type Frame<'a, W> = BufWriter<zstd::Encoder<'static, &'a mut W>>;
+    fn frame<W: Write + ?Sized>(
+        file: &mut W,
+        fill: impl FnOnce(&mut Frame<'_, W>) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut encoder = zstd::Encoder::new(file, 1)?;
         encoder.include_checksum(true)?;
         let mut out = BufWriter::with_capacity(1 << 16, encoder);
-        line(&mut out, &Label { format: FORMAT.to_owned(), version: VERSION })?;
-        line(&mut out, &summary.header)?;
-        line(&mut out, &summary.job_users())?;
-        line(&mut out, summary)?;
+        fill(&mut out)?;
         out.into_inner().map_err(io::IntoInnerError::into_error)?.finish().map(drop)
+    }
+    write_atomically(path, |file| {
+        frame(file, |out| {
+            line(out, &Label { format: FORMAT.to_owned(), version: VERSION })?;
+            line(out, &StoredHeader::from(&summary.header))?;
+            line(out, &summary.job_users())
+        })?;
+        frame(file, |out| line(out, &StoredSummary::from(summary)))
     })
 }
 
@@ -67,8 +77,13 @@ impl Opened {
             );
             return Err(FileError::new(opened.name, problem));
         }
-        let header = opened.next()?;
-        Ok((opened, header))
+        let header: StoredHeader = opened.next()?;
+        let Some(reader) = READERS.iter().find(|reader| reader.format.name == header.format) else {
+            let problem =
+                format!("is of a {:?} log, which this Plimsoll cannot read; upgrade Plimsoll", header.format);
+            return Err(FileError::new(opened.name, problem));
+        };
+        Ok((opened, header.into_header(reader.format)))
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> FileError {
@@ -87,19 +102,22 @@ impl Opened {
         self.lines.skip_until(b'\n').map(drop).map_err(|error| self.damaged(error))
     }
 
-    fn summary(mut self) -> Result<Summary, FileError> {
+    fn summary(mut self, format: LogFormat) -> Result<Summary, FileError> {
         self.skip_line()?;
-        let summary: Summary = self.next()?;
+        let summary = self.next::<StoredSummary<'_>>()?.into_summary(format);
         // The checksum is at the very end.
         self.skip_line()?;
-        if summary.is_sound() { Ok(summary) } else { Err(self.damaged("its parts disagree")) }
+        if summary.is_valid() { Ok(summary) } else { Err(self.damaged("its parts disagree")) }
     }
 }
 
 /// The header of a summary of task events, and the user of each job in it.
 pub(crate) fn load_job_users(path: &Path) -> Result<(Header, JobUsers), FileError> {
     let (mut opened, header) = Opened::new(&mut LogFile::new(path.to_owned()))?;
-    Ok((header, opened.next()?))
+    let users = opened.next()?;
+    // Reading on, into the next frame, checks this one's checksum.
+    opened.lines.read_exact(&mut [0]).map_err(|error| opened.damaged(error))?;
+    Ok((header, users))
 }
 
 /// Checks all the headers first, and then holds only the result and one summary at a time.
@@ -117,9 +135,9 @@ pub(crate) fn load(mut files: Vec<LogFile>) -> Result<Summary, SourceError> {
             None => Opened::new(&mut files[index])?.0,
         };
         match &mut merged {
-            Some(merged) => merged.append(opened.summary()?)?,
-            None => merged = Some(opened.summary()?),
+            Some(merged) => merged.append(opened.summary(headers[index].format)?)?,
+            None => merged = Some(opened.summary(headers[index].format)?),
         }
     }
-    merged.ok_or_else(|| SourceError::Usage("give at least one summary".to_owned()))
+    Ok(merged.ok_or(OptionsError::NoSummary)?)
 }

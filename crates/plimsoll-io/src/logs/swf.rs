@@ -1,12 +1,24 @@
 //! The Standard Workload Format of the Parallel Workloads Archive, version 2.2.
 
-use plimsoll_core::demand::{JobResource, Micros, Request, SECOND};
+use plimsoll_core::demand::{Dialect, JobResource, LogFormat, Micros, Request, SECOND};
 
-use super::LogOptions;
-use super::collector::{Collector, Flaw, Labels, Moments, Terms, micros, quanta};
-use super::figures::{Heading, Headings};
+use super::collector::{Collector, Details, Labels, RowError, Times, micros, quanta};
 use super::lines::{self, Line};
+use super::reader::{LogOptions, LogReader, Recognition, Rows};
+use super::unit_check::{Heading, Headings};
 use crate::{FileError, Input};
+
+pub(super) const READER: LogReader = LogReader {
+    format: LogFormat {
+        name: "swf",
+        noun: "an SWF log",
+        usage_hint: "fields 6 and 7 are empty",
+        dialect: Dialect::Swf,
+    },
+    help: "The Standard Workload Format",
+    recognition: Recognition::Text(is_swf),
+    rows: Rows::Jobs(read),
+};
 
 const FIELDS: usize = 18;
 /// The fields up to the status are read as numbers. The later ones are labels.
@@ -15,7 +27,7 @@ const HEADER_LABELS: [&str; 5] = ["Computer", "Installation", "MaxJobs", "MaxPro
 const KIB: f64 = 1024.0;
 
 /// Whether text starts like an SWF log: with its header, or with rows of 18 numbers.
-pub(crate) fn is_swf(head: &str) -> bool {
+fn is_swf(head: &str) -> bool {
     let lines = || head.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
     let is_row = |line: &str| {
         line.split_whitespace().take(FIELDS).filter(|field| field.parse::<f64>().is_ok()).count() == FIELDS
@@ -27,8 +39,8 @@ pub(crate) fn is_swf(head: &str) -> bool {
         || rows.take(3).any(is_row)
 }
 
-pub(super) fn read(input: Input, _: &LogOptions<'_>, collector: &mut Collector) -> Result<(), FileError> {
-    collector.figures.headings = Headings {
+fn read(input: Input, _: &LogOptions<'_>, collector: &mut Collector) -> Result<(), FileError> {
+    collector.unit_check.headings = Headings {
         cpus: Heading::new("field 5", None),
         cpu_time: Heading::new("field 6", None),
         memory_used: Heading::new("field 7", Some(KIB)),
@@ -53,7 +65,7 @@ pub(super) fn read(input: Input, _: &LogOptions<'_>, collector: &mut Collector) 
         }
         if fields[FIELDS - 1].is_empty() {
             line.check_not_cut()?;
-            collector.skip(Flaw::at("they have fewer than 18 fields", line.place()))?;
+            collector.skip(RowError::at("they have fewer than 18 fields", line.place()))?;
         } else {
             add_row(&fields, &line, &mut follows_piece, collector)?;
         }
@@ -70,7 +82,7 @@ fn add_row(
 ) -> Result<(), FileError> {
     let is_piece = ["2", "3", "4"].contains(&fields[10]);
     let earlier = collector.latest(fields[0]).and_then(|job| Some((job.submit, job.end?)));
-    let summary = || Flaw::at("they sum up a job whose pieces have lines of their own", line.place());
+    let summary = || RowError::at("they sum up a job whose pieces have lines of their own", line.place());
     match (earlier, *follows_piece, is_piece) {
         (Some(_), true, false) => return collector.skip(summary()),
         (Some(_), false, true) => collector.skip_latest(summary())?,
@@ -78,7 +90,7 @@ fn add_row(
     }
     let resumed = earlier.filter(|_| *follows_piece && is_piece);
     *follows_piece = is_piece;
-    let mut flaws = Vec::new();
+    let mut errors = Vec::new();
     let label = |index: usize| if fields[index] == "-1" { "" } else { fields[index] };
     let labels = Labels {
         id: label(0),
@@ -87,9 +99,10 @@ fn add_row(
         account: Some(label(12)),
         partition: Some(label(15)),
     };
-    match read_job(fields, collector.epoch, resumed, |reason| flaws.push(Flaw::at(reason, line.place()))) {
-        Ok((moments, terms)) => collector.add(labels, moments, terms, flaws),
-        Err(reason) => collector.skip_job(Flaw::at(reason, line.place())),
+    match read_job(fields, collector.epoch, resumed, |reason| errors.push(RowError::at(reason, line.place())))
+    {
+        Ok((times, details)) => collector.add(labels, times, details, errors),
+        Err(reason) => collector.skip_job(RowError::at(reason, line.place())),
     }
 }
 
@@ -112,7 +125,7 @@ fn read_job(
     epoch: f64,
     resumed: Option<(Micros, Micros)>,
     mut lose: impl FnMut(&'static str),
-) -> Result<(Moments, Terms), &'static str> {
+) -> Result<(Times, Details), &'static str> {
     let numbers: [Option<f64>; NUMBERS] = std::array::from_fn(|index| {
         fast_float2::parse(fields[index]).ok().filter(|number: &f64| number.is_finite())
     });
@@ -146,7 +159,7 @@ fn read_job(
             None,
         ])
     };
-    let terms = Terms {
+    let details = Details {
         submit,
         eligible: wait.map(|_| queued),
         time_limit: limit,
@@ -154,5 +167,5 @@ fn read_job(
         allocated: request(cores, Some(1.0), asked_memory),
         used: request(cores, cpu_time.zip(run).map(|(cpu_time, run)| cpu_time / run), used_memory),
     };
-    Ok((Moments { start: run.map(|_| left_queue), end: Some(end), ..Moments::default() }, terms))
+    Ok((Times { start: run.map(|_| left_queue), end: Some(end), ..Times::default() }, details))
 }

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use plimsoll_core::demand::LogFormat;
-
 use super::{Format, SourceError, SourceOptions};
-use crate::logs::{self, LogFile, google, summary_file};
+use crate::error::OptionsError;
+use crate::logs::{self, LogFile, READERS, Recognition, google, summary_file};
 use crate::table::TableReader;
 use crate::{FileError, folder};
 
@@ -32,48 +31,31 @@ pub(super) fn recognise(files: &mut [LogFile], options: &SourceOptions) -> Resul
         let format = format_of(file, options)?;
         let (first, name) = found.get_or_insert_with(|| (format, file.path.display().to_string()));
         if *first != format {
-            let problem = format!(
-                "is {}, but {name} is {}; give files of one kind",
-                format.described(),
-                first.described()
-            );
+            let problem =
+                format!("is {}, but {name} is {}; give files of one kind", format.words().2, first.words().2);
             return Err(FileError::new(file.path.display(), problem).into());
         }
     }
-    found.map(|found| found.0).ok_or_else(|| SourceError::Usage("give a SOURCE".to_owned()))
+    Ok(found.ok_or(OptionsError::NoSource)?.0)
 }
 
 fn format_of(file: &mut LogFile, options: &SourceOptions) -> Result<Format, FileError> {
     // Opening each of a trace's thousand parts twice would be a waste.
     if file.number.is_some() && google::table_of_folder(file).is_some() && file.is_regular() {
-        return Ok(Format::Log(LogFormat::Google));
+        return Ok(Format::Log(&google::READER));
     }
+    let first = |test: &dyn Fn(&Recognition) -> bool| {
+        READERS.iter().copied().find(|reader| test(&reader.recognition)).map(Format::Log)
+    };
     let by_text = file.peek(|input| {
         let head = input.head_text();
-        match () {
-            () if summary_file::recognises(input) => Some(Format::Summary),
-            () if logs::is_swf(&head) => Some(Format::Log(LogFormat::Swf)),
-            () => google::table_of_text(&head).map(|_| Format::Log(LogFormat::Google)),
-        }
+        let summary = summary_file::recognises(input).then_some(Format::Summary);
+        summary.or_else(|| first(&|by| matches!(by, Recognition::Text(is_it) if is_it(&head))))
     })?;
     if let Some(format) = by_text {
         return Ok(format);
     }
-    let table = TableReader::new(logs::mend_sacct(file.sample()?)?, &options.tables)?;
-    Ok(match () {
-        () if logs::is_sacct(&table) && options.maps.is_empty() => Format::Log(LogFormat::Sacct),
-        () if logs::is_job_table(&table, &options.maps) => Format::Log(LogFormat::Jobs),
-        () => Format::Series,
-    })
-}
-
-impl Format {
-    fn described(self) -> String {
-        match self {
-            Self::Log(format @ (LogFormat::Swf | LogFormat::Sacct)) => format!("an {format}"),
-            Self::Log(format) => format!("a {format}"),
-            Self::Series => "a series".to_owned(),
-            Self::Summary => "a summary".to_owned(),
-        }
-    }
+    let table = TableReader::new(logs::repair_delimiters(file.sample()?)?, &options.tables)?;
+    Ok(first(&|by| matches!(by, Recognition::Table(is_it) if is_it(&table, &options.maps)))
+        .unwrap_or(Format::Series))
 }

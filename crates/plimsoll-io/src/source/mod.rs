@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use jiff::tz::TimeZone;
 use plimsoll_core::Warning;
 use plimsoll_core::demand::{
-    Basis, DemandReport, Detail, Grouping, LogFormat, Parts, Purpose, Query, Settings, ShardTable, Summary,
-    Window, resample,
+    Basis, DemandReport, Detail, Grouping, JobSink, Owners, Parts, Purpose, Query, Settings, ShardTable,
+    Summary, Window, resample,
 };
 use plimsoll_core::series::Demand;
 use plimsoll_core::units::{Step, canonical_name, show_time};
@@ -22,7 +22,7 @@ use plimsoll_core::users::{ClusterSettings, UsersReport, cluster_users};
 
 pub use self::options::{Division, Format, SourceOptions};
 use crate::FileError;
-pub use crate::error::SourceError;
+pub use crate::error::{OptionsError, SourceError};
 use crate::logs::{self, LogFile, LogOptions, google, summary_file};
 
 /// A source that has been read.
@@ -54,6 +54,25 @@ enum LogParts {
     Clusters(BTreeMap<String, String>),
     /// The log read again with clusters for users.
     Reread(Box<Summary>),
+}
+
+/// A variant's name is its warning's code.
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+enum LogCaveat {
+    #[error(
+        "a summary counts users, jobs and lengths over its whole span only, so there is no overview for ‹from› or ‹now›"
+    )]
+    NoOverview,
+    #[error("‹now› is inside a step of {step}, so the history stops at that step's start, {}", show_time(*start))]
+    #[strum(serialize = "now_inside_a_step")]
+    NowInsideAStep { step: Step, start: i64 },
+}
+
+impl From<LogCaveat> for Warning {
+    fn from(caveat: LogCaveat) -> Self {
+        Self::new((&caveat).into(), &caveat)
+    }
 }
 
 impl From<Demand> for Source {
@@ -89,14 +108,11 @@ impl Source {
                     };
                     Log::read(format, files::list(paths)?, &earlier, can_reread)?.users(&settings)?
                 }
-                Some(_) => {
-                    let problem = "a summary or a pipe cannot give the clusters of an earlier time; give the log's files, or leave out --by cluster";
-                    return Err(SourceError::Usage(problem.to_owned()));
-                }
+                Some(_) => return Err(OptionsError::EarlierClusters.into()),
                 None => log.users(&settings)?,
             };
             log.parts = match format {
-                Format::Log(format) if can_reread => {
+                Format::Log(reader) if can_reread => {
                     let detail = Detail::Question {
                         by: Some(Grouping::User),
                         basis: options.basis,
@@ -104,7 +120,7 @@ impl Source {
                     };
                     let settings = Settings { detail, ..log.summary.header.settings };
                     let again = LogOptions { aliases: users.memberships(), ..log_options(settings, options) };
-                    LogParts::Reread(Box::new(logs::read(format, files::list(paths)?, &again)?))
+                    LogParts::Reread(Box::new(reader.read(files::list(paths)?, &again)?))
                 }
                 _ => LogParts::Clusters(users.memberships()),
             };
@@ -151,8 +167,7 @@ impl Source {
         report.peaks_are_upper_bounds = summary.has_bounded_peaks(query);
         report.overview = log.summary.overview()?;
         if report.overview.is_none() {
-            let message = "a summary counts users, jobs and lengths over its whole span only, so there is no overview for --from or --now";
-            report.warnings.push(Warning::new("no_overview", message));
+            report.warnings.push(LogCaveat::NoOverview.into());
         }
         Ok(report)
     }
@@ -161,10 +176,8 @@ impl Source {
 fn selected(mut demand: Demand, resources: &[String]) -> Result<Demand, SourceError> {
     let present: BTreeSet<&str> = demand.series.iter().map(|series| series.resource.as_str()).collect();
     if let Some(absent) = resources.iter().find(|name| !present.contains(name.as_str())) {
-        let present = present.into_iter().take(20).collect::<Vec<_>>().join(", ");
-        return Err(SourceError::Usage(format!(
-            "--resource {absent} is not in this source, which has {present}"
-        )));
+        let present = present.into_iter().take(20).map(str::to_owned).collect();
+        return Err(OptionsError::NoSuchResource { absent: absent.clone(), present }.into());
     }
     demand.series.retain(|series| resources.is_empty() || resources.contains(&series.resource));
     Ok(demand)
@@ -183,6 +196,20 @@ pub fn users(
     Ok(report)
 }
 
+/// Gives `sink` the repaired jobs that were submitted before the window's end, in that order, with all their
+/// times. The result is their sums, and the names behind their owners.
+pub fn read_jobs(
+    paths: &[PathBuf],
+    options: &SourceOptions,
+    sink: &mut dyn JobSink,
+) -> Result<(Summary, Owners), SourceError> {
+    let (format, files) = open_log(paths, options, "has no jobs")?;
+    let Format::Log(reader) = format else { return Err(OptionsError::NoJobRows(format.words().2).into()) };
+    let step = options.step.unwrap_or(reader.format.usual_step());
+    let detail = Detail::Question { by: None, basis: options.basis, purpose: options.purpose };
+    reader.read_jobs(files, &log_options(Settings { step, window: options.window, detail }, options), sink)
+}
+
 /// Sums a shard of a log for any later question. `number` is its position among the shards, and
 /// `jobs` a summary of the task events in which a shard of task usage finds its users.
 pub fn summarize(
@@ -191,47 +218,31 @@ pub fn summarize(
     number: Option<u32>,
     jobs: Option<&Path>,
 ) -> Result<Summary, SourceError> {
-    let refuse = |problem: &str| Err(SourceError::Usage(problem.to_owned()));
-    let (Format::Log(format), mut files) = open_log(paths, options, "needs no summary")? else {
-        return refuse("this is a summary already; combine summaries with `plimsoll merge`");
+    let (Format::Log(reader), mut files) = open_log(paths, options, "needs no summary")? else {
+        return Err(OptionsError::AlreadySummary.into());
     };
+    let format = reader.format;
     let (events, jobs) = jobs.map(summary_file::load_job_users).transpose()?.unzip();
     let step =
         options.step.or(events.as_ref().map(|events| events.settings.step)).unwrap_or(format.usual_step());
     let Window { from, now } = options.window;
     if from.into_iter().chain(now).any(|time| step.floor(time) != time) {
-        return refuse("--from and --now of a summary must be multiples of its --step");
+        return Err(OptionsError::WindowOffStep.into());
+    } else if format.is_trace() && options.window != Window::default() {
+        return Err(OptionsError::WindowOfTrace.into());
+    } else if events.is_some_and(|events| !format.is_trace() || events.format != format) {
+        return Err(OptionsError::JobsWithoutTrace.into());
     }
     match (files.as_mut_slice(), number) {
-        _ if format == LogFormat::Google && options.window != Window::default() => {
-            return refuse(
-                "a trace is sharded by its parts; give --from and --now to the command that reads the merged summary",
-            );
-        }
-        _ if jobs.is_some()
-            && (format != LogFormat::Google || events.is_some_and(|events| events.format != format)) =>
-        {
-            return refuse(
-                "--jobs is for the Google trace's task_usage, and names a summary of its task_events",
-            );
-        }
-        ([file], Some(_)) => file.number = file.number.or(number),
-        (_, Some(_)) => return refuse("--shard numbers one file; summarize each file on its own"),
+        ([file], _) => file.number = file.number.or(number),
+        (_, Some(_)) => return Err(OptionsError::ShardOfSeveralFiles.into()),
         _ => {}
     }
     let log = log_options(Settings { step, window: options.window, detail: Detail::Everything }, options);
-    let mut summary = if jobs.is_some() {
-        google::read_with_jobs(files, &log, jobs)
-    } else {
-        logs::read(format, files, &log)
-    }?;
-    summary.header.timezone = options
-        .tables
-        .zone
-        .as_ref()
-        .and_then(TimeZone::iana_name)
-        .map(str::to_owned)
-        .or(summary.header.timezone);
+    let mut summary =
+        if jobs.is_some() { google::read_with_jobs(files, &log, jobs) } else { reader.read(files, &log) }?;
+    let zone = options.tables.zone.as_ref().and_then(TimeZone::iana_name);
+    summary.header.timezone = zone.map(str::to_owned).or(summary.header.timezone);
     Ok(summary)
 }
 
@@ -263,7 +274,7 @@ fn open_log(
     match files.first() {
         Some(file) if format == Format::Series => {
             let problem = format!(
-                "is a series, which {series_fault}; give a job log, or name a job table's columns with --map"
+                "is a series, which {series_fault}; give a job log, or name a job table's columns with ‹map›"
             );
             Err(FileError::new(file.path.display(), problem).into())
         }
@@ -279,13 +290,10 @@ fn log_options(settings: Settings, options: &SourceOptions) -> LogOptions<'_> {
 fn window_at(step: Step, options: &SourceOptions) -> (Window, Option<Warning>) {
     match options.window.now {
         Some(now) if options.purpose == Purpose::LookAhead && step.floor(now) != now => {
-            let message = format!(
-                "--now is inside a step of {step}, so the history stops at that step's start, {}",
-                show_time(step.floor(now))
-            );
+            let start = step.floor(now);
             (
-                Window { now: Some(step.floor(now)), ..options.window },
-                Some(Warning::new("now_inside_a_step", message)),
+                Window { now: Some(start), ..options.window },
+                Some(LogCaveat::NowInsideAStep { step, start }.into()),
             )
         }
         _ => (options.window, None),
@@ -313,15 +321,11 @@ impl Log {
                 .iter()
                 .any(|shard| matches!(shard.table, ShardTable::Jobs | ShardTable::TaskEvents))
         };
-        let (summary, step, warning) = if let Format::Log(format) = format {
-            let step = options.step.unwrap_or(format.usual_step());
+        let (summary, step, warning) = if let Format::Log(reader) = format {
+            let step = options.step.unwrap_or(reader.format.usual_step());
             let (window, warning) = window_at(step, options);
             let detail = Detail::Question { by, basis: options.basis, purpose: options.purpose };
-            (
-                logs::read(format, files, &log_options(Settings { step, window, detail }, options))?,
-                step,
-                warning,
-            )
+            (reader.read(files, &log_options(Settings { step, window, detail }, options))?, step, warning)
         } else {
             let mut summary = load_summaries(files)?;
             let step = options.step.unwrap_or(summary.header.settings.step);

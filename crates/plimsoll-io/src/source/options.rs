@@ -1,45 +1,47 @@
-//! What can be asked of a source, and why it can fail.
+//! What can be asked of a source.
 
-use plimsoll_core::demand::{Basis, Grouping, LogFormat, Purpose, Resampling, Window};
+use plimsoll_core::demand::{Basis, Dialect, Grouping, Purpose, Resampling, Window};
 use plimsoll_core::series::StatedKind;
 use plimsoll_core::units::{Choice, Step};
 use plimsoll_core::users::ClusterSettings;
 
-use crate::error::SourceError;
-use crate::logs::ColumnMap;
+use crate::error::OptionsError;
+use crate::logs::{ColumnMap, LogReader, READERS};
 use crate::table::TableOptions;
 
 /// The kinds of file that a source can be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// A job log or a trace.
-    Log(LogFormat),
+    Log(&'static LogReader),
     /// A table of readings over time.
     Series,
     /// What `summarize` or `merge` saved.
     Summary,
 }
 
-const FORMATS: [(Format, &str, &str); 6] = [
-    (Format::Log(LogFormat::Google), "google", "The Google 2011 trace"),
-    (Format::Log(LogFormat::Swf), "swf", "The Standard Workload Format"),
-    (Format::Log(LogFormat::Sacct), "sacct", "The output of sacct --parsable2"),
-    (Format::Log(LogFormat::Jobs), "jobs", "A table with a row for each job"),
-    (Format::Series, "series", "A table of readings over time"),
-    (Format::Summary, "summary", "What summarize or merge saved"),
-];
+impl Format {
+    /// Its name, its help, and what a sentence calls one such file.
+    pub(super) fn words(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Log(reader) => (reader.format.name, reader.help, reader.format.noun),
+            Self::Series => ("series", "A table of readings over time", "a series"),
+            Self::Summary => ("summary", "What summarize or merge saved", "a summary"),
+        }
+    }
+}
 
 impl Choice for Format {
     fn all() -> Vec<Self> {
-        FORMATS.map(|entry| entry.0).into()
+        READERS.iter().copied().map(Self::Log).chain([Self::Series, Self::Summary]).collect()
     }
 
     fn name(self) -> &'static str {
-        FORMATS.iter().find(|entry| entry.0 == self).map_or("", |entry| entry.1)
+        self.words().0
     }
 
     fn help(self) -> &'static str {
-        FORMATS.iter().find(|entry| entry.0 == self).map_or("", |entry| entry.2)
+        self.words().1
     }
 }
 
@@ -94,32 +96,18 @@ impl SourceOptions {
     }
 
     /// Refuses options that this format would ignore.
-    pub(super) fn check(&self, format: Format) -> Result<(), SourceError> {
+    pub(super) fn check(&self, format: Format) -> Result<(), OptionsError> {
         let is_series = format == Format::Series;
         let is_backwards = self.window.from.zip(self.window.now).is_some_and(|(from, now)| from >= now);
+        let is_table = matches!(format, Format::Log(reader) if reader.format.dialect == Dialect::Table);
         let faults = [
-            (is_backwards, "--from must be before --now"),
-            (
-                is_series && self.by.is_some_and(|by| by != Division::AnyPartitions),
-                "--by divides a job log, and this is a series; its own columns and labels divide it",
-            ),
-            (
-                is_series && self.basis != Basis::Allocated,
-                "--basis is for job logs, and this is a series; pick its column with --column",
-            ),
-            (
-                !is_series && (self.sum || !self.columns.is_empty()),
-                "--column and --sum are for series, and this is a log; for a job table's columns use --map",
-            ),
-            (!is_series && !self.kinds.is_empty(), "--kind is for series, and this is a log"),
-            (
-                !is_series && format != Format::Log(LogFormat::Jobs) && !self.maps.is_empty(),
-                "--map is for job tables and series, and this log has fixed columns",
-            ),
+            (is_backwards, OptionsError::BackwardWindow),
+            (is_series && self.by.is_some_and(|by| by != Division::AnyPartitions), OptionsError::ByOfSeries),
+            (is_series && self.basis != Basis::Allocated, OptionsError::BasisOfSeries),
+            (!is_series && (self.sum || !self.columns.is_empty()), OptionsError::ColumnsOfLog),
+            (!is_series && !self.kinds.is_empty(), OptionsError::KindOfLog),
+            (!is_series && !is_table && !self.maps.is_empty(), OptionsError::MapOfFixedColumns),
         ];
-        faults
-            .into_iter()
-            .find(|fault| fault.0)
-            .map_or(Ok(()), |fault| Err(SourceError::Usage(fault.1.to_owned())))
+        faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |fault| Err(fault.1))
     }
 }

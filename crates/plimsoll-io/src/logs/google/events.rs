@@ -5,8 +5,8 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread;
 
 use plimsoll_core::demand::{
-    EventKind, Micros, Names, Owners, Reading, Request, SECOND, Shard, ShardTable, Summary, TaskEvent,
-    TaskSink,
+    EventKind, Micros, Names, Owners, Reading, Request, SECOND, Shard, ShardTable, Summary, TaskAggregator,
+    TaskEvent,
 };
 use rustc_hash::FxHashMap;
 
@@ -35,7 +35,7 @@ enum Message {
 
 /// Reads the parts of one table, which are in order.
 pub(super) fn read(parts: Vec<LogFile>, options: &LogOptions<'_>) -> Result<Summary, FileError> {
-    let mut sink = TaskSink::new(
+    let mut sink = TaskAggregator::new(
         options.settings,
         parts.first().filter(|part| part.number == Some(0)).map(|_| TRACE_START),
     );
@@ -83,7 +83,7 @@ pub(super) fn read(parts: Vec<LogFile>, options: &LogOptions<'_>) -> Result<Summ
         }
         Ok(())
     })?;
-    let mut summary = sink.finish(&owners);
+    let mut summary = sink.finish(super::READER.format, &owners);
     (summary.reading, summary.header.shards) = (reading, shards);
     Ok(summary)
 }

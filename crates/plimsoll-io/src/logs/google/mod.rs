@@ -4,16 +4,29 @@ mod events;
 mod fields;
 
 use plimsoll_core::demand::{
-    Capacity, JobUsers, LogFormat, MachineEvent, Reading, Settings, ShardTable, Summary, UsageSink,
-    check_shards,
+    Capacity, Dialect, JobUsers, LogFormat, MachineEvent, Reading, Settings, ShardTable, Summary,
+    UsageAggregator, check_shards,
 };
 use rayon::prelude::*;
 
 use self::fields::Fields;
+use super::lines;
 use super::log_file::{LogFile, RowDigest};
-use super::{LogOptions, lines};
+use super::reader::{LogOptions, LogReader, Recognition, Rows};
 use crate::FileError;
 use crate::error::SourceError;
+
+pub(crate) const READER: LogReader = LogReader {
+    format: LogFormat {
+        name: "google",
+        noun: "a Google 2011 trace",
+        usage_hint: "add the task_usage folder",
+        dialect: Dialect::Trace,
+    },
+    help: "The Google 2011 trace",
+    recognition: Recognition::Text(|head| table_of_text(head).is_some()),
+    rows: Rows::Events(|files, options| read_with_jobs(files, options, None)),
+};
 
 /// The folders of the tables that are read.
 pub(crate) const FOLDERS: [(&str, ShardTable); 3] = [
@@ -28,7 +41,7 @@ const MACHINE_FIELDS: usize = 6;
 const ZONE: &str = "America/New_York";
 
 /// The table of which some text is a part, judged by its first rows.
-pub(crate) fn table_of_text(head: &str) -> Option<ShardTable> {
+fn table_of_text(head: &str) -> Option<ShardTable> {
     let table_of_row = |line: &str| {
         let fields: Vec<&str> = line.trim().split(',').collect();
         let are_whole =
@@ -77,10 +90,6 @@ fn sort_into_tables(files: Vec<LogFile>) -> Result<[Vec<LogFile>; 3], SourceErro
     Ok(tables)
 }
 
-pub(super) fn read(files: Vec<LogFile>, options: &LogOptions<'_>) -> Result<Summary, SourceError> {
-    read_with_jobs(files, options, None)
-}
-
 /// Reads any of the tables. Usage finds its users in `jobs` or, failing that, in the events among the files.
 pub(crate) fn read_with_jobs(
     files: Vec<LogFile>,
@@ -89,7 +98,7 @@ pub(crate) fn read_with_jobs(
 ) -> Result<Summary, SourceError> {
     let [events, usage, machines] = sort_into_tables(files)?;
     if let Some(part) = usage.first().filter(|_| events.is_empty() && jobs.is_none()) {
-        let problem = "is task usage, which names no users; give the task_events too or, to summarize, their summary with --jobs";
+        let problem = "is task usage, which names no users; give the task_events too or, to summarize, their summary with ‹jobs›";
         return Err(FileError::new(part.path.display(), problem).into());
     }
     let mut summary = events::read(events, options)?;
@@ -134,7 +143,7 @@ fn read_rows(
 }
 
 fn read_usage(part: &mut LogFile, settings: Settings, jobs: &JobUsers) -> Result<Summary, FileError> {
-    let (mut sink, mut digest) = (UsageSink::new(settings, jobs), RowDigest::default());
+    let (mut sink, mut digest) = (UsageAggregator::new(settings, jobs), RowDigest::default());
     let reading = read_rows(part, USAGE_FIELDS, |line, reading| {
         let mut fields = Fields(line.text);
         let (start, end, job) = (fields.moment()?.time()?, fields.moment()?.time()?, fields.integer()?);
@@ -158,14 +167,14 @@ fn read_usage(part: &mut LogFile, settings: Settings, jobs: &JobUsers) -> Result
         }
         Some(())
     })?;
-    let mut summary = sink.finish();
+    let mut summary = sink.finish(READER.format);
     (summary.reading, summary.header.shards) = (reading, vec![part.shard(ShardTable::TaskUsage, &digest)]);
     Ok(summary)
 }
 
 fn read_machines(parts: Vec<LogFile>, settings: Settings) -> Result<Summary, FileError> {
     const REMOVED: u64 = 1;
-    let mut summary = Summary::empty(LogFormat::Google, settings);
+    let mut summary = Summary::empty(READER.format, settings);
     let mut events = Vec::new();
     for mut part in parts {
         let mut digest = RowDigest::default();

@@ -10,6 +10,7 @@ mod jobs;
 mod repair;
 mod sacct;
 mod series;
+mod sink;
 mod summaries;
 mod users;
 

@@ -112,3 +112,54 @@ fn shards_of_a_job_log_are_numbered_or_windowed() {
     assert_eq!(total(&scratch.json("demand all"), "cpu"), [4.0, 5.0]);
     assert_eq!(scratch.json("demand all")["series"], scratch.json("demand a b")["series"]);
 }
+
+/// The first release summarised parts 0 and 1 of this trace, with its usage and machines. Two tasks are open.
+#[test]
+fn a_version_1_summary_of_a_trace_opens_whole_and_merges_with_a_new_one() {
+    let scratch = summarised_trace();
+    add_usage_and_machines(&scratch);
+    scratch.write("old", include_bytes!("../../fixtures/summary-trace-1.zst"));
+    let parts = [0, 1].map(|number| part("task_events", number)).join(" ");
+    scratch.json(&format!("summarize {parts} trace/task_usage trace/machine_events --step 1m --out new"));
+    let answer = scratch.json("demand old --step 5m");
+    assert_eq!(total(&answer, "cpu"), [0.5, 0.75]);
+    assert_eq!(
+        ["running_at_end", "waiting_at_end", "machines"].map(|key| &answer["overview"][key]),
+        [1, 1, 2]
+    );
+    for files in ["", "2"] {
+        for question in
+            ["demand --by user", "demand --by user --basis used", "demand --basis needed", "users"]
+        {
+            let [old, new] = ["old", "new"].map(|name| scratch.json(&format!("{question} {name} {files}")));
+            assert_eq!(old, new, "{question} {files}");
+        }
+    }
+    assert_eq!(total(&scratch.json("demand old 2 --step 5m"), "cpu"), [0.5, 0.625, 1.0, 1.0]);
+}
+
+#[test]
+fn a_changed_byte_never_changes_an_answer() {
+    let scratch = summarised_trace();
+    add_usage_and_machines(&scratch);
+    scratch.json("merge 0 1 2 --out all");
+    let whole = std::fs::read(scratch.path("all")).unwrap();
+    let usage = format!("summarize {} --jobs all --out usage", part("task_usage", 0));
+    let answers = || {
+        let saved =
+            (scratch.run(&usage).code == Some(0)).then(|| std::fs::read(scratch.path("usage")).unwrap());
+        let shown = scratch.run("--json demand all --by user");
+        [saved, (shown.code == Some(0)).then(|| shown.stdout.into_bytes())]
+    };
+    let expected = answers();
+    assert!(expected.iter().all(Option::is_some));
+    for position in (0..whole.len()).step_by(whole.len() / 40) {
+        let mut damaged = whole.clone();
+        damaged[position] ^= 1;
+        scratch.write("all", damaged);
+        assert!(
+            answers().iter().zip(&expected).all(|(found, right)| found.is_none() || found == right),
+            "{position}"
+        );
+    }
+}

@@ -1,6 +1,6 @@
-//! Figures that cannot be, and the unit that would explain them.
+//! Values that cannot be, and the unit that would explain them.
 
-use plimsoll_core::demand::{Job, JobResource, LogFormat, Scale};
+use plimsoll_core::demand::{Dialect, Job, JobResource, Scale};
 use plimsoll_core::units::{Unit, readable, show_amount};
 
 use super::slurm::MIB;
@@ -58,12 +58,12 @@ pub(super) struct Headings {
 
 /// How many jobs could be tested for something, and how many showed it.
 #[derive(Clone, Copy, Default)]
-struct Votes {
+struct Proportion {
     all: u64,
     yes: u64,
 }
 
-impl Votes {
+impl Proportion {
     fn add(&mut self, yes: bool) {
         self.all += 1;
         self.yes += u64::from(yes);
@@ -79,7 +79,7 @@ impl Votes {
 struct Share {
     used: f64,
     held: f64,
-    is_over_twice: Votes,
+    is_over_twice: Proportion,
 }
 
 impl Share {
@@ -95,22 +95,22 @@ impl Share {
 
 /// What one file's jobs show.
 #[derive(Default)]
-pub(super) struct Figures {
+pub(super) struct UnitCheck {
     pub headings: Headings,
     shares: [Share; 2],
-    is_wide: Votes,
-    is_round: Votes,
-    is_wide_with_little_memory: Votes,
-    is_wider_than_cluster: Votes,
-    has_too_much_memory: Votes,
-    has_too_little_memory: Votes,
+    is_wide: Proportion,
+    is_round: Proportion,
+    is_wide_with_little_memory: Proportion,
+    is_wider_than_cluster: Proportion,
+    has_too_much_memory: Proportion,
+    has_too_little_memory: Proportion,
     /// The bytes for each core of a job with too much or too little.
     odd_bytes_per_core: f64,
-    most_cores: f64,
-    passes_limit: Votes,
+    max_cores: f64,
+    passes_limit: Proportion,
 }
 
-impl Figures {
+impl UnitCheck {
     /// `cluster` is the cluster's CPUs, or zero.
     pub(super) fn add(&mut self, job: &Job, scale: Option<Scale>, cluster: i64) {
         let Some(cpus) = job.allocated.get(JobResource::Cpu).filter(|&cpus| cpus > 0) else { return };
@@ -118,7 +118,7 @@ impl Figures {
         let bytes = job.allocated.get(JobResource::Memory).filter(|_| scale != Some(Scale::UnnamedMemory));
         let per_core = bytes.filter(|&bytes| bytes > 0).map(|bytes| bytes as f64 / cores);
         let is_wide = cores >= MANY_CORES;
-        self.most_cores = self.most_cores.max(cores);
+        self.max_cores = self.max_cores.max(cores);
         self.is_wide.add(is_wide);
         self.is_round.add(is_wide && cores % ROUND_MILLICORES == 0.0);
         self.is_wider_than_cluster.add(cluster > 0 && cpus > cluster);
@@ -148,16 +148,16 @@ impl Figures {
     }
 
     /// What cannot be, and what to do about it.
-    pub(super) fn problem(&self, format: LogFormat) -> Option<String> {
-        (self.cpus_problem(format))
-            .or_else(|| self.memory_problem(format))
-            .or_else(|| self.memory_use_problem(format))
-            .or_else(|| self.cpu_use_problem(format))
+    pub(super) fn problem(&self, dialect: Dialect) -> Option<String> {
+        (self.cpus_problem(dialect))
+            .or_else(|| self.memory_problem(dialect))
+            .or_else(|| self.memory_use_problem(dialect))
+            .or_else(|| self.cpu_use_problem(dialect))
             .or_else(|| self.limit_problem())
     }
 
-    fn cpus_problem(&self, format: LogFormat) -> Option<String> {
-        let (Heading { name, is_assumed, .. }, most) = (&self.headings.cpus, readable(self.most_cores));
+    fn cpus_problem(&self, dialect: Dialect) -> Option<String> {
+        let (Heading { name, is_assumed, .. }, most) = (&self.headings.cpus, readable(self.max_cores));
         if self.is_wider_than_cluster.is_most() {
             return Some(format!(
                 "most jobs hold more processors in {name}, up to {most}, than MaxProcs gives the cluster: \
@@ -170,7 +170,7 @@ impl Figures {
         let is_round = self.headings.are_of_pods
             && self.is_round.all >= MIN_JOBS
             && 5 * self.is_round.yes >= 4 * self.is_round.all
-            && self.most_cores >= 10.0 * ROUND_MILLICORES;
+            && self.max_cores >= 10.0 * ROUND_MILLICORES;
         let sign = match () {
             () if !is_assumed || !self.is_wide.is_most() => return None,
             () if 2 * memory.yes > self.is_wide.all => "with too little memory for so many",
@@ -178,34 +178,34 @@ impl Figures {
             () if is_round && !is_denied => "in the round numbers of Kubernetes' requests",
             () => return None,
         };
-        let remedy = remedy(format, "cpus_millicores", name);
+        let remedy = remedy(dialect, "cpus_millicores", name);
         Some(format!(
             "by {name}, most jobs hold {MANY_CORES} to {most} cores, {sign}, so it is likely in millicores; \
-             {remedy} or, if these are cores, --map cpus_cores={}",
+             {remedy} or, if these are cores, ‹map=cpus_cores={}›",
             quoted(name)
         ))
     }
 
-    fn memory_problem(&self, format: LogFormat) -> Option<String> {
+    fn memory_problem(&self, dialect: Dialect) -> Option<String> {
         let Heading { name, size, is_assumed } = &self.headings.memory;
         let is_wrong = self.has_too_much_memory.is_most()
-            || (self.has_too_little_memory.is_most() && format == LogFormat::Jobs);
+            || (self.has_too_little_memory.is_most() && dialect == Dialect::Table);
         let size = size.filter(|_| is_wrong && *is_assumed)?;
         // A core has about a gibibyte, to the nearest power of 1,024.
         let powers = (self.odd_bytes_per_core / Unit::GIB.size).log(1024.0).round() as i32;
         let (word, likely) = memory_unit(size / 1024f64.powi(powers));
-        let otherwise = (format == LogFormat::Jobs)
-            .then(|| format!(" or, if it is right, --map memory_{}={}", memory_unit(size).0, quoted(name)));
+        let otherwise = (dialect == Dialect::Table)
+            .then(|| format!(" or, if it is right, ‹map=memory_{}={}›", memory_unit(size).0, quoted(name)));
         Some(format!(
             "by {name}, most jobs hold as {} as {} for each core, so it is likely in {likely}; {}{}",
             if powers > 0 { "much" } else { "little" },
             show_amount(self.odd_bytes_per_core, Some(Unit::BYTES)),
-            remedy(format, &format!("memory_{word}"), name),
+            remedy(dialect, &format!("memory_{word}"), name),
             otherwise.unwrap_or_default()
         ))
     }
 
-    fn memory_use_problem(&self, format: LogFormat) -> Option<String> {
+    fn memory_use_problem(&self, dialect: Dialect) -> Option<String> {
         let share = self.shares[1].over(MAX_SHARE)?;
         let Headings { memory: held, memory_used: used, .. } = &self.headings;
         let factor = 1024f64.powf((share / 2.0).log(1024.0).ceil());
@@ -216,9 +216,9 @@ impl Figures {
                 let of_held = format!(
                     "{} is likely in {larger}; {}",
                     held.name,
-                    remedy(format, &format!("memory_{held_word}"), &held.name)
+                    remedy(dialect, &format!("memory_{held_word}"), &held.name)
                 );
-                let of_used = remedy(format, &format!("memory_used_{used_word}"), &used.name);
+                let of_used = remedy(dialect, &format!("memory_used_{used_word}"), &used.name);
                 if used_size < factor {
                     of_held
                 } else {
@@ -228,7 +228,7 @@ impl Figures {
             None => {
                 let (word, smaller) = memory_unit(Unit::GIB.size / factor);
                 format!(
-                    "{0} is likely in {smaller} if {1} is in GiB; name both units, as in --map memory_used_{word}={2} --map memory_gib={3}",
+                    "{0} is likely in {smaller} if {1} is in GiB; name both units, as in ‹map=memory_used_{word}={2}› ‹map=memory_gib={3}›",
                     used.name,
                     held.name,
                     quoted(&used.name),
@@ -243,9 +243,9 @@ impl Figures {
         ))
     }
 
-    fn cpu_use_problem(&self, format: LogFormat) -> Option<String> {
+    fn cpu_use_problem(&self, dialect: Dialect) -> Option<String> {
         // sacct writes a clock, which has no other unit.
-        let share = self.shares[0].over(if format == LogFormat::Sacct {
+        let share = self.shares[0].over(if dialect == Dialect::Slurm {
             max_use(JobResource::Cpu) as f64
         } else {
             MAX_SHARE
@@ -254,14 +254,14 @@ impl Figures {
         let size = size.unwrap_or(1.0);
         let units = [("minutes", 60.0), ("seconds", 1.0), ("ms", 1e-3), ("us", 1e-6)];
         let word = units.into_iter().find(|unit| share * unit.1 / size <= 2.0).map_or("ns", |unit| unit.0);
-        let cause = match format {
-            LogFormat::Swf => format!("{word}, or for the whole job and not for each processor"),
+        let cause = match dialect {
+            Dialect::Swf => format!("{word}, or for the whole job and not for each processor"),
             _ => word.to_owned(),
         };
         Some(format!(
             "by {name}, the jobs use {}% of the CPUs that they hold, so it is likely in {cause}; {}",
             readable(100.0 * share),
-            remedy(format, &format!("cpu_seconds_{word}"), name)
+            remedy(dialect, &format!("cpu_seconds_{word}"), name)
         ))
     }
 
@@ -269,24 +269,24 @@ impl Figures {
         let Heading { name, is_assumed, .. } = &self.headings.time_limit;
         (*is_assumed && self.passes_limit.all >= MIN_JOBS && self.passes_limit.is_most()).then(|| {
             format!(
-                "most jobs run for over twice their {name}, so it is likely in minutes; {} or, if these are seconds, --map time_limit_s={}",
-                remedy(LogFormat::Jobs, "time_limit_minutes", name),
+                "most jobs run for over twice their {name}, so it is likely in minutes; {} or, if these are seconds, ‹map=time_limit_s={}›",
+                remedy(Dialect::Table, "time_limit_minutes", name),
                 quoted(name)
             )
         })
     }
 }
 
-/// The word for `--map`, and the symbol, of the unit of memory nearest to `size`.
+/// The word in a column's role, and the symbol, of the unit of memory nearest to `size`.
 fn memory_unit(size: f64) -> (&'static str, &'static str) {
     let units = [("bytes", "bytes"), ("kib", "KiB"), ("mib", "MiB"), ("gib", "GiB"), ("tib", "TiB")];
     units[(size.log(1024.0).round() as usize).min(units.len() - 1)]
 }
 
-fn remedy(format: LogFormat, role: &str, name: &str) -> String {
-    match format {
-        LogFormat::Jobs => format!("if so, pass --map {role}={}", quoted(name)),
-        LogFormat::Sacct => "correct it, or export the log again without that column".to_owned(),
+fn remedy(dialect: Dialect, role: &str, name: &str) -> String {
+    match dialect {
+        Dialect::Table => format!("if so, pass ‹map={role}={}›", quoted(name)),
+        Dialect::Slurm => "correct it, or export the log again without that column".to_owned(),
         _ => "correct it, or write -1 for it".to_owned(),
     }
 }

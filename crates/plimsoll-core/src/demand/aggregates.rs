@@ -7,23 +7,23 @@ use serde::{Deserialize, Serialize};
 use super::amounts::{Area, JobResource, Micros, Request, SECOND};
 use super::histogram::Histogram;
 use super::settings::{Grouping, Measure, Settings};
-use super::track::Track;
+use super::step_function::StepFunction;
 
 /// Submissions are counted by the minute, so that a job array is one burst and order does not matter.
 pub(super) const ARRIVAL_BUCKET: Micros = 60 * SECOND;
 
 /// The levels of the total or of one part, by [`Measure::index`]. One that never moved is absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tracks(pub BTreeMap<usize, Track>);
+pub(super) struct Levels(pub BTreeMap<usize, StepFunction>);
 
-impl Tracks {
-    pub(super) fn get(&self, measure: Measure) -> Option<&Track> {
+impl Levels {
+    pub(super) fn get(&self, measure: Measure) -> Option<&StepFunction> {
         self.0.get(&measure.index())
     }
 
     /// A measure's integral up to `end`, after which it must not change.
     pub(super) fn area(&self, measure: Measure, end: Micros) -> Area {
-        self.get(measure).map(|track| track.area(end)).unwrap_or_default()
+        self.get(measure).map(|function| function.area(end)).unwrap_or_default()
     }
 
     /// Adds another's levels, and says whether the peaks that answers show are still exact.
@@ -39,16 +39,16 @@ impl Tracks {
         exact
     }
 
-    fn is_sound(&self, settings: &Settings, part: Option<Grouping>) -> bool {
-        self.0.iter().all(|(&index, track)| {
+    fn is_valid(&self, settings: &Settings, part: Option<Grouping>) -> bool {
+        self.0.iter().all(|(&index, function)| {
             let step = Measure::all().nth(index).and_then(|measure| settings.step_of(part, measure));
-            step.is_some_and(|step| track.is_sound(step))
+            step.is_some_and(|step| function.is_valid(step))
         })
     }
 }
 
 /// What one user submitted.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Activity {
     /// Jobs, or in the Google trace tasks, submitted within the window.
     pub submissions: u64,
@@ -108,8 +108,8 @@ impl Extent {
 }
 
 /// Counts and times over the whole log.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tally {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Counters {
     pub jobs: u64,
     pub tasks: u64,
     /// Task events of each type.
@@ -123,21 +123,18 @@ pub(super) struct Tally {
     /// What the rows of a separate usage table cover.
     pub usage: Extent,
     /// Whether the log went on past the window's end.
-    pub goes_on: bool,
+    pub passes_window: bool,
     /// How long the finished waits took.
     pub waits: Histogram,
     /// The ends of jobs' runs.
-    #[serde(default)]
     pub ends: Extent,
     /// How long each core of the finished jobs was held.
-    #[serde(default)]
     pub core_runs: Histogram,
     /// How long each was waited for and held.
-    #[serde(default)]
     pub core_stays: Histogram,
 }
 
-impl Tally {
+impl Counters {
     fn add(&mut self, other: &Self) {
         self.jobs += other.jobs;
         self.tasks += other.tasks;
@@ -148,7 +145,7 @@ impl Tally {
         self.arrivals.add(other.arrivals);
         self.starts.add(other.starts);
         self.usage.add(other.usage);
-        self.goes_on |= other.goes_on;
+        self.passes_window |= other.passes_window;
         self.waits.add(&other.waits);
         self.ends.add(other.ends);
         self.core_runs.add(&other.core_runs);
@@ -157,56 +154,56 @@ impl Tally {
 }
 
 /// Levels, activity and counts.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Books {
-    pub total: Tracks,
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Aggregates {
+    pub total: Levels,
     /// The parts of each [`Grouping`], by name.
-    pub parts: [BTreeMap<String, Tracks>; 3],
+    pub parts: [BTreeMap<String, Levels>; 3],
     pub users: BTreeMap<String, Activity>,
-    pub tally: Tally,
+    pub counters: Counters,
     /// Whether levels that move within one step were added, which makes peaks upper bounds.
     pub peaks_are_bounds: bool,
 }
 
-impl Books {
+impl Aggregates {
     pub(super) fn add(&mut self, other: &Self) {
         let mut exact = self.total.add(&other.total);
         for (ours, theirs) in self.parts.iter_mut().zip(&other.parts) {
-            for (name, tracks) in theirs {
-                exact &= ours.entry(name.clone()).or_default().add(tracks);
+            for (name, levels) in theirs {
+                exact &= ours.entry(name.clone()).or_default().add(levels);
             }
         }
         for (name, activity) in &other.users {
             self.users.entry(name.clone()).or_default().add(activity);
         }
-        self.tally.add(&other.tally);
+        self.counters.add(&other.counters);
         self.peaks_are_bounds |= other.peaks_are_bounds || !exact;
     }
 
-    fn all_tracks(&mut self) -> impl Iterator<Item = &mut Tracks> {
+    fn all_levels(&mut self) -> impl Iterator<Item = &mut Levels> {
         self.parts.iter_mut().flat_map(BTreeMap::values_mut).chain([&mut self.total])
     }
 
     /// Drops every level to nothing at `time`, a step's start after every change.
     pub(super) fn close(&mut self, time: Micros) {
-        self.all_tracks().flat_map(|tracks| tracks.0.values_mut()).for_each(|track| track.close(time));
+        self.all_levels().flat_map(|levels| levels.0.values_mut()).for_each(|function| function.close(time));
     }
 
     /// Keeps the levels between two steps' starts.
     pub(super) fn crop(&mut self, from: Option<Micros>, now: Option<Micros>) {
-        for tracks in self.all_tracks() {
-            tracks.0.values_mut().for_each(|track| track.crop(from, now));
-            tracks.0.retain(|_, track| !track.is_empty());
+        for levels in self.all_levels() {
+            levels.0.values_mut().for_each(|function| function.crop(from, now));
+            levels.0.retain(|_, function| !function.is_empty());
         }
         let within = |time: Micros| time.max(from.unwrap_or(time)).min(now.unwrap_or(Micros::MAX));
-        self.tally.usage.0 = self.tally.usage.0.map(|(first, last)| (within(first), within(last)));
+        self.counters.usage.0 = self.counters.usage.0.map(|(first, last)| (within(first), within(last)));
     }
 
-    /// Whether these books could have been kept with `settings`.
-    pub(super) fn is_sound(&self, settings: &Settings) -> bool {
-        let sound = |grouping: Grouping| {
-            self.parts[grouping as usize].values().all(|tracks| tracks.is_sound(settings, Some(grouping)))
+    /// Whether these aggregates could have been kept with `settings`.
+    pub(super) fn is_valid(&self, settings: &Settings) -> bool {
+        let valid = |grouping: Grouping| {
+            self.parts[grouping as usize].values().all(|levels| levels.is_valid(settings, Some(grouping)))
         };
-        self.total.is_sound(settings, None) && Grouping::ALL.into_iter().all(sound)
+        self.total.is_valid(settings, None) && Grouping::ALL.into_iter().all(valid)
     }
 }

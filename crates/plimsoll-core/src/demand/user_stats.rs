@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::aggregates::{ARRIVAL_BUCKET, Activity, Levels};
 use super::amounts::{JobResource, SECOND, Scale};
-use super::books::{ARRIVAL_BUCKET, Activity, Tracks};
 use super::error::DemandError;
-use super::settings::{Basis, Grouping, LogFormat, Measure};
+use super::format::LogFormat;
+use super::settings::{Basis, Grouping, Measure};
 use super::summary::Summary;
 
 /// The users of a log.
@@ -20,12 +21,12 @@ pub struct Population {
     /// The resources that the log shows.
     pub resources: Vec<JobResource>,
     /// The users, by name.
-    pub users: Vec<Habits>,
+    pub users: Vec<UserStats>,
 }
 
 /// One user. Arrays are by [`JobResource`], in the unit of answers.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Habits {
+pub struct UserStats {
     /// The user's name.
     pub name: String,
     /// Tasks submitted, counting each resubmission.
@@ -55,15 +56,15 @@ impl Summary {
         for (user, time) in self.trace_arrivals() {
             trace_minutes.entry(user).or_default().push(time.div_euclid(ARRIVAL_BUCKET));
         }
-        let (no_activity, no_tracks) = (Activity::default(), Tracks::default());
-        let habits = |name: &str| {
-            let activity = self.books.users.get(name).unwrap_or(&no_activity);
-            let tracks = self.books.parts[Grouping::User as usize].get(name).unwrap_or(&no_tracks);
+        let (no_activity, no_levels) = (Activity::default(), Levels::default());
+        let usage = |name: &str| {
+            let activity = self.aggregates.users.get(name).unwrap_or(&no_activity);
+            let levels = self.aggregates.parts[Grouping::User as usize].get(name).unwrap_or(&no_levels);
             let mut minutes = trace_minutes.remove(name).unwrap_or_default();
             minutes.extend(&activity.arrivals);
             minutes.sort_unstable();
             minutes.dedup();
-            Habits {
+            UserStats {
                 name: name.to_owned(),
                 submissions: activity.submissions,
                 submitted_at: minutes
@@ -76,12 +77,13 @@ impl Summary {
                 }),
                 median_run: runs.get(name).and_then(|lengths| lengths.quantile(0.5)),
                 allocated_hours: JobResource::ALL
-                    .map(|resource| self.hours(tracks, Measure::Allocated, resource, end)),
-                used_share: JobResource::ALL.map(|resource| self.use_ratio(tracks, resource)),
+                    .map(|resource| self.hours(levels, Measure::Allocated, resource, end)),
+                used_share: JobResource::ALL.map(|resource| self.use_ratio(levels, resource)),
             }
         };
-        let users: Vec<Habits> = self.user_names(end).into_iter().map(habits).collect();
-        let last_arrival = self.books.tally.arrivals.last().filter(|&last| last > start).unwrap_or(end);
+        let users: Vec<UserStats> = self.user_names(end).into_iter().map(usage).collect();
+        let last_arrival =
+            self.aggregates.counters.arrivals.last().filter(|&last| last > start).unwrap_or(end);
         let span = (start.div_euclid(SECOND), last_arrival.div_euclid(SECOND) + 1);
         Ok(Population {
             format: self.header.format,

@@ -1,13 +1,13 @@
-//! The one sink: every reader's rows end here, as changes of level in time order.
+//! Every reader's rows end here, as changes of level in time order.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
+use super::aggregates::{Activity, Aggregates, Counters, Levels};
 use super::amounts::{Amounts, Micros};
-use super::books::{Activity, Books, Tally, Tracks};
 use super::names::{Owner, Owners};
 use super::settings::{Grouping, Measure, Settings};
-use super::track::Recorder;
+use super::step_function::Recorder;
 
 /// The recorders of the total or of one part, each made at its first change.
 #[derive(Debug, Default)]
@@ -18,9 +18,9 @@ impl Recorders {
         self.0[measure.index()].get_or_insert_with(|| Box::new(Recorder::new(step))).change(time, by);
     }
 
-    fn finish(self) -> Tracks {
+    fn finish(self) -> Levels {
         let recorded = self.0.into_iter().enumerate();
-        Tracks(recorded.filter_map(|(index, recorder)| Some((index, recorder?.finish()))).collect())
+        Levels(recorded.filter_map(|(index, recorder)| Some((index, recorder?.finish()))).collect())
     }
 }
 
@@ -46,9 +46,9 @@ impl PartialOrd for Scheduled {
     }
 }
 
-/// Books in the making. Its memory follows the open work and the steps in which anything changed.
+/// Aggregates in the making. Its memory follows the open work and the steps in which anything changed.
 #[derive(Debug)]
-pub(super) struct Ledger {
+pub(super) struct Accumulator {
     start: Micros,
     end: Micros,
     /// The step of each measure for the total, where it is kept.
@@ -58,10 +58,10 @@ pub(super) struct Ledger {
     parts: [Vec<Recorders>; 3],
     users: Vec<Activity>,
     scheduled: BinaryHeap<Scheduled>,
-    pub tally: Tally,
+    pub counters: Counters,
 }
 
-impl Ledger {
+impl Accumulator {
     pub(super) fn new(settings: &Settings) -> Self {
         let steps = |part| {
             let mut measures = Measure::all();
@@ -76,7 +76,7 @@ impl Ledger {
             parts: Default::default(),
             users: Vec::new(),
             scheduled: BinaryHeap::new(),
-            tally: Tally::default(),
+            counters: Counters::default(),
         }
     }
 
@@ -136,7 +136,7 @@ impl Ledger {
             _ if end < self.start => {}
             true if end > start => self.user(user).runs.record(end - start),
             true => {}
-            false => self.tally.waits.record(end - start),
+            false => self.counters.waits.record(end - start),
         }
     }
 
@@ -144,16 +144,17 @@ impl Ledger {
         slot(&mut self.users, user as usize)
     }
 
-    pub(super) fn finish(mut self, owners: &Owners) -> Books {
+    pub(super) fn finish(mut self, owners: &Owners) -> Aggregates {
         self.settle(Micros::MAX);
-        let mut books = Books { total: self.total.finish(), tally: self.tally, ..Books::default() };
+        let mut aggregates =
+            Aggregates { total: self.total.finish(), counters: self.counters, ..Aggregates::default() };
         for (grouping, parts) in Grouping::ALL.into_iter().zip(self.parts) {
             let named = owners.names(grouping).iter().cloned().zip(parts.into_iter().map(Recorders::finish));
-            books.parts[grouping as usize] = named.filter(|(_, tracks)| !tracks.0.is_empty()).collect();
+            aggregates.parts[grouping as usize] = named.filter(|(_, levels)| !levels.0.is_empty()).collect();
         }
         let named = owners.names(Grouping::User).iter().cloned().zip(self.users);
-        books.users = named.filter(|(_, activity)| *activity != Activity::default()).collect();
-        books
+        aggregates.users = named.filter(|(_, activity)| *activity != Activity::default()).collect();
+        aggregates
     }
 }
 

@@ -3,11 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
+use super::accumulator::Accumulator;
+use super::aggregates::Aggregates;
 use super::amounts::{Amounts, Micros};
-use super::books::Books;
-use super::ledger::Ledger;
 use super::names::{Owner, Owners};
 use super::settings::{Grouping, Measure, Settings};
 
@@ -20,7 +18,7 @@ pub(super) fn word_and_bit((job, index): TaskKey) -> (TaskKey, u64) {
 }
 
 /// Work that runs or waits.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct OpenTask {
     pub user: u32,
     pub running: bool,
@@ -34,72 +32,70 @@ impl OpenTask {
     }
 
     /// Ends the run or the wait.
-    pub(super) fn close(&self, time: Micros, ledger: &mut Ledger) {
-        ledger.change(time, self.measure(), Owner::of_user(self.user), -self.amounts);
-        ledger.note_length(self.running, self.user, self.since, time);
+    pub(super) fn close(&self, time: Micros, accumulator: &mut Accumulator) {
+        accumulator.change(time, self.measure(), Owner::of_user(self.user), -self.amounts);
+        accumulator.note_length(self.running, self.user, self.since, time);
     }
 }
 
 /// A job of the Google trace, as its first row shows it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct TraceJob {
     pub user: u32,
     /// When it was submitted, if that row is a submission within the trace.
     pub arrival: Option<Micros>,
 }
 
-/// The loose ends of a summary.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Carry {
+/// The state at the two ends of a shard.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct ShardBoundary {
     /// The names behind the numbers of users below.
     pub users: Vec<String>,
     /// Rows of a job log with no end. No later row ends them.
     pub open_jobs: Vec<OpenTask>,
     /// Tasks whose last event left them running or waiting.
-    #[serde(with = "pairs")]
     pub open_tasks: BTreeMap<TaskKey, OpenTask>,
     /// Each task's first event, in time order: it ends what an earlier shard left open.
     /// `None` where no earlier shard can come.
     pub first_events: Option<Vec<(TaskKey, Micros)>>,
     /// The tasks seen, by [`word_and_bit`].
-    #[serde(with = "pairs")]
     pub seen: BTreeMap<TaskKey, u64>,
     pub jobs: BTreeMap<u64, TraceJob>,
     /// Whether the first row is the trace's own first.
     pub starts_trace: bool,
 }
 
-impl Carry {
+impl ShardBoundary {
     pub(super) fn open(&self) -> impl Iterator<Item = &OpenTask> {
         self.open_jobs.iter().chain(self.open_tasks.values())
     }
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         let mut users = self.open().map(|task| task.user).chain(self.jobs.values().map(|job| job.user));
         users.all(|user| (user as usize) < self.users.len())
     }
 
-    /// Takes over the next shard's loose ends, and corrects `books`, which hold both shards' sums.
-    pub(super) fn append(&mut self, later: Self, settings: &Settings, books: &mut Books) {
+    /// Takes over the next shard's boundary, and corrects `aggregates`, which hold both shards' sums.
+    pub(super) fn append(&mut self, later: Self, settings: &Settings, aggregates: &mut Aggregates) {
         let mut owners = Owners::default();
         self.users.iter().for_each(|name| _ = owners.user(name));
         let numbers: Vec<u32> = later.users.iter().map(|name| owners.user(name)).collect();
         let renumbered = |task: OpenTask| OpenTask { user: numbers[task.user as usize], ..task };
         self.users = owners.names(Grouping::User).to_vec();
 
-        let mut closings = Ledger::new(settings);
+        let mut closings = Accumulator::new(settings);
         for (key, time) in later.first_events.into_iter().flatten() {
             if let Some(task) = self.open_tasks.remove(&key) {
                 task.close(time, &mut closings);
             }
             let (word, bit) = word_and_bit(key);
             if self.seen.get(&word).is_some_and(|bits| bits & bit != 0) {
-                books.tally.tasks = books.tally.tasks.saturating_sub(1);
+                aggregates.counters.tasks = aggregates.counters.tasks.saturating_sub(1);
             } else if let Some(first_events) = &mut self.first_events {
                 first_events.push((key, time));
             }
         }
-        books.add(&closings.finish(&owners));
+        aggregates.add(&closings.finish(&owners));
 
         self.open_jobs.extend(later.open_jobs.into_iter().map(renumbered));
         self.open_tasks.extend(later.open_tasks.into_iter().map(|(key, task)| (key, renumbered(task))));
@@ -108,29 +104,9 @@ impl Carry {
         }
         for (id, job) in later.jobs {
             if self.jobs.contains_key(&id) {
-                books.tally.jobs = books.tally.jobs.saturating_sub(1);
+                aggregates.counters.jobs = aggregates.counters.jobs.saturating_sub(1);
             }
             self.jobs.entry(id).or_insert(TraceJob { user: numbers[job.user as usize], ..job });
         }
-    }
-}
-
-/// Saves a map as a list of pairs, since the keys of a JSON object must be text.
-mod pairs {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::{BTreeMap, TaskKey};
-
-    pub(super) fn serialize<V: Serialize, S: Serializer>(
-        map: &BTreeMap<TaskKey, V>,
-        out: S,
-    ) -> Result<S::Ok, S::Error> {
-        out.collect_seq(map)
-    }
-
-    pub(super) fn deserialize<'a, V: Deserialize<'a>, D: Deserializer<'a>>(
-        input: D,
-    ) -> Result<BTreeMap<TaskKey, V>, D::Error> {
-        Ok(Vec::<(TaskKey, V)>::deserialize(input)?.into_iter().collect())
     }
 }

@@ -1,26 +1,20 @@
 //! A level over time, kept per step and only for the steps in which it changed.
 
-use serde::{Deserialize, Serialize};
-
 use super::amounts::{Amounts, Area, Micros};
 
-/// A step so long that a track of it holds only totals.
+/// A step so long that a step function of it holds only totals.
 pub(super) const WHOLE_LOG: Micros = 1 << 60;
 
-/// One step of a track.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// One step of a step function.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Cell {
     /// The step's start over its length.
-    #[serde(rename = "i")]
     pub index: i64,
     /// The level's integral over the whole step.
-    #[serde(rename = "a")]
     pub area: Area,
     /// The highest level that lasted any time.
-    #[serde(rename = "p")]
     pub peak: Amounts,
     /// The level just before the step ends.
-    #[serde(rename = "e")]
     pub end: Amounts,
 }
 
@@ -36,14 +30,14 @@ impl Cell {
 
 /// A level at all times: nothing before the first cell, and after each cell its end level.
 ///
-/// Tracks add, which is what makes summaries mergeable. Means and end levels add exactly.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Track {
-    step: Micros,
-    cells: Vec<Cell>,
+/// Step functions add, which is what makes summaries mergeable. Means and end levels add exactly.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct StepFunction {
+    pub step: Micros,
+    pub cells: Vec<Cell>,
 }
 
-impl Track {
+impl StepFunction {
     pub(super) fn new(step: Micros) -> Self {
         Self { step, cells: Vec::new() }
     }
@@ -52,8 +46,8 @@ impl Track {
         self.cells.is_empty()
     }
 
-    /// Whether this could have been recorded at `step`. Saved tracks are checked with it.
-    pub(super) fn is_sound(&self, step: Micros) -> bool {
+    /// Whether this could have been recorded at `step`. Saved step functions are checked with it.
+    pub(super) fn is_valid(&self, step: Micros) -> bool {
         let in_range = |cell: &Cell| cell.index.unsigned_abs() <= (WHOLE_LOG / step) as u64;
         self.step == step
             && self.cells.iter().all(in_range)
@@ -82,7 +76,7 @@ impl Track {
         (first..).map(move |index| cursor.at(index))
     }
 
-    /// Adds a track of the same step, and says whether the peaks are still exact. Where both
+    /// Adds a step function of the same step, and says whether the peaks are still exact. Where both
     /// levels move within a step, the sum of their peaks is only an upper bound.
     pub(super) fn add(&mut self, other: &Self) -> bool {
         let Some(first) = other.cells.first() else { return true };
@@ -118,7 +112,7 @@ impl Track {
         }
     }
 
-    /// The same track at a multiple of its step. Nothing is lost but resolution.
+    /// The same step function at a multiple of its step. Nothing is lost but resolution.
     pub(super) fn coarsened(&self, step: Micros) -> Self {
         let mut recorder = Recorder::new(step);
         for cell in &self.cells {
@@ -133,7 +127,7 @@ impl Track {
     }
 }
 
-/// Reads a track at rising step numbers.
+/// Reads a step function at rising step numbers.
 struct Cursor<'a> {
     cells: &'a [Cell],
     level: Amounts,
@@ -160,10 +154,10 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// Builds a track from changes that come in time order.
+/// Builds a step function from changes that come in time order.
 #[derive(Debug)]
 pub(super) struct Recorder {
-    track: Track,
+    function: StepFunction,
     /// The step being filled; its `end` is the present level.
     cell: Cell,
     /// How far the step has been filled.
@@ -175,7 +169,7 @@ pub(super) struct Recorder {
 impl Recorder {
     pub(super) fn new(step: Micros) -> Self {
         let cell = Cell::steady(0, Amounts::NONE, step);
-        Self { track: Track::new(step), cell, since: Micros::MIN, until: Micros::MIN }
+        Self { function: StepFunction::new(step), cell, since: Micros::MIN, until: Micros::MIN }
     }
 
     pub(super) fn change(&mut self, time: Micros, by: Amounts) {
@@ -183,20 +177,20 @@ impl Recorder {
         self.cell.end = self.cell.end + by;
     }
 
-    pub(super) fn finish(mut self) -> Track {
+    pub(super) fn finish(mut self) -> StepFunction {
         self.complete_step();
-        self.track.cells.shrink_to_fit();
-        self.track
+        self.function.cells.shrink_to_fit();
+        self.function
     }
 
     fn advance(&mut self, time: Micros) {
         if time >= self.until {
             self.complete_step();
-            let index = time.div_euclid(self.track.step);
+            let index = time.div_euclid(self.function.step);
             let peak = Amounts([i64::MIN; 3]);
             self.cell = Cell { index, area: Area::default(), peak, end: self.cell.end };
-            self.since = index * self.track.step;
-            self.until = self.since + self.track.step;
+            self.since = index * self.function.step;
+            self.until = self.since + self.function.step;
         }
         self.hold_until(time);
     }
@@ -204,7 +198,7 @@ impl Recorder {
     fn complete_step(&mut self) {
         if self.until != Micros::MIN {
             self.hold_until(self.until);
-            self.track.cells.push(self.cell);
+            self.function.cells.push(self.cell);
         }
     }
 
@@ -227,7 +221,7 @@ mod tests {
 
     const TICKS: i64 = 120;
 
-    fn record(spans: &[(i64, i64, i64)], step: Micros) -> Track {
+    fn record(spans: &[(i64, i64, i64)], step: Micros) -> StepFunction {
         let mut changes: Vec<_> = spans
             .iter()
             .flat_map(|&(start, length, amount)| [(start, amount), (start + length, -amount)])
@@ -249,8 +243,8 @@ mod tests {
         levels.chunks(step).map(figures).collect()
     }
 
-    fn read(track: &Track) -> Vec<(i128, i64, i64)> {
-        let cells = track.steps(0).take((TICKS / track.step) as usize);
+    fn read(function: &StepFunction) -> Vec<(i128, i64, i64)> {
+        let cells = function.steps(0).take((TICKS / function.step) as usize);
         cells.map(|cell| (cell.area.0[0], cell.peak.0[0], cell.end.0[0])).collect()
     }
 
@@ -263,9 +257,9 @@ mod tests {
 
         #[test]
         fn steps_match_a_count_by_ticks(spans in spans()) {
-            let track = record(&spans, 5);
-            prop_assert_eq!(read(&track), counted(&spans, 5));
-            prop_assert_eq!(read(&track.coarsened(20)), counted(&spans, 20));
+            let function = record(&spans, 5);
+            prop_assert_eq!(read(&function), counted(&spans, 5));
+            prop_assert_eq!(read(&function.coarsened(20)), counted(&spans, 20));
             let area: i64 = spans.iter().map(|span| span.1 * span.2).sum();
             prop_assert_eq!(record(&spans, WHOLE_LOG).area(TICKS).0[0], i128::from(area));
         }
