@@ -1,14 +1,20 @@
 //! Whether two paths lead to one file.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+
+use same_file::Handle;
 
 use crate::folder;
 
-/// What tells a regular file from every other, under any name or link.
-pub fn identity(about: io::Result<fs::Metadata>) -> Option<(u64, u64)> {
-    about.ok().filter(fs::Metadata::is_file).map(|about| (about.dev(), about.ino()))
+/// What tells a regular file from every other, under any name or link. Opening a pipe would wait for a writer.
+fn identity(path: &Path) -> Option<Handle> {
+    path.is_file().then(|| Handle::from_path(path).ok())?
+}
+
+/// Whether standard input is the file `path`, if it is a regular file at all.
+pub fn is_redirected_from(path: &Path) -> Option<bool> {
+    let stdin = Handle::stdin().ok()?;
+    stdin.as_file().metadata().ok()?.is_file().then(|| identity(path) == Some(stdin))
 }
 
 /// Whether two paths lead to one file, which need not exist yet.
@@ -17,7 +23,7 @@ pub fn is_same_file(one: &Path, other: &Path) -> bool {
         let path = std::path::absolute(path).ok()?;
         Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
     };
-    identity(fs::metadata(one)).is_some_and(|one| Some(one) == identity(fs::metadata(other)))
+    identity(one).is_some_and(|one| Some(one) == identity(other))
         || place(one).is_some_and(|one| Some(one) == place(other))
 }
 

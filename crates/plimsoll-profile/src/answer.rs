@@ -1,13 +1,11 @@
 //! What `profile` reports.
 
 use plimsoll_core::Warning;
-use plimsoll_core::experiment::{Experiment, MeasuredSize, Stop, Unenforced};
-use plimsoll_core::sizing::{Allocation, Sizing, SizingError};
-use plimsoll_core::units::readable;
+use plimsoll_core::experiment::{Experiment, MeasuredSize, Stop};
+use plimsoll_core::sizing::{Allocation, Sizing};
 use serde::{Serialize, Serializer};
 
-use super::error::fail;
-use super::{Findings, Job, ProfileError, Session};
+use super::Job;
 
 /// The runs of an experiment and, for a search, its size.
 #[derive(Debug, Clone, Serialize)]
@@ -40,64 +38,6 @@ fn without_warnings<S: Serializer>(sizing: &Option<Sizing>, serializer: S) -> Re
     serializer.collect_map(value.as_object().into_iter().flatten().filter(|(name, _)| *name != "warnings"))
 }
 
-impl Profile {
-    /// Fails if the size that a search found was measured under a limit that was not in force.
-    pub fn require_enforced(&self, session: &Session, findings: &Findings) -> Result<(), ProfileError> {
-        let Session { job, experiment, .. } = *session;
-        let may_be_cached = job.relies_on_finding_files(&experiment.space);
-        let size = self.sizing.as_ref().and_then(|sizing| sizing.allocation.as_ref());
-        let cause = match size.and_then(|size| experiment.unenforced(&findings.records, size, may_be_cached))
-        {
-            None => return Ok(()),
-            Some(Unenforced::Cached(name)) => format!(
-                "no run came near its limit on {name}, and the workload's files may have been cached at no charge to it. \
-                 Measure again into a new --out, as root and with the data on a disk, or name the files with --evict. \
-                 If it reads none, add --keep-cache"
-            ),
-            Some(Unenforced::Exceeded { name, limit, used }) => format!(
-                "the limit {name}={} did not hold, as a run used {}. Check that this system enforces it",
-                readable(limit),
-                readable(used)
-            ),
-            Some(Unenforced::Buffered(mib)) => format!(
-                "a run left {} MiB of writes in the page cache, which cgroup v1 does not limit. Use cgroup v2, or make the workload sync them",
-                readable(mib)
-            ),
-            Some(Unenforced::Burst(seconds)) => format!(
-                "a run of only {} s had more CPU than its limit gives a longer one. Give each run at least a second of work",
-                readable(seconds)
-            ),
-        };
-        fail!("the runs in {} support no size: {cause}", self.out)
-    }
-
-    /// Sums up a session. The inputs named in `given` are no part of a size, and `warnings` came before it.
-    pub fn new(
-        session: &Session,
-        findings: &Findings,
-        given: &[String],
-        mut warnings: Vec<Warning>,
-    ) -> Result<Self, SizingError> {
-        let experiment = session.experiment;
-        let mut sizing =
-            experiment.goal().map(|goal| goal.sizing(experiment, &findings.records, given)).transpose()?;
-        warnings.extend(sizing.iter_mut().flat_map(|sizing| std::mem::take(&mut sizing.warnings)));
-        warnings.extend_from_slice(&findings.warnings);
-        Ok(Self {
-            sizing,
-            out: session.path.display().to_string(),
-            driver: session.job.subject.driver(),
-            design: experiment.design.name(),
-            metric: experiment.main_metric_name().to_owned(),
-            runs: findings.records.len(),
-            resumed: findings.resumed,
-            stop: findings.stop,
-            sizes: experiment.sizes(&findings.records, given),
-            warnings,
-        })
-    }
-}
-
 /// What an experiment would run, from its start.
 #[derive(Debug, Clone, Serialize)]
 pub struct Preview {
@@ -120,8 +60,9 @@ pub struct Preview {
 /// One command with its values filled in.
 #[derive(Debug, Clone, Serialize)]
 pub struct PlannedCommand {
-    /// The flag that gives it.
-    pub flag: &'static str,
+    /// The option that gives it, marked as in a message.
+    #[serde(rename = "flag")]
+    pub option: String,
     /// As it would be typed into a shell.
     pub command: String,
 }
@@ -130,25 +71,30 @@ impl Preview {
     /// Looks ahead without running or opening anything.
     pub fn new(job: &Job, experiment: &Experiment, warnings: Vec<Warning>) -> Self {
         let (space, most_runs) = (&experiment.space, experiment.runs_left(&[]));
-        let mut opening = experiment.design.opening(experiment);
-        opening.truncate(most_runs);
-        let commands = opening.iter().take(1).flat_map(|point| job.commands(space, point));
+        let mut initial_points = experiment.design.initial_points(experiment);
+        initial_points.truncate(most_runs);
+        let commands = initial_points.iter().take(1).flat_map(|point| {
+            job.templates().map(move |(option, template)| PlannedCommand {
+                option: option.into(),
+                command: template.fill(&space.settings(point)).to_string(),
+            })
+        });
         Self {
-            driver: job.subject.driver(),
-            design: experiment.design.name(),
+            driver: (&job.subject).into(),
+            design: (&experiment.design).into(),
             metric_names: experiment.metrics.clone(),
             most_runs,
-            planned: opening
+            planned: initial_points
                 .iter()
                 .map(|point| space.names().into_iter().zip(space.values(point)).collect())
                 .collect(),
-            commands: commands.map(|(flag, command)| PlannedCommand { flag, command }).collect(),
+            commands: commands.collect(),
             warnings,
         }
     }
 }
 
-/// What `--restore` undid.
+/// What a restore undid.
 #[derive(Debug, Clone, Serialize)]
 pub struct Restored {
     /// A phrase for each thing.

@@ -6,8 +6,8 @@ use plimsoll_core::experiment::{Design, Experiment, Limits, Space, WALL_TIME};
 use plimsoll_core::sizing::{Axis, Bound, MAX_CANDIDATES};
 use plimsoll_core::{Value, Warning};
 
-use super::error::{Result, misuse};
-use super::job::IO_LATENCY;
+use super::caveats::JobWarning;
+use super::error::{Result, UsageError, fail};
 use super::template::variable_name;
 use super::{Job, Subject, neighbour, runs_file};
 
@@ -22,18 +22,16 @@ const MIN_AMOUNT: u64 = 2;
 impl Job {
     pub(crate) fn check_axis(&self, Axis { name, values }: &Axis) -> Result<()> {
         if !(1..=MAX_LEVELS).contains(&values.len()) {
-            misuse!(
-                "{name} needs from 1 to {MAX_LEVELS} values: write --vary {name}=LOW:HIGH[:STEP], or a list"
-            );
+            fail!(UsageError::LevelCount { name: name.clone(), max: MAX_LEVELS });
         }
         if neighbour::is_setting(name) && self.neighbour.is_none() {
-            misuse!("{name} sets the I/O neighbour: add --neighbour FOLDER");
+            fail!(UsageError::NoNeighbour(name.clone()));
         }
         for value in values {
             neighbour::check(name, value)?;
             if let Value::Text(text) = value {
                 if text.contains(char::is_control) {
-                    misuse!("the value {text:?} of {name} has a control character in it");
+                    fail!(UsageError::ControlCharacter { name: name.clone(), text: text.clone() });
                 }
                 self.templates().try_for_each(|(_, template)| template.check_stays_text(name, text))?;
             }
@@ -47,12 +45,12 @@ impl Job {
         if let Some(name) =
             runs_file::columns(self, experiment).into_iter().find(|name| !seen.insert(name.clone()))
         {
-            misuse!("{name} would be two columns of the file of runs: name each input and metric once");
+            fail!(UsageError::RepeatedColumn(name));
         }
-        if let Some((flag, _)) =
-            self.templates().find(|(flag, template)| template.0.is_empty() && !self.is_in_image(flag))
+        if let Some((option, _)) =
+            self.templates().find(|(option, template)| template.0.is_empty() && !self.is_in_image(option))
         {
-            misuse!("{flag} is empty: the command to measure goes last, after --");
+            fail!(UsageError::EmptyCommand(option));
         }
         self.check_design(experiment)?;
         self.check_limits(&experiment.space)?;
@@ -62,78 +60,56 @@ impl Job {
     fn check_design(&self, experiment: &Experiment) -> Result<()> {
         let space = &experiment.space;
         let planned = match &experiment.design {
-            Design::Grid { .. } => experiment.design.usual_length(space),
-            Design::Paper { .. } => space
-                .axes()
-                .iter()
-                .map(|axis| {
-                    if axis.values[0].number().is_some() {
-                        axis.values.len().min(3)
-                    } else {
-                        axis.values.len()
-                    }
-                })
-                .fold(1, usize::saturating_mul),
+            Design::Grid { .. } => experiment.design.default_length(space),
+            Design::Paper { .. } => {
+                let levels = |axis: &Axis| {
+                    axis.values[0].number().map_or(axis.values.len(), |_| axis.values.len().min(3))
+                };
+                space.axes().iter().map(levels).fold(1, usize::saturating_mul)
+            }
             _ => 0,
         };
         if planned > MAX_PLANNED_RUNS {
-            misuse!("this design has over {MAX_PLANNED_RUNS} runs: take larger steps, or leave out --design");
+            fail!(UsageError::TooManyRuns(MAX_PLANNED_RUNS));
         }
         let Some(goal) = experiment.goal() else { return Ok(()) };
         if space.count() > MAX_CANDIDATES {
-            misuse!(
-                "there are over {MAX_CANDIDATES} sizes to search: take larger steps, or fix some inputs with --given"
-            );
+            fail!(UsageError::TooManySizes(MAX_CANDIDATES));
         }
         if let Some(target) =
             goal.targets.iter().find(|target| experiment.metric_index(&target.metric).is_none())
         {
-            misuse!(
-                "no run measures {}, only {}: add --capture '{0}=REGEX' or --tool",
-                target.metric,
-                experiment.metrics.join(", ")
-            );
+            fail!(UsageError::UnknownMetric {
+                metric: target.metric.clone(),
+                known: experiment.metrics.clone()
+            });
         }
         if let Some(target) = goal.targets.iter().find(|target| {
             target.metric == WALL_TIME
                 && target.bound != Bound::AtLeast
                 && self.timeout.as_secs_f64() < target.value
         }) {
-            misuse!(
-                "--timeout would end runs that meet {target}: raise it to at least {}s",
-                target.value.ceil()
-            );
+            fail!(UsageError::ShortTimeout(target.clone()));
         }
         if let Some(axis) =
             space.axes().iter().find(|axis| neighbour::is_setting(&axis.name) && axis.values.len() > 1)
         {
-            misuse!(
-                "a search would choose the quietest neighbour: fix it with --given {}=VALUE, or profile with no --target and then \
-                 run `plimsoll size --given {IO_LATENCY}=...`",
-                axis.name
-            );
+            fail!(UsageError::VariedNeighbour(axis.name.clone()));
         }
         Ok(())
     }
 
     fn check_limits(&self, space: &Space) -> Result<()> {
         let least = Limits::of(&space.settings(&space.smallest()));
+        let mut amounts = least.io.into_iter().chain([least.memory_bytes]).flatten();
         match self.subject {
             Subject::Unlimited => Ok(()),
             _ if least.cpu.is_some_and(|cores| cores < MIN_CPU) => {
-                misuse!("the kernel allows no CPU limit below {MIN_CPU}")
+                fail!(UsageError::CpuTooLow(MIN_CPU))
             }
-            _ if least
-                .io
-                .into_iter()
-                .chain([least.memory_bytes])
-                .flatten()
-                .any(|amount| amount < MIN_AMOUNT) =>
-            {
-                misuse!("a limit on memory or I/O cannot be below {MIN_AMOUNT}: start its range higher")
-            }
+            _ if amounts.any(|amount| amount < MIN_AMOUNT) => fail!(UsageError::AmountTooLow(MIN_AMOUNT)),
             Subject::Container(_) if least.has_io() => {
-                misuse!("Docker cannot change the I/O limits of a running container: use --image")
+                fail!(UsageError::ContainerIo)
             }
             _ => Ok(()),
         }
@@ -141,44 +117,36 @@ impl Job {
 
     fn check_placeholders(&self, space: &Space) -> Result<Vec<Warning>> {
         let (names, mut warnings) = (space.names(), Vec::new());
-        for (flag, template) in self.templates() {
+        for (option, template) in self.templates() {
             for used in template.placeholders().collect::<BTreeSet<_>>() {
                 let meant = names
                     .iter()
                     .find(|name| name.eq_ignore_ascii_case(used) || name.strip_prefix(used) == Some("_mib"));
                 match (space.axes().iter().find(|axis| axis.name == used), meant) {
-                    (Some(axis), _) if axis.values.len() > 1 && matches!(flag, "--setup" | "--cleanup") => {
-                        misuse!("{flag} runs once, so {{{used}}} has no value there: use --before or --after")
+                    (Some(axis), _) if axis.values.len() > 1 && matches!(option, "‹setup›" | "‹cleanup›") =>
+                    {
+                        fail!(UsageError::VariedInSetup { option, used: used.into() })
                     }
                     (Some(_), _) => {}
                     (None, Some(name)) => {
-                        misuse!("{flag} has {{{used}}}, but the input is named {name}: write {{{name}}}")
+                        fail!(UsageError::Misnamed { option, used: used.into(), name: name.clone() })
                     }
-                    (None, None) => warnings.push(Warning::new(
-                        "unknown_placeholder",
-                        format!("{{{used}}} in {flag} names no input, and is passed on as it is"),
-                    )),
+                    (None, None) => {
+                        warnings.push(JobWarning::UnknownPlaceholder { option, name: used.into() }.into())
+                    }
                 }
             }
         }
-        for setting in space
-            .settings(&space.largest())
-            .into_iter()
-            .filter(|setting| !neighbour::is_setting(&setting.name))
-        {
-            let (placeholder, variable) = (format!("{{{}}}", setting.name), variable_name(&setting.name));
+        for setting in space.settings(&space.largest()) {
+            let variable = variable_name(&setting.name);
             let is_limit =
                 self.subject != Subject::Unlimited && !Limits::of(std::slice::from_ref(&setting)).is_empty();
             let is_used = self.templates().any(|(_, template)| {
                 template.placeholders().any(|used| used == setting.name)
                     || template.0.iter().any(|word| word.contains(&variable))
             });
-            if !is_limit && !is_used {
-                let message = format!(
-                    "{} sets no limit and no command has {placeholder}, so it matters only if one reads ${variable}",
-                    setting.name
-                );
-                warnings.push(Warning::new("unused_input", message));
+            if !is_limit && !is_used && !neighbour::is_setting(&setting.name) {
+                warnings.push(JobWarning::UnusedInput { name: setting.name, variable }.into());
             }
         }
         Ok(warnings)

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{major, minor};
 
-use super::error::{Result, cannot, fail};
-use super::mounts::Mount;
+use super::error::{DriverError, Result, cannot};
+use super::procfs::{mounts, unescaped};
 
 /// A block device that the kernel can throttle.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,17 +25,14 @@ impl Disk {
         let device = if file.file_type().is_block_device() { file.rdev() } else { file.dev() };
         let disk = Self::numbered(device).or_else(|| {
             // Btrfs gives its files a device number of its own.
-            let (path, mounts) = (path.canonicalize().ok()?, Mount::all());
-            let holders = mounts.iter().filter(|mount| path.starts_with(&mount.point));
-            let source = &holders.max_by_key(|mount| mount.point.as_os_str().len())?.source;
-            Self::numbered(
-                fs::metadata(source).ok().filter(|node| node.file_type().is_block_device())?.rdev(),
-            )
+            let path = path.canonicalize().ok()?;
+            let holders =
+                mounts().into_iter().filter(|mount| path.starts_with(unescaped(&mount.mount_point)));
+            let source = holders.max_by_key(|mount| mount.mount_point.as_os_str().len())?.mount_source?;
+            let node = unescaped(source).metadata().ok().filter(|node| node.file_type().is_block_device())?;
+            Self::numbered(node.rdev())
         });
-        let Some(disk) = disk else {
-            fail!("{} is not on a local disk, but on something like tmpfs, overlay or NFS", path.display());
-        };
-        Ok(disk)
+        Ok(disk.ok_or_else(|| DriverError::NoDisk(path.into()))?)
     }
 
     fn numbered(device: u64) -> Option<Self> {

@@ -7,9 +7,10 @@ use std::{env, mem};
 
 use serde::{Deserialize, Serialize};
 
-use super::error::{Result, cannot, fail};
+use super::error::{Result, RunError, cannot, fail};
 use super::journal::{Journal, Undo};
-use super::process::{End, Ending, Process, Processes};
+use super::output::Exit;
+use super::process::{Process, Processes, Shutdown};
 use super::template::{Invocation, Template};
 
 /// Commands that run outside the limits. One that fails stops the experiment.
@@ -25,28 +26,28 @@ pub struct Hooks {
     pub cleanup: Option<Template>,
 }
 
-/// Runs the hook of `flag`. What it leaves in the background lives until the experiment ends.
+/// Runs the hook of `option`. What it leaves in the background lives until the experiment ends.
 pub(crate) fn run(
     journal: &mut Journal,
-    flag: &str,
+    option: &'static str,
     command: &Invocation,
     timeout: Duration,
     tick: impl FnMut() -> Result<()>,
 ) -> Result<()> {
-    let mut process = Process::start(journal, command, Ending::Terminate)?;
+    let mut process = Process::start(journal, command, Shutdown::Terminate)?;
     let end = process.wait(timeout, tick)?;
-    if end != End::TimedOut {
+    if end != Exit::TimedOut {
         if !process.tree.members().is_empty() {
-            journal.record(Processes(process.tree.clone(), Ending::Last))?;
+            journal.record(Processes(process.tree.clone(), Shutdown::Last))?;
         }
         process.disown(journal)?;
     }
-    require_success(flag, end, &process)
+    require_success(option, end, &process)
 }
 
-fn require_success(flag: &str, end: End, process: &Process) -> Result<()> {
+fn require_success(option: &'static str, end: Exit, process: &Process) -> Result<()> {
     if !end.is_success() {
-        fail!(showing process.output().excerpt(), "the {flag} hook {end}");
+        fail!(RunError::Hook { option, end }, process.output().excerpt());
     }
     Ok(())
 }
@@ -63,9 +64,7 @@ impl Cleanup {
     pub(crate) fn new(command: Invocation, timeout: Duration) -> Result<Self> {
         let folder = env::current_dir().map_err(cannot("read", Path::new(".")))?;
         let Some(folder) = folder.to_str().map(str::to_owned) else {
-            fail!(
-                "--cleanup cannot be saved for a later start, as the name of {folder:?} is not UTF-8: run profile in another folder"
-            );
+            fail!(RunError::FolderNotUtf8(folder));
         };
         Ok(Self { command, folder, timeout })
     }
@@ -82,17 +81,17 @@ impl Undo for Cleanup {
         // Its relative paths mean the folder of the start that recorded it.
         let enter = ["sh", "-c", r#"cd "$0" && exec "$@""#, &self.folder].map(String::from);
         command.words.splice(..0, enter);
-        let mut process = Process::start(journal, &command, Ending::Terminate)?;
+        let mut process = Process::start(journal, &command, Shutdown::Terminate)?;
         // One Ctrl-C asks for the clean-up, so only a further one ends it.
         let mut was_pressed = journal.ctrl_c.swap(false, Ordering::Relaxed);
         let end = process.wait(self.timeout, || {
             if journal.ctrl_c.swap(false, Ordering::Relaxed) && mem::replace(&mut was_pressed, true) {
-                fail!("the --cleanup hook was cut short: run `{}` by hand", self.command);
+                fail!(RunError::CleanupCutShort(self.command.to_string()));
             }
             Ok(())
         });
-        let has_exited = matches!(end, Ok(End::Exited(_)));
-        let outcome = end.and_then(|end| require_success("--cleanup", end, &process));
+        let has_exited = matches!(end, Ok(Exit::Exited(_)));
+        let outcome = end.and_then(|end| require_success("‹cleanup›", end, &process));
         if has_exited {
             process.release(journal)?;
         } else {
@@ -102,7 +101,7 @@ impl Undo for Cleanup {
     }
 
     fn done(&self) -> String {
-        "ran the --cleanup hook".into()
+        "ran the ‹cleanup› hook".into()
     }
 
     /// A broken hook would otherwise block every later start, even one that mends it.

@@ -1,6 +1,5 @@
 //! What to run.
 
-use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use plimsoll_core::experiment::{Limits, Space, WALL_TIME};
 use plimsoll_core::sizing::{Axis, Setting};
 use serde::Serialize;
 
-use super::error::{Result, misuse};
+use super::error::{Result, UsageError, fail};
 use super::process::require_program;
 use super::{Capture, Hooks, Neighbour, Subject, Template, Tool, neighbour};
 
@@ -27,6 +26,11 @@ pub struct Server {
     /// How long that may take.
     #[serde(skip)]
     pub ready_timeout: Duration,
+}
+
+impl Server {
+    /// The default of [`Self::ready_timeout`].
+    pub const READY_TIMEOUT: Duration = Duration::from_secs(60);
 }
 
 /// What to run, where, and how to read its results.
@@ -61,19 +65,32 @@ pub struct Job {
     pub io_path: Option<PathBuf>,
     /// Contention for that disk.
     pub neighbour: Option<Neighbour>,
-    /// What the runs are said to have run on.
+    /// What the runs are said to have run on. By default, this machine's processor.
     #[serde(skip)]
-    pub hardware: String,
+    pub hardware: Option<String>,
 }
 
-/// This machine's processor and how many it has, as in `AMD EPYC 7B13 x8`.
-pub fn this_hardware() -> String {
-    let about = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let values = |key: &'static str| {
-        about.lines().filter_map(move |line| line.split_once(':').filter(|(name, _)| name.trim() == key))
-    };
-    let model = values("model name").next().map_or(std::env::consts::ARCH, |(_, model)| model);
-    format!("{} x{}", model.split_whitespace().collect::<Vec<_>>().join(" "), values("processor").count())
+impl Default for Job {
+    fn default() -> Self {
+        let (subject, command, server, hooks, captures, tool) = Default::default();
+        let (evict, keep_cache, io_path, neighbour, hardware) = Default::default();
+        let (max_errors, timeout) = (0.01, Duration::from_secs(3600));
+        Self {
+            subject,
+            command,
+            server,
+            hooks,
+            captures,
+            tool,
+            max_errors,
+            timeout,
+            evict,
+            keep_cache,
+            io_path,
+            neighbour,
+            hardware,
+        }
+    }
 }
 
 impl Job {
@@ -89,10 +106,10 @@ impl Job {
             }
         }
         if vary.is_empty() && self.neighbour.is_none() {
-            misuse!("nothing is varied: add, for example, --vary cpu=0.25:2 --vary memory=128Mi:2Gi");
+            fail!(UsageError::NothingVaried);
         }
         if axes.len() > MAX_INPUTS {
-            misuse!("there are over {MAX_INPUTS} inputs: write those that do not vary into the command");
+            fail!(UsageError::TooManyInputs(MAX_INPUTS));
         }
         axes.iter().try_for_each(|axis| self.check_axis(axis))?;
         Ok(Space::new(axes))
@@ -107,26 +124,19 @@ impl Job {
         latency.into_iter().chain([WALL_TIME]).chain(captured).chain(preset).map(str::to_owned).collect()
     }
 
-    /// Each command, in the order in which they run, with the flag that gives it.
+    /// Each command, in the order in which they run, with the option that gives it.
     pub(crate) fn templates(&self) -> impl Iterator<Item = (&'static str, &Template)> {
         let server = self.server.as_ref();
         let all = [
-            ("--setup", self.hooks.setup.as_ref()),
-            ("--before", self.hooks.before.as_ref()),
-            ("--server", server.map(|server| &server.command)),
-            ("--ready", server.map(|server| &server.ready)),
+            ("‹setup›", self.hooks.setup.as_ref()),
+            ("‹before›", self.hooks.before.as_ref()),
+            ("‹server›", server.map(|server| &server.command)),
+            ("‹ready›", server.map(|server| &server.ready)),
             ("COMMAND", Some(&self.command)),
-            ("--after", self.hooks.after.as_ref()),
-            ("--cleanup", self.hooks.cleanup.as_ref()),
+            ("‹after›", self.hooks.after.as_ref()),
+            ("‹cleanup›", self.hooks.cleanup.as_ref()),
         ];
-        all.into_iter().filter_map(|(flag, template)| Some((flag, template?)))
-    }
-
-    /// Each command as it would run at `point`, with the flag that gives it.
-    pub fn commands(&self, space: &Space, point: &[usize]) -> Vec<(&'static str, String)> {
-        self.templates()
-            .map(|(flag, template)| (flag, template.fill(&space.settings(point)).to_string()))
-            .collect()
+        all.into_iter().filter_map(|(option, template)| Some((option, template?)))
     }
 
     /// Whether it is left to Plimsoll to find the files that would evade a limit from the page cache.
@@ -140,15 +150,15 @@ impl Job {
         self.finds_files(space) && self.evict.is_empty()
     }
 
-    /// Whether the command of `flag` runs in the image rather than here.
-    pub(crate) fn is_in_image(&self, flag: &str) -> bool {
+    /// Whether the command of `option` runs in the image rather than here.
+    pub(crate) fn is_in_image(&self, option: &str) -> bool {
         matches!(self.subject, Subject::Image { .. })
-            && flag == if self.server.is_some() { "--server" } else { "COMMAND" }
+            && option == if self.server.is_some() { "‹server›" } else { "COMMAND" }
     }
 
     /// Fails on a program that is missing. Set-up may yet build or install one.
     pub(crate) fn require_programs(&self, space: &Space) -> Result<()> {
-        let local = self.templates().filter(|(flag, _)| !self.is_in_image(flag));
+        let local = self.templates().filter(|(option, _)| !self.is_in_image(option));
         let mut early = local.filter(|_| self.hooks.before.is_none());
         early.try_for_each(|(_, template)| {
             require_program(template.fill(&space.settings(&space.largest())).program())

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::error::{Result, cannot, fail};
+use super::error::{ProfileError, Result, RunsFileError, cannot, fail};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -76,7 +76,7 @@ pub(crate) fn lock(file: &File, runs: &Path) -> Result<()> {
     match file.try_lock() {
         Ok(()) => Ok(()),
         Err(TryLockError::WouldBlock) => {
-            fail!("another profile is writing {}: wait for it, or choose another --out", runs.display())
+            fail!(RunsFileError::Locked(runs.into()))
         }
         Err(TryLockError::Error(error)) => Err(cannot("lock", runs)(error)),
     }
@@ -107,7 +107,7 @@ impl Journal {
             .open(&path)
             .map_err(cannot("open", &path))?;
         lock(&file, runs)?;
-        // Names must differ between starts, so this is the one thing that --seed does not decide.
+        // Names must differ between starts, so this is the one thing that the seed does not decide.
         let token = RandomState::new().hash_one(std::process::id());
         let mut journal =
             Self { path, file, pending: BTreeMap::new(), next: 0, token, names: 0, ctrl_c: Arc::default() };
@@ -119,12 +119,10 @@ impl Journal {
     fn read(&mut self, readers: &[Reader]) -> Result<()> {
         let mut bytes = Vec::new();
         self.file.read_to_end(&mut bytes).map_err(cannot("read", &self.path))?;
-        let (shown, about) = (self.path.display(), self.file.metadata().map_err(cannot("read", &self.path))?);
+        let about = self.file.metadata().map_err(cannot("read", &self.path))?;
         let is_private = about.uid() == rustix::process::geteuid().as_raw() && about.mode() & 0o022 == 0;
         if !bytes.is_empty() && !is_private {
-            fail!(
-                "{shown} names commands to run, and another user could have written it: run --restore as its owner, or delete it"
-            );
+            fail!(RunsFileError::JournalNotPrivate(self.path.clone()));
         }
         let mut whole = 0;
         for (index, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
@@ -139,10 +137,7 @@ impl Journal {
                     self.pending.insert(entry, undo);
                 }
                 Ok(Line::Done(entry)) => drop(self.pending.remove(&entry)),
-                _ => fail!(
-                    "{shown}, line {}: this is damaged or from another version of Plimsoll; undo what it lists by hand, and delete it",
-                    index + 1
-                ),
+                _ => fail!(RunsFileError::JournalDamaged { path: self.path.clone(), line: index + 1 }),
             }
             whole += line.len() as u64;
         }
@@ -210,7 +205,10 @@ impl Journal {
                 Err(error) => failures.push(error),
             }
         }
-        failures.into_iter().reduce(|all, next| all.and("; ", &next)).map_or(Ok(done), Err)
+        failures
+            .into_iter()
+            .reduce(|all, next| ProfileError::Both(all.into(), next.into()))
+            .map_or(Ok(done), Err)
     }
 
     /// Undoes everything, and removes the file unless something is left to do.
@@ -219,11 +217,7 @@ impl Journal {
         if self.pending.is_empty() {
             fs::remove_file(&self.path).map_err(cannot("remove", &self.path))?;
         } else if let Err(error) = outcome {
-            let shown = self.path.display();
-            fail!(
-                showing error.excerpt(),
-                "{error}; {shown} lists what is left to undo: try again with --restore, or undo it by hand and delete that file"
-            );
+            fail!(ProfileError::NotUndone(error.into(), self.path));
         }
         outcome
     }

@@ -4,10 +4,14 @@
 //!
 //! A [`Job`] says what to run and where. [`Session::run`] makes the runs that an experiment asks
 //! for, appends each to the file of runs, and leaves nothing else behind.
+//!
+//! It builds on any Unix, and is empty elsewhere. Making a run needs Linux.
+#![cfg(unix)]
 
 mod answer;
 mod cache;
 mod capture;
+mod caveats;
 mod checks;
 mod disk;
 mod drivers;
@@ -15,10 +19,10 @@ mod error;
 mod hooks;
 mod job;
 mod journal;
-mod mounts;
 mod neighbour;
 mod output;
 mod process;
+mod procfs;
 mod recovery;
 mod runner;
 mod runs_file;
@@ -29,12 +33,12 @@ mod trial;
 pub use answer::{PlannedCommand, Preview, Profile, Restored};
 pub use capture::{Capture, Tool};
 pub use drivers::Subject;
-pub use error::ProfileError;
+pub use error::{ProfileError, UsageError};
 pub use hooks::Hooks;
-pub use job::{Job, Server, this_hardware};
+pub use job::{Job, Server};
 pub use neighbour::Neighbour;
 pub use output::Excerpt;
 pub use recovery::restore;
 pub use runner::Event;
-pub use session::{Findings, Session};
+pub use session::Session;
 pub use template::Template;

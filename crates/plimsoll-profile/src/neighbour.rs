@@ -15,9 +15,9 @@ use serde::Serialize;
 
 use super::capture::documents;
 use super::disk::Disk;
-use super::error::{Result, cannot, fail, misuse};
+use super::error::{Result, RunError, UsageError, cannot, fail};
 use super::journal::Journal;
-use super::process::{Ending, Process, TICK, require_program, signal};
+use super::process::{Process, Shutdown, TICK, require_program, signal};
 use super::template::Invocation;
 
 const PATTERN: &str = "neighbour_pattern";
@@ -36,7 +36,7 @@ const MIN_BYTES: u64 = 16 << 20;
 /// Enough reads for a steady mean within seconds, and too few to be contention themselves.
 const PROBE_IOPS: u32 = 100;
 /// How long fio may take to start or stop.
-const PATIENCE: Duration = Duration::from_secs(30);
+const FIO_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Where the neighbour works.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -45,6 +45,11 @@ pub struct Neighbour {
     pub folder: PathBuf,
     /// The size of its scratch file.
     pub bytes: u64,
+}
+
+impl Neighbour {
+    /// The default of [`Self::bytes`].
+    pub const BYTES: u64 = 1 << 30;
 }
 
 /// Whether an input sets the neighbour.
@@ -58,43 +63,36 @@ pub(crate) fn check(name: &str, value: &Value) -> Result<()> {
         |most| value.number().is_some_and(|number| number.fract() == 0.0 && (1.0..=most).contains(&number));
     match name {
         PATTERN if !PATTERNS.contains(&value.to_string().as_str()) => {
-            misuse!("{name}={value} is not one of {}", PATTERNS.join(", "))
+            fail!(UsageError::UnknownPattern { value: value.clone(), known: &PATTERNS })
         }
         DEPTH if !is_whole_up_to(MAX_DEPTH) => {
-            misuse!("{name}={value} is not a whole number from 1 to {MAX_DEPTH}")
+            fail!(UsageError::NotWhole { name: DEPTH, value: value.clone(), max: MAX_DEPTH })
         }
         BLOCK if !is_whole_up_to(MAX_BLOCK_KIB) => {
-            misuse!("{name}={value} is not a whole number from 1 to {MAX_BLOCK_KIB}")
+            fail!(UsageError::NotWhole { name: BLOCK, value: value.clone(), max: MAX_BLOCK_KIB })
         }
         _ => Ok(()),
     }
 }
 
 /// The neighbour's file. It has no name, so the kernel frees it however Plimsoll ends.
-pub(crate) struct Scratch {
+pub(crate) struct ScratchFile {
     file: File,
     bytes: u64,
 }
 
-impl Scratch {
+impl ScratchFile {
     pub(crate) fn new(neighbour: &Neighbour, tick: impl Fn() -> Result<()>) -> Result<Self> {
         let (folder, bytes) = (neighbour.folder.as_path(), neighbour.bytes);
         if !folder.is_dir() {
-            fail!(
-                "{} is not a folder: the neighbour makes a file of its own, and never uses a device",
-                folder.display()
-            );
+            fail!(RunError::NeighbourFolder(folder.into()));
         }
         require_program("fio")?;
         Disk::behind(folder)?;
         let space = rustix::fs::statvfs(folder).map_err(|error| cannot("read", folder)(error.into()))?;
         let most = space.f_bavail.saturating_mul(space.f_frsize) / 2;
         if !(MIN_BYTES..=most).contains(&bytes) {
-            fail!(
-                "--neighbour-size must be from 16Mi to half the free space in {}, {}Mi",
-                folder.display(),
-                most >> 20
-            );
+            fail!(RunError::NeighbourSize { folder: folder.into(), max_mib: most >> 20 });
         }
         let mut file = tempfile::tempfile_in(folder).map_err(cannot("write in", folder))?;
         // Holes and zeros would be read without troubling the disk.
@@ -126,7 +124,7 @@ impl Scratch {
             "fio --output-format=json --thread --direct=1 --invalidate=0 --allow_file_create=0 --time_based --runtime={} \
              --filename=/proc/{}/fd/{} --size={} \
              --name=probe --ioengine=psync --rw=randread --bs=4k --rate_iops={PROBE_IOPS} --rate_process=poisson",
-            timeout.saturating_add(PATIENCE).as_secs(),
+            timeout.saturating_add(FIO_TIMEOUT).as_secs(),
             std::process::id(),
             self.file.as_raw_fd(),
             self.bytes,
@@ -137,10 +135,10 @@ impl Scratch {
                 " --name=neighbour --ioengine=libaio --rw={pattern} --iodepth={depth} --bs={block}k"
             );
         }
-        let mut fio = Process::start(journal, &Invocation::new(line.split(' ')), Ending::Kill)?;
+        let mut fio = Process::start(journal, &Invocation::new(line.split(' ')), Shutdown::Kill)?;
         while !has_begun(fio.id) {
-            if fio.poll(TICK).is_some() || fio.elapsed() > PATIENCE {
-                fail!(showing fio.finish(journal)?.excerpt(), "the neighbour, fio, did not start");
+            if fio.poll(TICK).is_some() || fio.elapsed() > FIO_TIMEOUT {
+                fail!(RunError::NeighbourNotStarted, fio.finish(journal)?.excerpt());
             }
         }
         Ok(Contention(fio))
@@ -163,24 +161,24 @@ pub(crate) struct Contention(Process);
 
 /// What a neighbour did, and what that did to the disk.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Pressure {
+pub(crate) struct NeighbourStats {
     pub(crate) iops: f64,
     /// The mean latency of small reads beside it.
     pub(crate) probe_latency_ms: Option<f64>,
 }
 
 impl Contention {
-    pub(crate) fn stop(mut self, journal: &mut Journal) -> Result<Pressure> {
+    pub(crate) fn stop(mut self, journal: &mut Journal) -> Result<NeighbourStats> {
         // On SIGINT, fio ends its jobs and prints their results.
         signal(&self.0.tree.members(), Signal::INT);
-        self.0.wait(self.0.elapsed() + PATIENCE, || Ok(()))?;
+        self.0.wait(self.0.elapsed() + FIO_TIMEOUT, || Ok(()))?;
         let output = self.0.finish(journal)?;
         let report = documents(&output.stdout).pop().unwrap_or_default();
         let (probe, neighbour) = (&report["jobs"][0], &report["jobs"][1]);
         if probe["error"] != 0 || neighbour["error"].as_i64().is_some_and(|code| code != 0) {
-            fail!(showing output.excerpt(), "the neighbour, fio, failed");
+            fail!(RunError::NeighbourFailed, output.excerpt());
         }
-        Ok(Pressure {
+        Ok(NeighbourStats {
             iops: ["read", "write"]
                 .iter()
                 .filter_map(|way| neighbour[way]["iops"].as_f64())

@@ -1,22 +1,56 @@
-//! What a command prints, kept within bounds.
+//! How a command ends, and what it prints, kept within bounds.
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
 use std::time::Duration;
+use std::{fmt, thread};
 
 /// Only this much of the end of each stream is kept. Benchmarks print their results last.
 const MAX_BYTES: usize = 16 << 20;
 /// How long to wait for a stream to close. A daemon that the command left may never close it.
-const CLOSING: Duration = Duration::from_millis(500);
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 const EXCERPT_LINES: usize = 8;
 const INLINE_LINES: usize = 3;
 const EXCERPT_WIDTH: usize = 240;
+
+/// How a command ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    /// By itself, or by a signal.
+    Exited(ExitStatus),
+    /// It was still running at its time limit.
+    TimedOut,
+}
+
+impl Exit {
+    pub(crate) fn code(self) -> Option<i32> {
+        match self {
+            Self::Exited(status) => status.code(),
+            Self::TimedOut => None,
+        }
+    }
+
+    pub(crate) fn is_success(self) -> bool {
+        self.code() == Some(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TimedOut => out.write_str("timed out"),
+            Self::Exited(status) => match status.code() {
+                Some(code) => write!(out, "exited with {code}"),
+                None => write!(out, "was killed by signal {}", status.signal().unwrap_or_default()),
+            },
+        }
+    }
+}
 
 /// What a command wrote to its two streams, which need not be text.
 #[derive(Debug, Clone, Default)]
@@ -126,7 +160,7 @@ impl Drain {
     }
 
     pub(crate) fn bytes(&self) -> Vec<u8> {
-        let _ = self.closed.recv_timeout(CLOSING);
+        let _ = self.closed.recv_timeout(CLOSE_TIMEOUT);
         let mut kept = self.tail.0.lock().unwrap_or_else(PoisonError::into_inner);
         kept.make_contiguous().to_vec()
     }

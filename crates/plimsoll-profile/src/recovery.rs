@@ -16,7 +16,7 @@ const READERS: [Reader; 7] = [
     read_as::<cgroup::Folder>,
     read_as::<cgroup::OwnGroup>,
     read_as::<docker::Created>,
-    read_as::<container::Saved>,
+    read_as::<container::Container>,
     read_as::<libvirt::Saved>,
     read_as::<Cleanup>,
 ];

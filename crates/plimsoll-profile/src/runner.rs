@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use plimsoll_core::Warning;
 use plimsoll_core::experiment::{Experiment, Limits, Point, Record, Role, Step, Stop};
 use plimsoll_core::model::Status;
 use plimsoll_core::sizing::Setting;
 
 use super::cache::{DataFiles, evict_named};
 use super::drivers::Driver;
-use super::error::{Result, fail};
+use super::error::{Result, RunError, fail};
 use super::hooks::{self, Cleanup};
 use super::journal::Journal;
-use super::neighbour::Scratch;
+use super::neighbour::ScratchFile;
 use super::runs_file::RunsFile;
 use super::trial::Trial;
 use super::{Excerpt, Job, Subject, Template};
@@ -25,11 +26,16 @@ const MAX_RESTARTS: usize = 5;
 
 /// What happens during a session, for a display of progress.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub enum Event<'a> {
+    /// Likely slips in the job, before any run. The result repeats them.
+    Warnings(&'a [Warning]),
     /// Something that the user should know, in one line.
     Note(&'a str),
     /// A size is about to be run.
     Starting {
+        /// The inputs and metrics.
+        experiment: &'a Experiment,
         /// The size.
         point: &'a Point,
         /// The best size so far, in a search.
@@ -39,6 +45,8 @@ pub enum Event<'a> {
     },
     /// A run is on the disk.
     Finished {
+        /// The inputs and metrics.
+        experiment: &'a Experiment,
         /// The runs so far, with this one last.
         records: &'a [Record],
         /// Why it failed, if it did.
@@ -51,11 +59,11 @@ pub enum Event<'a> {
 /// What lasts from the set-up to the clean-up.
 struct Setup {
     driver: Box<dyn Driver>,
-    scratch: Option<Scratch>,
+    scratch: Option<ScratchFile>,
 }
 
 /// The state of one session's runs.
-pub(crate) struct Runner<'a, 'b> {
+pub(crate) struct Runner<'a> {
     pub(crate) job: &'a Job,
     pub(crate) experiment: &'a Experiment,
     /// The file of runs.
@@ -66,14 +74,14 @@ pub(crate) struct Runner<'a, 'b> {
     /// The workload's files, where they would evade a limit.
     pub(crate) files: Option<DataFiles>,
     pub(crate) runs: RunsFile<'a>,
-    pub(crate) observe: &'b mut dyn FnMut(Event),
+    pub(crate) observe: &'a dyn Fn(Event),
     pub(crate) resumed: usize,
     pub(crate) ceiling: Limits,
     /// Why the latest failed run did, and what it printed.
     pub(crate) failure: (String, Excerpt),
 }
 
-impl Runner<'_, '_> {
+impl Runner<'_> {
     pub(crate) fn make_runs(&mut self) -> Result<Stop> {
         let mut setup = None;
         loop {
@@ -98,26 +106,14 @@ impl Runner<'_, '_> {
         self.tell_notes();
         let (note, excerpt) = std::mem::take(&mut self.failure);
         if stop == Stop::Outage {
-            fail!(
-                showing excerpt,
-                "{lost} runs in a row failed, the last at a size that had worked: {note}. They say nothing about size, \
-                 so they are marked void in {}. Mend the cause, and the same command resumes",
-                self.path.display()
-            );
+            fail!(RunError::Outage { lost, note, path: self.path.into() }, excerpt);
         }
         // To a search, too little memory at every size is an answer.
         let is_answer =
             self.experiment.goal().is_some() && self.runs.records.iter().all(|run| run.status == Status::Oom);
         if !is_answer && !self.runs.records.iter().any(Record::has_succeeded) {
-            let advice = match self.runs.records.last().map(|run| run.status) {
-                Some(Status::Oom) => ". Allow more memory",
-                Some(Status::Timeout) if self.job.server.is_some() => {
-                    ". Check --ready, or raise --ready-timeout or --timeout"
-                }
-                Some(Status::Timeout) => ". Raise --timeout, or allow larger sizes",
-                _ => "",
-            };
-            fail!(showing excerpt, "every run failed, so there is nothing to learn about size. The last time, {note}{advice}");
+            let last = self.runs.records.last().map(|run| run.status);
+            fail!(RunError::AllFailed { note, last, has_server: self.job.server.is_some() }, excerpt);
         }
         Ok(stop)
     }
@@ -138,10 +134,10 @@ impl Runner<'_, '_> {
         if let Some(cleanup) = &job.hooks.cleanup {
             self.journal.record(Cleanup::new(cleanup.fill(&fixed), timeout)?)?;
         }
-        self.hook("--setup", job.hooks.setup.as_ref(), &fixed, timeout)?;
+        self.hook("‹setup›", job.hooks.setup.as_ref(), &fixed, timeout)?;
         job.require_programs(&experiment.space)?;
         let driver = early.map_or_else(|| self.connect(), Ok)?;
-        let scratch = job.neighbour.as_ref().map(|neighbour| Scratch::new(neighbour, self.tick));
+        let scratch = job.neighbour.as_ref().map(|neighbour| ScratchFile::new(neighbour, self.tick));
         Ok(Setup { driver, scratch: scratch.transpose()? })
     }
 
@@ -152,7 +148,7 @@ impl Runner<'_, '_> {
             [space.smallest(), space.largest()].map(|point| Limits::of(&space.settings(&point)));
         let driver = job.subject.connect(&mut self.journal, &largest, job.io_path.as_deref())?;
         let mark = self.journal.mark();
-        [smallest, largest].iter().try_for_each(|limits| driver.rehearse(&mut self.journal, limits))?;
+        [smallest, largest].iter().try_for_each(|limits| driver.check_limits(&mut self.journal, limits))?;
         if job.finds_files(space) {
             let view = driver.files(&mut self.journal)?;
             self.files = view.map(|view| DataFiles::new(view, &job.evict, job.subject.is_running()));
@@ -161,7 +157,7 @@ impl Runner<'_, '_> {
         let commands = driver.how_to_restore();
         if !commands.is_empty() {
             let advice = format!(
-                "should Plimsoll be killed, restore the limits with `plimsoll profile --restore --out {}`, or:",
+                "should Plimsoll be killed, restore the limits with `plimsoll profile ‹restore› ‹out={}›`, or:",
                 path.display()
             );
             (self.observe)(Event::Note(&advice));
@@ -173,14 +169,14 @@ impl Runner<'_, '_> {
 
     fn hook(
         &mut self,
-        flag: &str,
+        option: &'static str,
         hook: Option<&Template>,
         settings: &[Setting],
         timeout: Duration,
     ) -> Result<()> {
         let tick = self.tick;
         tick()?;
-        hook.map_or(Ok(()), |hook| hooks::run(&mut self.journal, flag, &hook.fill(settings), timeout, tick))
+        hook.map_or(Ok(()), |hook| hooks::run(&mut self.journal, option, &hook.fill(settings), timeout, tick))
     }
 
     /// Runs one size until a run counts. A server lives through its warm-up; anything else starts anew.
@@ -188,44 +184,32 @@ impl Runner<'_, '_> {
         let Self { job, experiment, tick, .. } = *self;
         let settings = experiment.space.settings(point);
         let mut warming =
-            Warming { runs: Vec::new(), is_first: self.runs.records.len() == self.resumed, role, best };
+            Visit { runs: Vec::new(), is_first: self.runs.records.len() == self.resumed, role, best };
         let mut restarts = 0;
         loop {
-            self.hook("--before", job.hooks.before.as_ref(), &settings, job.timeout)?;
+            self.hook("‹before›", job.hooks.before.as_ref(), &settings, job.timeout)?;
             self.evict(&settings)?;
             let mark = self.journal.mark();
-            let mut enclosure = setup.driver.enclose(&mut self.journal, &Limits::of(&settings))?;
-            let baseline = enclosure.counters(&mut self.journal)?;
+            let mut applied = setup.driver.apply(&mut self.journal, &Limits::of(&settings))?;
+            let baseline = applied.counters(&mut self.journal)?;
             let scratch = setup.scratch.as_ref();
-            let mut trial = Trial {
-                job,
-                experiment,
-                tick,
-                scratch,
-                point,
-                enclosure,
-                baseline,
-                server: None,
-                watch: None,
-            };
-            let mut verdict = self.run_once(&mut trial, &mut warming);
-            while job.server.is_some() && matches!(verdict, Ok(Verdict::Warmup)) {
-                verdict = self.run_once(&mut trial, &mut warming);
+            let mut trial =
+                Trial { job, experiment, tick, scratch, point, applied, baseline, server: None, watch: None };
+            let mut outcome = self.run_once(&mut trial, &mut warming);
+            while job.server.is_some() && matches!(outcome, Ok(RunOutcome::Warmup)) {
+                outcome = self.run_once(&mut trial, &mut warming);
             }
-            let relaxed = trial.enclosure.relax();
+            let relaxed = trial.applied.relax();
             drop(trial);
-            let verdict = verdict?;
+            let outcome = outcome?;
             relaxed?;
             self.journal.unwind(mark)?;
-            self.hook("--after", job.hooks.after.as_ref(), &settings, job.timeout)?;
-            match verdict {
-                Verdict::Counts => return Ok(()),
-                Verdict::Warmup => {}
-                Verdict::Cached(path) if restarts == MAX_RESTARTS => fail!(
-                    "each run reads other files that were cached at no charge to it, such as {}: name their folder with --evict",
-                    path.display()
-                ),
-                Verdict::Cached(_) => {
+            self.hook("‹after›", job.hooks.after.as_ref(), &settings, job.timeout)?;
+            match outcome {
+                RunOutcome::Counts => return Ok(()),
+                RunOutcome::Warmup => {}
+                RunOutcome::Cached(path) if restarts == MAX_RESTARTS => fail!(RunError::AlwaysCached(path)),
+                RunOutcome::Cached(_) => {
                     restarts += 1;
                     warming.runs.clear();
                 }
@@ -256,9 +240,10 @@ impl Runner<'_, '_> {
     }
 
     /// Makes and saves one run.
-    fn run_once(&mut self, trial: &mut Trial, warming: &mut Warming) -> Result<Verdict> {
+    fn run_once(&mut self, trial: &mut Trial, warming: &mut Visit) -> Result<RunOutcome> {
         let Self { job, experiment, .. } = *self;
         (self.observe)(Event::Starting {
+            experiment,
             point: trial.point,
             best: warming.best,
             records: &self.runs.records,
@@ -273,7 +258,7 @@ impl Runner<'_, '_> {
                 self.runs.append_void(&run, started)?;
                 self.runs.notes.push(format!("a run does not count, and is made again: {}", run.note));
                 self.tell_notes();
-                return Ok(Verdict::Cached(path));
+                return Ok(RunOutcome::Cached(path));
             }
             run.record.usage.evicted_mib = files.evicted_mib();
             if files.has_evicted_data() && job.evict.is_empty() {
@@ -287,6 +272,7 @@ impl Runner<'_, '_> {
         self.runs.append(&run, started)?;
         self.tell_notes();
         (self.observe)(Event::Finished {
+            experiment,
             records: &self.runs.records,
             note: &run.note,
             excerpt: &run.excerpt,
@@ -294,12 +280,12 @@ impl Runner<'_, '_> {
         if run.record.status != Status::Ok {
             self.failure = (run.note, run.excerpt);
         }
-        Ok(if is_warming { Verdict::Warmup } else { Verdict::Counts })
+        Ok(if is_warming { RunOutcome::Warmup } else { RunOutcome::Counts })
     }
 }
 
 /// What becomes of a run.
-enum Verdict {
+enum RunOutcome {
     Counts,
     Warmup,
     /// It is void, since it used this file or folder at no charge.
@@ -307,7 +293,7 @@ enum Verdict {
 }
 
 /// The state of one visit to a size.
-struct Warming<'a> {
+struct Visit<'a> {
     /// Its runs so far.
     runs: Vec<Record>,
     /// Whether it is the session's first.

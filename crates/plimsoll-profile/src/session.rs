@@ -2,29 +2,17 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
-use plimsoll_core::Warning;
-use plimsoll_core::experiment::{Experiment, Limits, Record, Stop};
+use plimsoll_core::experiment::{Experiment, Limits, Record};
+use plimsoll_core::{Cancel, Warning};
 
-use super::error::{ProfileError, Result};
+use super::caveats::JobWarning;
+use super::error::{ProfileError, Result, RunError, fail};
 use super::recovery::open_journal;
 use super::runner::{Event, Runner};
 use super::runs_file::{Locked, RunsFile};
-use super::{Job, Subject};
-
-/// What a session leaves.
-#[derive(Debug, Clone)]
-pub struct Findings {
-    /// Every run in the file.
-    pub records: Vec<Record>,
-    /// How many of them were there already.
-    pub resumed: usize,
-    /// Why it ended.
-    pub stop: Stop,
-    /// Reasons to doubt the runs.
-    pub warnings: Vec<Warning>,
-}
+use super::{Job, Profile, Subject};
 
 /// What a session needs.
 #[derive(Clone, Copy)]
@@ -35,22 +23,28 @@ pub struct Session<'a> {
     pub experiment: &'a Experiment,
     /// The file of runs.
     pub path: &'a Path,
+    /// The inputs that are no part of a size.
+    pub given: &'a [String],
+    /// What [`Job::check`] warned of.
+    pub warnings: &'a [Warning],
     /// Set from outside to stop.
-    pub interrupted: &'a AtomicBool,
+    pub cancel: &'a Cancel,
     /// Set as well by each Ctrl-C. A second one ends the clean-up hook.
     pub ctrl_c: &'a Arc<AtomicBool>,
 }
 
 impl Session<'_> {
     /// Makes the runs that the file still lacks.
-    pub fn run(self, observe: &mut dyn FnMut(Event)) -> Result<Findings> {
+    pub fn run(self, observe: &dyn Fn(Event)) -> Result<Profile> {
         let locked = Locked::open(self.path)?;
-        let findings = self.run_locked(&locked, observe);
+        let profile = self.run_locked(&locked, observe);
         locked.remove_if_empty();
-        findings
+        profile
     }
 
-    fn run_locked(self, locked: &Locked, observe: &mut dyn FnMut(Event)) -> Result<Findings> {
+    fn run_locked(self, locked: &Locked, observe: &dyn Fn(Event)) -> Result<Profile> {
+        // A slip is cheapest to mend before the first run.
+        observe(Event::Warnings(self.warnings));
         for done in open_journal(self.path, self.ctrl_c)?.close()? {
             observe(Event::Note(&format!("after an earlier start that was killed: {done}")));
         }
@@ -58,7 +52,7 @@ impl Session<'_> {
         let resumed = runs.records.len();
         let tick = || {
             locked.lock_again();
-            if self.interrupted.load(Ordering::Relaxed) { Err(ProfileError::Interrupted) } else { Ok(()) }
+            if self.cancel.is_set() { Err(ProfileError::Interrupted) } else { Ok(()) }
         };
         let mut runner = Runner {
             job: self.job,
@@ -76,22 +70,38 @@ impl Session<'_> {
         runner.tell_notes();
         let stop = runner.make_runs().and_then(|stop| runner.conclude(stop));
         let stop = match (stop, runner.journal.close()) {
-            (Err(first), Err(second)) => return Err(first.and("; and in cleaning up, ", &second)),
+            (Err(first), Err(second)) => return Err(ProfileError::AndInCleanup(first.into(), second.into())),
             (stop, closed) => closed.and(stop)?,
         };
-        let (records, resumed) = (runner.runs.records, runner.resumed);
-        let mut warnings = self.experiment.warnings(&records, &runner.ceiling);
+        let Self { job, experiment, path, given, .. } = self;
+        let (records, may_be_cached) = (runner.runs.records, job.relies_on_finding_files(&experiment.space));
+        let mut sizing =
+            experiment.goal().map(|goal| goal.sizing(experiment, &records, given)).transpose()?;
+        let size = sizing.as_ref().and_then(|sizing| sizing.allocation.as_ref());
+        if let Some(cause) = size.and_then(|size| experiment.unenforced(&records, size, may_be_cached)) {
+            fail!(RunError::Unenforced(path.into(), cause));
+        }
+        let mut warnings = self.warnings.to_vec();
+        warnings.extend(sizing.iter_mut().flat_map(|sizing| std::mem::take(&mut sizing.warnings)));
+        warnings.extend(experiment.warnings(&records, &runner.ceiling));
         let is_uncounted = |run: &Record| run.usage.cpu.or(run.usage.peak_memory_mib).is_none();
-        if self.job.subject != Subject::Unlimited && records.iter().all(is_uncounted) {
-            let message = "nothing shows that the limits held, as no run's counters could be read: the runs may be too short, or on another machine";
-            warnings.push(Warning::new("no_counters", message));
+        if job.subject != Subject::Unlimited && records.iter().all(is_uncounted) {
+            warnings.push(JobWarning::NoCounters.into());
         }
-        let may_be_cached = self.job.relies_on_finding_files(&self.experiment.space);
         if may_be_cached && records.iter().any(|run| run.has_succeeded() && run.usage.evicted_mib.is_none()) {
-            let message = "the workload's files could not all be found and dropped from the page cache, so some may have cost it no memory or I/O: \
-                run as root with the data on a disk, or name them with --evict";
-            warnings.push(Warning::new("cache_unchecked", message));
+            warnings.push(JobWarning::CacheUnchecked.into());
         }
-        Ok(Findings { records, resumed, stop, warnings })
+        Ok(Profile {
+            sizing,
+            out: path.display().to_string(),
+            driver: (&job.subject).into(),
+            design: (&experiment.design).into(),
+            metric: experiment.main_metric_name().to_owned(),
+            runs: records.len(),
+            resumed: runner.resumed,
+            stop,
+            sizes: experiment.sizes(&records, given),
+            warnings,
+        })
     }
 }

@@ -9,7 +9,7 @@ use plimsoll_core::sizing::Setting;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use super::error::{ProfileError, Result, misuse};
+use super::error::{ProfileError, Result, UsageError, fail};
 
 /// `{name}`, with the sign before it that makes it a shell's or curl's own.
 static PLACEHOLDER: LazyLock<Regex> =
@@ -62,9 +62,7 @@ impl Template {
             && !value.chars().all(is_plain)
         {
             let variable = variable_name(name);
-            misuse!(
-                "the shell would read the value {value:?} of {{{name}}} as code: write \"${variable}\" in its script instead"
-            );
+            fail!(UsageError::ValueAsCode { name: name.into(), value: value.into(), variable });
         }
         Ok(())
     }
@@ -82,12 +80,10 @@ impl FromStr for Template {
     /// Splits a line into words, with a shell's quoting and nothing else of a shell.
     fn from_str(line: &str) -> Result<Self> {
         let Some(words) = shlex::split(line) else {
-            misuse!("a quote is not closed");
+            fail!(UsageError::OpenQuote);
         };
         if let Some(operator) = words.iter().find(|word| SHELL_OPERATORS.contains(&word.as_str())) {
-            misuse!(
-                "no shell reads this command, so {operator} would be an argument: write sh -c '...', or name a script"
-            );
+            fail!(UsageError::ShellOperator(operator.clone()));
         }
         Ok(Self(words))
     }

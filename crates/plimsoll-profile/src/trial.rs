@@ -4,17 +4,17 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::experiment::{Experiment, Point, Record, Role, WALL_TIME};
 use plimsoll_core::model::Status;
-use plimsoll_core::sizing::Setting;
+use plimsoll_core::sizing::{Setting, Target};
 use plimsoll_core::units::show_duration;
 
 use super::cache::{DataFiles, Watch};
-use super::drivers::{Counters, Enclosure, cgroup};
-use super::error::{Result, fail};
+use super::drivers::{AppliedLimits, Counters, cgroup};
+use super::error::{Result, RunError, fail};
 use super::job::IO_LATENCY;
 use super::journal::Journal;
-use super::neighbour::Scratch;
-use super::output::{Excerpt, Output};
-use super::process::{End, Ending, Process};
+use super::neighbour::ScratchFile;
+use super::output::{Excerpt, Exit, Output};
+use super::process::{Process, Shutdown};
 use super::{Job, Server};
 
 /// The pause between two readiness checks.
@@ -23,7 +23,7 @@ const READY_POLL: Duration = Duration::from_millis(100);
 const EARLY_CHECK: Duration = Duration::from_secs(1);
 /// Counters are sampled at this share of the time so far, which is what the last sample can miss.
 const SAMPLING_SHARE: f64 = 0.02;
-const LONGEST_SAMPLING_GAP: Duration = Duration::from_millis(250);
+const MAX_SAMPLING_GAP: Duration = Duration::from_millis(250);
 
 /// A run, and what is written beside it.
 #[derive(Debug, Clone)]
@@ -41,13 +41,9 @@ pub(crate) struct Measurement {
 
 impl Measurement {
     /// Marks it as failed, unless it is already. The first cause found is the one nearest the root.
-    fn blame(&mut self, status: Status, note: String, output: &Output) {
-        self.blame_showing(status, note, || output.excerpt());
-    }
-
-    fn blame_showing(&mut self, status: Status, note: String, excerpt: impl FnOnce() -> Excerpt) {
+    fn mark_failed(&mut self, status: Status, note: String, excerpt: Excerpt) {
         if self.record.status == Status::Ok {
-            (self.record.status, self.note, self.excerpt) = (status, note, excerpt());
+            (self.record.status, self.note, self.excerpt) = (status, note, excerpt);
         }
     }
 }
@@ -62,9 +58,9 @@ pub(crate) struct Trial<'a> {
     pub(crate) experiment: &'a Experiment,
     /// Called many times a second. Its error ends the run.
     pub(crate) tick: &'a dyn Fn() -> Result<()>,
-    pub(crate) scratch: Option<&'a Scratch>,
+    pub(crate) scratch: Option<&'a ScratchFile>,
     pub(crate) point: &'a Point,
-    pub(crate) enclosure: Box<dyn Enclosure>,
+    pub(crate) applied: Box<dyn AppliedLimits>,
     /// The counters from before the workload had these limits.
     pub(crate) baseline: Counters,
     pub(crate) server: Option<Process>,
@@ -79,7 +75,7 @@ impl Trial<'_> {
 
     fn start_watch(&mut self, files: Option<&DataFiles>) {
         if self.watch.is_none()
-            && let Some((files, folder)) = files.zip(self.enclosure.group_folder())
+            && let Some((files, folder)) = files.zip(self.applied.group_folder())
         {
             self.watch = Some(files.watch(move || cgroup::processes_under(&folder)));
         }
@@ -87,7 +83,7 @@ impl Trial<'_> {
 
     /// A new container's group is found only once it runs.
     fn sample(&mut self, journal: &mut Journal, files: Option<&DataFiles>) {
-        self.enclosure.sample(journal);
+        self.applied.sample(journal);
         self.start_watch(files);
     }
 
@@ -107,30 +103,24 @@ impl Trial<'_> {
             metrics: vec![None; self.experiment.metrics.len()],
             usage: Default::default(),
         };
-        let mut run = Measurement {
-            record,
-            note: String::new(),
-            excerpt: Excerpt::default(),
-            errors: None,
-            neighbour_iops: None,
-            ready_seconds: None,
-        };
+        let (note, excerpt, errors, neighbour_iops, ready_seconds) = Default::default();
+        let mut run = Measurement { record, note, excerpt, errors, neighbour_iops, ready_seconds };
         let refusal = match job.server.as_ref().filter(|_| self.server.is_none()) {
             Some(server) => self.start_server(journal, files, server, &mut run)?,
             None => None,
         };
-        if refusal.is_none() && self.enclosure.trouble().is_none() {
+        if refusal.is_none() && self.applied.failure().is_none() {
             self.run_command(journal, files, &mut run)?;
         } else {
-            let now = self.enclosure.counters(journal)?;
+            let now = self.applied.counters(journal)?;
             run.record.usage = now.usage_since(&self.baseline, 0.0);
-            self.blame_workload(&mut run, &now, &Output::default());
+            self.check_workload(&mut run, &now, &Output::default());
             if let (Some(server), Some(process)) = (&job.server, &self.server) {
                 let excerpt = process.output().excerpt().then(refusal.unwrap_or_default());
-                run.blame_showing(
+                run.mark_failed(
                     Status::Timeout,
                     format!("the server was not ready {}", within(server.ready_timeout)),
-                    || excerpt,
+                    excerpt,
                 );
             }
         }
@@ -146,12 +136,10 @@ impl Trial<'_> {
         run: &mut Measurement,
     ) -> Result<Option<Excerpt>> {
         if self.check_ready(journal, server, EARLY_CHECK)?.is_none() {
-            fail!(
-                "--ready succeeds before the server has started, so the load would reach another: stop that one, or check for this one"
-            );
+            fail!(RunError::ReadyTooSoon);
         }
         let mut process =
-            self.enclosure.start(journal, &server.command.fill(&self.settings()), Ending::Terminate)?;
+            self.applied.start(journal, &server.command.fill(&self.settings()), Shutdown::Terminate)?;
         // The process's own clock stops when it exits, as one that goes into the background does.
         let started = Instant::now();
         let mut refusal = Some(Excerpt::default());
@@ -184,7 +172,7 @@ impl Trial<'_> {
         timeout: Duration,
     ) -> Result<Option<Excerpt>> {
         (self.tick)()?;
-        let mut check = Process::start(journal, &server.ready.fill(&self.settings()), Ending::Kill)?;
+        let mut check = Process::start(journal, &server.ready.fill(&self.settings()), Shutdown::Kill)?;
         let end = check.wait(timeout, self.tick)?;
         let output = check.finish(journal)?;
         Ok((!end.is_success()).then(|| output.excerpt()))
@@ -199,72 +187,72 @@ impl Trial<'_> {
         let (job, settings) = (self.job, self.settings());
         let contention =
             self.scratch.map(|scratch| scratch.contend(journal, &settings, job.timeout)).transpose()?;
-        let before = self.enclosure.counters(journal)?;
+        let before = self.applied.counters(journal)?;
         let command = job.command.fill(&settings);
         let mut process = match self.server {
-            Some(_) => Process::start(journal, &command, Ending::Kill)?,
-            None => self.enclosure.start(journal, &command, Ending::Kill)?,
+            Some(_) => Process::start(journal, &command, Shutdown::Kill)?,
+            None => self.applied.start(journal, &command, Shutdown::Kill)?,
         };
         let (started, mut next_sample) = (Instant::now(), Instant::now());
         let end = process.wait(job.timeout, || {
             if Instant::now() >= next_sample {
                 self.sample(journal, files);
                 next_sample =
-                    Instant::now() + started.elapsed().mul_f64(SAMPLING_SHARE).min(LONGEST_SAMPLING_GAP);
+                    Instant::now() + started.elapsed().mul_f64(SAMPLING_SHARE).min(MAX_SAMPLING_GAP);
             }
             (self.tick)()
         })?;
         let elapsed = process.elapsed().as_secs_f64();
-        let now = self.enclosure.counters(journal)?;
+        let now = self.applied.counters(journal)?;
         // A run that ended as Ctrl-C came may have been ended by it, and is not evidence.
         if !end.is_success() {
             (self.tick)()?;
         }
-        let pressure = contention.map(|contention| contention.stop(journal)).transpose()?;
+        let stats = contention.map(|contention| contention.stop(journal)).transpose()?;
         let output = process.finish(journal)?;
 
         let seconds = now.lifetime_seconds.filter(|_| self.server.is_none()).unwrap_or(elapsed);
         run.record.seconds = (seconds * 1e6).round() / 1e6;
         run.record.usage = now.usage_since(&before, seconds);
-        run.neighbour_iops = pressure.map(|pressure| pressure.iops);
+        run.neighbour_iops = stats.map(|stats| stats.iops);
         self.set(run, WALL_TIME, Some(run.record.seconds));
-        if let Some(pressure) = pressure {
-            self.set(run, IO_LATENCY, now.io_latency_ms_since(&before).or(pressure.probe_latency_ms));
+        if let Some(stats) = stats {
+            self.set(run, IO_LATENCY, now.io_latency_ms_since(&before).or(stats.probe_latency_ms));
         }
-        self.blame_workload(run, &now, &output);
+        self.check_workload(run, &now, &output);
         match end.code() {
-            _ if end == End::TimedOut => {
-                run.blame(
+            _ if end == Exit::TimedOut => {
+                run.mark_failed(
                     Status::Timeout,
                     format!("the command did not end {}", within(job.timeout)),
-                    &output,
+                    output.excerpt(),
                 );
             }
             Some(code) if job.tool.map_or(code == 0, |tool| tool.has_finished(code)) => {
                 self.read_metrics(run, &output)
             }
-            _ => run.blame(Status::Failed, format!("the command {end}"), &output),
+            _ => run.mark_failed(Status::Failed, format!("the command {end}"), output.excerpt()),
         }
         Ok(())
     }
 
     /// Only the kernel's counter proves that memory ran out: a probe or a timeout also ends in 137.
-    fn blame_workload(&mut self, run: &mut Measurement, now: &Counters, output: &Output) {
+    fn check_workload(&mut self, run: &mut Measurement, now: &Counters, output: &Output) {
         run.record.usage.oom_kills = now.usage_since(&self.baseline, 0.0).oom_kills;
         if run.record.usage.oom_kills > Some(0.0) {
-            run.blame(
+            run.mark_failed(
                 Status::Oom,
                 "the kernel killed a process for lack of memory".into(),
-                &Output::default(),
+                Excerpt::default(),
             );
         }
-        if let Some(trouble) = self.enclosure.trouble() {
-            run.blame(Status::Failed, trouble, output);
+        if let Some(failure) = self.applied.failure() {
+            run.mark_failed(Status::Failed, failure, output.excerpt());
         }
         if let Some(server) = &mut self.server
             && let Some(end) = server.poll(Duration::ZERO).filter(|end| !end.is_success())
         {
-            run.blame(Status::Failed, format!("the server {end}"), &server.output());
+            run.mark_failed(Status::Failed, format!("the server {end}"), server.output().excerpt());
         }
     }
 
@@ -278,15 +266,15 @@ impl Trial<'_> {
         for capture in &self.job.captures {
             match capture.read(output) {
                 Ok(value) => self.set(run, &capture.name, Some(value)),
-                Err(problem) => run.blame(Status::Failed, problem, output),
+                Err(problem) => run.mark_failed(Status::Failed, problem, output.excerpt()),
             }
         }
         let Some(tool) = self.job.tool else { return };
         let Some((values, errors)) = tool.read(&output.stdout) else {
-            return run.blame(
+            return run.mark_failed(
                 Status::Failed,
                 format!("no results were found in the output: {}", tool.advice()),
-                output,
+                output.excerpt(),
             );
         };
         for (metric, value) in tool.metrics().iter().zip(values) {
@@ -294,23 +282,16 @@ impl Trial<'_> {
         }
         run.errors = Some(errors.count);
         if errors.share > self.job.max_errors {
-            run.blame(
+            run.mark_failed(
                 Status::Failed,
-                format!("{:.1}% of the requests failed, which is over --max-errors", 100.0 * errors.share),
-                output,
+                format!("{:.1}% of the requests failed, which is over ‹max_errors›", 100.0 * errors.share),
+                output.excerpt(),
             );
         }
-        for target in self.experiment.goal().iter().flat_map(|goal| &goal.targets) {
-            if self
-                .experiment
-                .metric_index(&target.metric)
-                .is_some_and(|index| run.record.metrics[index].is_none())
-            {
-                run.blame(
-                    Status::Failed,
-                    format!("no {} was found in the output: {}", target.metric, tool.advice()),
-                    output,
-                );
+        for Target { metric, .. } in self.experiment.goal().iter().flat_map(|goal| &goal.targets) {
+            if self.experiment.metric_index(metric).is_some_and(|index| run.record.metrics[index].is_none()) {
+                let note = format!("no {metric} was found in the output: {}", tool.advice());
+                run.mark_failed(Status::Failed, note, output.excerpt());
             }
         }
     }

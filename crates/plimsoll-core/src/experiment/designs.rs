@@ -17,7 +17,7 @@ const SEARCH_LENGTH: usize = 20;
 const UNCERTAINTY_LENGTH: usize = 30;
 const PAPER_LENGTH: usize = 200;
 /// A space with few sizes is done once each has had this many runs.
-const USUAL_REPEATS: usize = 3;
+const DEFAULT_REPEATS: usize = 3;
 /// The most sizes that are weighed for the next run.
 const MAX_CANDIDATES: usize = 600;
 /// How far a run informs the sizes around it, as a share of each input's range.
@@ -26,7 +26,8 @@ const REACH: f64 = 0.35;
 const MIN_CORRELATION: f64 = 0.05;
 
 /// How sizes are chosen.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Design {
     /// Every size, in rounds that are each shuffled.
     Grid {
@@ -46,28 +47,18 @@ pub enum Design {
 }
 
 impl Design {
-    /// Its name in flags and results.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Grid { .. } => "grid",
-            Self::Paper { .. } => "paper",
-            Self::Uncertainty => "uncertainty",
-            Self::Search(_) => "search",
-        }
-    }
-
     /// The most sizes that it measures when there is no budget.
-    pub fn usual_length(&self, space: &Space) -> usize {
+    pub fn default_length(&self, space: &Space) -> usize {
         match self {
             Self::Grid { repeats } => space.count().saturating_mul(*repeats),
             Self::Paper { .. } => PAPER_LENGTH,
-            Self::Uncertainty => space.count().saturating_mul(USUAL_REPEATS).min(UNCERTAINTY_LENGTH),
+            Self::Uncertainty => space.count().saturating_mul(DEFAULT_REPEATS).min(UNCERTAINTY_LENGTH),
             Self::Search(_) => SEARCH_LENGTH,
         }
     }
 
     /// The sizes that it measures whatever their results, in order.
-    pub fn opening(&self, experiment: &Experiment) -> Vec<Point> {
+    pub fn initial_points(&self, experiment: &Experiment) -> Vec<Point> {
         let (space, seed) = (&experiment.space, experiment.seed);
         match self {
             Self::Grid { repeats } => {
@@ -96,15 +87,17 @@ impl Design {
         let sample = |point| Step::Run(point, Role::Sample);
         if let Self::Search(goal) = self {
             let search = Search::new(experiment, goal, records);
-            let best = search.favourite().filter(|_| !records.is_empty()).map(|best| best.point.clone());
+            let best = search.incumbent().filter(|_| !records.is_empty()).map(|best| best.point.clone());
             return Decision { step: search.next(left), best };
         }
         let step =
-            first_not_run(self.opening(experiment), records).map(sample).unwrap_or_else(|| match self {
-                Self::Paper { error_bound } => subdivide(experiment, records, *error_bound),
-                Self::Uncertainty => sample(least_certain(experiment, records)),
-                _ => Step::Stop(Stop::Complete),
-            });
+            first_not_run(self.initial_points(experiment), records).map(sample).unwrap_or_else(
+                || match self {
+                    Self::Paper { error_bound } => subdivide(experiment, records, *error_bound),
+                    Self::Uncertainty => sample(least_certain(experiment, records)),
+                    _ => Step::Stop(Stop::Complete),
+                },
+            );
         Decision { step, best: None }
     }
 }

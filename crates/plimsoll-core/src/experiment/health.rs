@@ -2,9 +2,9 @@
 
 use plimsoll_learn::random::stream;
 
+use super::caveats::RunsWarning;
 use super::designs::farthest;
 use super::{Experiment, Point, Record, Role, Step, Stop};
-use crate::Warning;
 use crate::model::Status;
 
 /// After this many failures and no success, the largest sizes show whether size is the cause.
@@ -72,11 +72,7 @@ pub(super) fn control(records: &[Record], failures: usize) -> Option<Step> {
 }
 
 /// For failures that the budget left no run to check.
-pub(super) fn warning(records: &[Record]) -> Option<Warning> {
+pub(super) fn warning(records: &[Record]) -> Option<RunsWarning> {
     control(records, LAST_FAILURES_BEFORE_CONTROL)?;
-    let message = format!(
-        "the last {} runs failed, and no run was left to show whether size or an outage is the cause: raise --budget",
-        failures_in_a_row(records)
-    );
-    Some(Warning::new("unchecked_failures", message))
+    Some(RunsWarning::UncheckedFailures(failures_in_a_row(records)))
 }

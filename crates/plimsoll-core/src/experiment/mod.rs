@@ -3,12 +3,13 @@
 //! Every choice is a function of the seed and the earlier runs alone, so an experiment that is
 //! resumed goes on as if it had never stopped.
 
+mod caveats;
 mod designs;
+mod enforcement;
 mod failures;
 mod health;
 mod limits;
 mod order;
-mod proof;
 mod record;
 mod search;
 mod space;
@@ -18,9 +19,9 @@ mod tests;
 mod warmup;
 
 pub use designs::Design;
+pub use enforcement::Unenforced;
 pub use health::runs_in_outage;
 pub use limits::{IO_NAMES, Limits};
-pub use proof::Unenforced;
 pub use record::{Record, Role, Usage};
 pub use search::Goal;
 use search::Search;
@@ -187,7 +188,7 @@ impl Experiment {
             let made = records.iter().filter(|run| is_charged(run.role)).count();
             // A design that ends by itself is owed its last look at the reference size.
             let is_finite = matches!(self.design, Design::Grid { .. });
-            return self.design.usual_length(&self.space).saturating_sub(made).max(usize::from(is_finite));
+            return self.design.default_length(&self.space).saturating_sub(made).max(usize::from(is_finite));
         };
         let runs = budget.saturating_sub(records.len());
         (runs / self.runs_per_measurement(records)).max(usize::from(records.is_empty() && runs > 0))
@@ -198,7 +199,7 @@ impl Experiment {
         let mut left = self.measurements_left(records);
         if let Design::Grid { .. } = self.design {
             let samples = records.iter().filter(|run| run.role == Role::Sample).count();
-            let planned = self.design.usual_length(&self.space).saturating_sub(samples);
+            let planned = self.design.default_length(&self.space).saturating_sub(samples);
             left = planned
                 .saturating_add(planned.checked_div(self.drift_every).unwrap_or(0))
                 .min(self.budget.map_or(usize::MAX, |_| left));
@@ -211,9 +212,9 @@ impl Experiment {
     /// `earlier` runs are on file, and `is_first` marks the first size since Plimsoll started.
     pub fn is_warming(&self, visit: &[Record], earlier: usize, is_first: bool) -> bool {
         let is_last = self.budget.is_some_and(|budget| earlier + 1 >= budget);
-        let is_too_dear = self.warmup == Warmup::UntilSettled
+        let is_too_costly = self.warmup == Warmup::UntilSettled
             && self.budget.is_some_and(|budget| visit.len() > budget / BUDGET_PER_FIRST_WARMUP);
-        (self.warms_each_size || (is_first && !is_too_dear))
+        (self.warms_each_size || (is_first && !is_too_costly))
             && !is_last
             && !self.warmup.is_over(visit, self.main_metric())
     }
@@ -227,12 +228,13 @@ impl Experiment {
         size: &Allocation,
         may_be_cached: bool,
     ) -> Option<Unenforced> {
-        proof::unenforced(self, records, size, may_be_cached)
+        enforcement::unenforced(self, records, size, may_be_cached)
     }
 
     /// Reasons to doubt the runs. `ceiling` is what binds the workload whatever its own limits.
     pub fn warnings(&self, records: &[Record], ceiling: &Limits) -> Vec<Warning> {
-        let failures = Vec::from_iter(health::warning(records));
-        [proof::warnings(&self.space, records, ceiling), order::warnings(self, records), failures].concat()
+        let mut caveats = enforcement::warnings(&self.space, records, ceiling);
+        caveats.extend(order::warnings(self, records).into_iter().chain(health::warning(records)));
+        caveats.into_iter().map(Warning::from).collect()
     }
 }

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use plimsoll_learn::stats::{mean, student_chance};
 
+use super::caveats::RunsWarning;
 use super::warmup::has_settled;
 use super::{Experiment, Limits, Record, Role, Warmup};
-use crate::Warning;
-use crate::units::readable;
 
 /// A change at the reference size, as a ratio, that ordinary noise seldom makes.
 const DRIFT_RATIO: f64 = 1.25;
@@ -16,7 +15,7 @@ const NOTABLE_RATIO: f64 = 1.1;
 /// The two-sided chance below which an effect of order is taken to be real.
 const SIGNIFICANCE: f64 = 0.01;
 
-pub(super) fn warnings(experiment: &Experiment, records: &[Record]) -> Vec<Warning> {
+pub(super) fn warnings(experiment: &Experiment, records: &[Record]) -> Vec<RunsWarning> {
     let name = experiment.main_metric_name();
     let memory = |run: &Record| Limits::of(&experiment.space.settings(&run.point)).memory_bytes;
     let lateness = |index: usize| index as f64 / records.len() as f64;
@@ -24,43 +23,25 @@ pub(super) fn warnings(experiment: &Experiment, records: &[Record]) -> Vec<Warni
         let earlier = records[..index].iter().rfind(|run| run.counts());
         f64::from(earlier.is_some_and(|earlier| memory(earlier) < memory(&records[index])))
     };
-    let trend = effect(experiment, records, lateness).map(|ratio| {
-        let advice = "heat, a filling cache or other load may have chosen the winner. Warm up for longer, or use a quieter machine";
-        Warning::new("order_matters", format!("at one size, {name} changed by a factor of {} from the first run to the last: {advice}", readable(ratio)))
-    });
-    let carry_over = effect(experiment, records, follows_less_memory).map(|ratio| {
-        let advice = "its cache was still filling. Use --warmup auto, or more warm-up runs";
-        Warning::new(
-            "order_matters",
-            format!(
-                "at one size, {name} was {} times as high after a run with less memory: {advice}",
-                readable(ratio)
-            ),
-        )
-    });
-    [drift(experiment, records), trend, carry_over, unsettled(experiment, records)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let trend =
+        effect(experiment, records, lateness).map(|ratio| RunsWarning::Trend { metric: name.into(), ratio });
+    let carry_over = effect(experiment, records, follows_less_memory)
+        .map(|ratio| RunsWarning::CarryOver { metric: name.into(), ratio });
+    let all = [drift(experiment, records), trend, carry_over, unsettled(experiment, records)];
+    all.into_iter().flatten().collect()
 }
 
-fn drift(experiment: &Experiment, records: &[Record]) -> Option<Warning> {
+fn drift(experiment: &Experiment, records: &[Record]) -> Option<RunsWarning> {
     let metric = experiment.main_metric();
     let reference = &records.iter().find(|run| run.role == Role::Reference)?.point;
     let mut values =
         records.iter().filter(|run| &run.point == reference).filter_map(|run| run.measured(metric));
     let (first, last) = (values.next()?, values.next_back()?);
-    let message = format!(
-        "the machine or the workload drifted: at {}, {} went from {} to {}. Sizes measured at different times may not be comparable",
-        experiment.space.describe(reference),
-        experiment.main_metric_name(),
-        readable(first),
-        readable(last),
-    );
-    ((last / first).ln().abs() > DRIFT_RATIO.ln()).then(|| Warning::new("drift", message))
+    let (size, metric) = (experiment.space.describe(reference), experiment.main_metric_name().into());
+    ((last / first).ln().abs() > DRIFT_RATIO.ln()).then_some(RunsWarning::Drift { size, metric, first, last })
 }
 
-fn unsettled(experiment: &Experiment, records: &[Record]) -> Option<Warning> {
+fn unsettled(experiment: &Experiment, records: &[Record]) -> Option<RunsWarning> {
     let visits = records.chunk_by(|run, next| !run.counts() && run.point == next.point);
     let count = visits
         .filter(|visit| {
@@ -69,11 +50,9 @@ fn unsettled(experiment: &Experiment, records: &[Record]) -> Option<Warning> {
                 && !has_settled(visit, experiment.main_metric())
         })
         .count();
-    let message = format!(
-        "{} was still changing after the warm-up of {count} runs: make each run longer",
-        experiment.main_metric_name()
-    );
-    (count > 0 && experiment.warmup == Warmup::UntilSettled).then(|| Warning::new("not_settled", message))
+    let metric = experiment.main_metric_name().into();
+    (count > 0 && experiment.warmup == Warmup::UntilSettled)
+        .then_some(RunsWarning::NotSettled { metric, count })
 }
 
 /// The factor by which a unit of `cause` changes the main metric at a fixed size, if that is real and notable.

@@ -1,15 +1,14 @@
 //! What is kept of each run.
 
-use std::fmt;
-
 use serde::Deserialize;
 
 use super::Point;
 use crate::model::Status;
 
 /// Why a run was made.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Role {
     /// To fill caches. It is kept, but no model learns from it.
     Warmup,
@@ -29,19 +28,6 @@ impl Role {
     /// Whether a design or a search picked the size.
     pub(super) fn is_chosen(self) -> bool {
         matches!(self, Self::Sample | Self::Search | Self::Confirm)
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Warmup => "warmup",
-            Self::Sample => "sample",
-            Self::Reference => "reference",
-            Self::Confirm => "confirm",
-            Self::Search => "search",
-            Self::Control => "control",
-        })
     }
 }
 

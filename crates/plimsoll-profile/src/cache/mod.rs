@@ -17,7 +17,7 @@ use evict::{evict, files_under, is_only_in_memory};
 use plimsoll_core::units::Unit;
 pub(crate) use view::FileView;
 use view::is_data;
-pub(crate) use watch::{Sightings, Watch};
+pub(crate) use watch::{FilesInUse, Watch};
 
 use super::error::{ProfileError, Result};
 
@@ -100,9 +100,9 @@ impl DataFiles {
     }
 
     /// Takes in what a run used. If that had not been evicted, returns the largest part of it.
-    pub(crate) fn learn(&mut self, sightings: Sightings) -> Option<PathBuf> {
-        self.is_partial |= sightings.was_denied || sightings.unreachable_bytes >= MIN_DATA_BYTES;
-        self.add(sightings.files)
+    pub(crate) fn learn(&mut self, in_use: FilesInUse) -> Option<PathBuf> {
+        self.is_partial |= in_use.was_denied || in_use.unreachable_bytes >= MIN_DATA_BYTES;
+        self.add(in_use.files)
     }
 
     /// The size of what was evicted, unless some of the workload's data could not be.

@@ -1,10 +1,8 @@
 //! Samples which files a workload's processes have open or mapped; see proc(5).
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs;
 use std::io::{ErrorKind, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
@@ -13,6 +11,7 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::view::{FileView, is_data};
+use crate::procfs::mapped_files;
 
 /// A cached file of a few MiB is read in about this time.
 const MIN_GAP: Duration = Duration::from_millis(1);
@@ -26,7 +25,7 @@ const MAX_PATHS: usize = 100_000;
 
 /// What a watch has found.
 #[derive(Debug, Default)]
-pub(crate) struct Sightings {
+pub(crate) struct FilesInUse {
     /// Data files that are older than the workload, by their paths on this machine.
     pub(super) files: Vec<PathBuf>,
     /// The size of those that have no such path.
@@ -37,7 +36,7 @@ pub(crate) struct Sightings {
 
 /// Looks in the background, until it is dropped.
 pub(crate) struct Watch {
-    sightings: Arc<Mutex<Sightings>>,
+    in_use: Arc<Mutex<FilesInUse>>,
     _running: Sender<()>,
 }
 
@@ -49,8 +48,8 @@ impl Watch {
         processes: impl Fn() -> Vec<i32> + Send + 'static,
     ) -> Self {
         let (running, stopped) = channel();
-        let sightings = Arc::<Mutex<Sightings>>::default();
-        let mut sampler = Sampler { view, since, known: BTreeSet::new(), sightings: Arc::clone(&sightings) };
+        let in_use = Arc::<Mutex<FilesInUse>>::default();
+        let mut sampler = Sampler { view, since, known: BTreeSet::new(), in_use: Arc::clone(&in_use) };
         thread::spawn(move || {
             let started = Instant::now();
             loop {
@@ -63,12 +62,12 @@ impl Watch {
                 }
             }
         });
-        Self { sightings, _running: running }
+        Self { in_use, _running: running }
     }
 
     /// What was found since the last call.
-    pub(crate) fn take(&self) -> Sightings {
-        std::mem::take(&mut self.sightings.lock().unwrap_or_else(PoisonError::into_inner))
+    pub(crate) fn take(&self) -> FilesInUse {
+        std::mem::take(&mut self.in_use.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
@@ -77,18 +76,17 @@ struct Sampler {
     since: SystemTime,
     /// The paths that need no second look.
     known: BTreeSet<PathBuf>,
-    sightings: Arc<Mutex<Sightings>>,
+    in_use: Arc<Mutex<FilesInUse>>,
 }
 
 impl Sampler {
     fn look_at(&mut self, id: i32) {
         let process = Path::new("/proc").join(id.to_string());
-        let maps = fs::read(process.join("maps"));
+        let maps = mapped_files(&process);
         if maps.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
-            self.report(|sightings| sightings.was_denied = true);
+            self.report(|in_use| in_use.was_denied = true);
         }
-        let maps = maps.unwrap_or_default();
-        for path in maps.split(|&byte| byte == b'\n').filter_map(mapped_path) {
+        for path in &maps.unwrap_or_default() {
             let through = process.join("root").join(path.strip_prefix("/").unwrap_or(path));
             self.consider(path, &through, true);
         }
@@ -115,21 +113,16 @@ impl Sampler {
             return;
         }
         match self.view.locate(path) {
-            Some(place) => self.report(|sightings| sightings.files.push(place)),
-            None => self.report(|sightings| {
-                sightings.unreachable_bytes = sightings.unreachable_bytes.saturating_add(file.len());
+            Some(place) => self.report(|in_use| in_use.files.push(place)),
+            None => self.report(|in_use| {
+                in_use.unreachable_bytes = in_use.unreachable_bytes.saturating_add(file.len());
             }),
         }
     }
 
-    fn report(&self, change: impl FnOnce(&mut Sightings)) {
-        change(&mut self.sightings.lock().unwrap_or_else(PoisonError::into_inner));
+    fn report(&self, change: impl FnOnce(&mut FilesInUse)) {
+        change(&mut self.in_use.lock().unwrap_or_else(PoisonError::into_inner));
     }
-}
-
-/// The file in a line of `maps`. No earlier field has a slash.
-fn mapped_path(line: &[u8]) -> Option<&Path> {
-    Some(Path::new(OsStr::from_bytes(&line[memchr::memchr(b'/', line)?..])))
 }
 
 /// Programs and their libraries are ELF files, whatever their names.

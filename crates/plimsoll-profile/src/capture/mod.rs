@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::Serialize;
 pub use tools::Tool;
 
-use super::error::{Result, misuse};
+use super::error::{Result, UsageError, fail};
 use super::output::{Output, escaped};
 
 /// One metric to take from a command's output, written `NAME=WHERE` or `NAME:UNIT=WHERE`.
@@ -35,10 +35,8 @@ impl Capture {
     /// Reads `NAME=REGEX`. The value is the first group of the last match, or the whole match.
     pub fn from_regex(text: &str) -> Result<Self> {
         Self::new(text, "NAME=REGEX", |pattern| {
-            match RegexBuilder::new(pattern).multi_line(true).crlf(true).build() {
-                Ok(regex) => Ok(Source::Pattern(regex)),
-                Err(error) => misuse!("{error}"),
-            }
+            let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+            Ok(Source::Pattern(regex.map_err(UsageError::Regex)?))
         })
     }
 
@@ -46,24 +44,22 @@ impl Capture {
     pub fn from_json_path(text: &str) -> Result<Self> {
         Self::new(text, "NAME=PATH", |path| match json::pointer(path) {
             Some(pointer) => Ok(Source::JsonPointer(pointer)),
-            None => misuse!("{path:?} is not a path such as jobs[0].read[\"p99.9\"]"),
+            None => fail!(UsageError::JsonPath(path.into())),
         })
     }
 
-    fn new(text: &str, form: &str, source: impl FnOnce(&str) -> Result<Source>) -> Result<Self> {
+    fn new(text: &str, form: &'static str, source: impl FnOnce(&str) -> Result<Source>) -> Result<Self> {
         let (label, written) = text.split_once('=').unwrap_or_default();
         let (name, word) = label.split_once(':').map_or((label, None), |(name, word)| (name, Some(word)));
         let name = canonical_name(name);
         if name.is_empty() || written.is_empty() {
-            misuse!("write {form}");
+            fail!(UsageError::CaptureForm(form));
         }
         let printed_unit = word.and_then(|word| Unit::of_word(&word.to_lowercase()));
         let converts =
             printed_unit.zip(Unit::of_name(&name)).is_some_and(|(from, to)| from.dimension == to.dimension);
         if let Some(word) = word.filter(|_| !converts) {
-            misuse!(
-                "{word:?} cannot be converted to the unit that {name} ends in: write, for example, p99_ms:us=..."
-            );
+            fail!(UsageError::CaptureUnit { word: word.into(), name });
         }
         Ok(Self { name, printed_unit, written: written.to_owned(), source: source(written)? })
     }

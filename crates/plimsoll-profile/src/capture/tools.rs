@@ -1,8 +1,6 @@
-//! Presets for the output of common load generators.
+//! Readers of the output of common load generators.
 //!
 //! Each rate counts successes alone: a server that fails fast is not a fast server.
-
-use std::str::FromStr;
 
 use regex::bytes::Regex;
 use serde::Serialize;
@@ -10,69 +8,24 @@ use serde_json::Value;
 
 use super::documents;
 use super::fio::Totals;
-use crate::error::{ProfileError, Result, misuse};
 
 /// A load generator whose output Plimsoll can read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(transparent)]
-pub struct Tool(&'static Preset);
-
-#[derive(Debug, Serialize)]
-struct Preset {
-    name: &'static str,
-    /// The rate comes last, where a table's main metric is.
-    #[serde(skip)]
-    metrics: &'static [&'static str],
-    #[serde(skip)]
-    needs: &'static str,
-    #[serde(skip)]
-    read: fn(&[u8]) -> Option<Reading>,
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[serde(tag = "name", rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+#[expect(missing_docs, reason = "each is a program's name")]
+pub enum Tool {
+    Wrk,
+    Oha,
+    #[strum(to_string = "k6")]
+    K6,
+    Fio,
+    Sysbench,
+    Pgbench,
+    RedisBenchmark,
 }
-
-impl PartialEq for Preset {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl Eq for Preset {}
-
-const HTTP: &[&str] = &["mean_ms", "p50_ms", "p95_ms", "p99_ms", "requests_per_s"];
-
-static PRESETS: [Preset; 7] = [
-    Preset {
-        name: "wrk",
-        metrics: &["mean_ms", "p50_ms", "p99_ms", "requests_per_s"],
-        needs: "--latency for percentiles",
-        read: wrk,
-    },
-    Preset { name: "oha", metrics: HTTP, needs: "--no-tui --output-format json", read: oha },
-    Preset {
-        name: "k6",
-        metrics: HTTP,
-        needs: "--summary-export /dev/stdout, and --summary-trend-stats 'avg,med,p(95),p(99)' for p99_ms",
-        read: k6,
-    },
-    Preset {
-        name: "fio",
-        metrics: &["mean_ms", "p99_ms", "mib_per_s", "ops_per_s"],
-        needs: "--output-format=json",
-        read: fio,
-    },
-    Preset {
-        name: "sysbench",
-        metrics: &["mean_ms", "p95_ms", "p99_ms", "events_per_s"],
-        needs: "its run command, and --percentile=99 for p99_ms",
-        read: sysbench,
-    },
-    Preset {
-        name: "pgbench",
-        metrics: &["mean_ms", "transactions_per_s"],
-        needs: "to finish, and not to be run with -i",
-        read: pgbench,
-    },
-    Preset { name: "redis-benchmark", metrics: HTTP, needs: "--csv", read: redis_benchmark },
-];
 
 /// The requests that failed in a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -88,44 +41,55 @@ impl Errors {
     }
 }
 
-/// A value for each of a preset's metrics, where the tool printed one.
+/// A value for each of a tool's metrics, where the tool printed one.
 type Reading = (Vec<Option<f64>>, Errors);
 
 impl Tool {
-    /// The names of the presets.
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        PRESETS.iter().map(|preset| preset.name)
-    }
-
-    /// The metrics that it can give.
+    /// The metrics that it can give. The rate comes last, where a table's main metric is.
     pub(crate) fn metrics(self) -> &'static [&'static str] {
-        self.0.metrics
+        match self {
+            Self::Wrk => &["mean_ms", "p50_ms", "p99_ms", "requests_per_s"],
+            Self::Oha | Self::K6 | Self::RedisBenchmark => {
+                &["mean_ms", "p50_ms", "p95_ms", "p99_ms", "requests_per_s"]
+            }
+            Self::Fio => &["mean_ms", "p99_ms", "mib_per_s", "ops_per_s"],
+            Self::Sysbench => &["mean_ms", "p95_ms", "p99_ms", "events_per_s"],
+            Self::Pgbench => &["mean_ms", "transactions_per_s"],
+        }
     }
 
     /// What the user must ask of the tool.
     pub(crate) fn advice(self) -> String {
-        format!("{} needs {}", self.0.name, self.0.needs)
+        let needs = match self {
+            Self::Wrk => "--latency for percentiles",
+            Self::Oha => "--no-tui --output-format json",
+            Self::K6 => {
+                "--summary-export /dev/stdout, and --summary-trend-stats 'avg,med,p(95),p(99)' for p99_ms"
+            }
+            Self::Fio => "--output-format=json",
+            Self::Sysbench => "its run command, and --percentile=99 for p99_ms",
+            Self::Pgbench => "to finish, and not to be run with -i",
+            Self::RedisBenchmark => "--csv",
+        };
+        format!("{self} needs {needs}")
     }
 
     /// Whether an exit code means that it ran to its end. k6's 99 is a missed threshold of its own.
     pub(crate) fn has_finished(self, code: i32) -> bool {
-        code == 0 || (self.0.name, code) == ("k6", 99)
+        code == 0 || (self, code) == (Self::K6, 99)
     }
 
     pub(crate) fn read(self, stdout: &[u8]) -> Option<Reading> {
-        let (values, errors) = (self.0.read)(stdout)?;
+        let (values, errors) = match self {
+            Self::Wrk => wrk(stdout),
+            Self::Oha => oha(stdout),
+            Self::K6 => k6(stdout),
+            Self::Fio => fio(stdout),
+            Self::Sysbench => sysbench(stdout),
+            Self::Pgbench => pgbench(stdout),
+            Self::RedisBenchmark => redis_benchmark(stdout),
+        }?;
         Some((values.into_iter().map(|value| value.filter(|value| value.is_finite())).collect(), errors))
-    }
-}
-
-impl FromStr for Tool {
-    type Err = ProfileError;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match PRESETS.iter().find(|preset| preset.name == name) {
-            Some(preset) => Ok(Self(preset)),
-            None => misuse!("choose one of {}", Self::names().collect::<Vec<_>>().join(", ")),
-        }
     }
 }
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::cgroup::Meter;
 use super::docker::{HostConfig, Inspection, docker, require_cores};
-use super::{CPU_PERIOD, Counters, Driver, Enclosure};
+use super::{AppliedLimits, CPU_PERIOD, Counters, Driver};
 use crate::cache::FileView;
-use crate::error::{Result, fail};
+use crate::error::{DriverError, Result, fail};
 use crate::journal::{Journal, Undo};
 use crate::process::call;
 use crate::template::Invocation;
@@ -19,9 +19,9 @@ const MIN_MEMORY: u64 = 6 << 20;
 /// What `docker update` takes for "no quota". It takes 0 for "no change".
 const NO_QUOTA: i64 = -1;
 
-/// A container's limits as they were found.
+/// A running container, with its limits as they were found.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Saved {
+pub(crate) struct Container {
     name: String,
     id: String,
     limits: HostConfig,
@@ -29,7 +29,7 @@ pub(crate) struct Saved {
     changes_memory: bool,
 }
 
-impl Saved {
+impl Container {
     fn original(&self) -> HostConfig {
         let is_unlimited = self.changes_cpu && self.limits.nano_cpus == 0 && self.limits.cpu_quota <= 0;
         HostConfig { cpu_quota: if is_unlimited { NO_QUOTA } else { self.limits.cpu_quota }, ..self.limits }
@@ -59,12 +59,8 @@ impl Saved {
             words.extend(["--cpu-quota".into(), to.cpu_quota.to_string()]);
         }
         if self.changes_memory {
-            words.extend([
-                "--memory".into(),
-                to.memory.to_string(),
-                "--memory-swap".into(),
-                to.memory_swap.to_string(),
-            ]);
+            words.extend(["--memory".into(), to.memory.to_string()]);
+            words.extend(["--memory-swap".into(), to.memory_swap.to_string()]);
         }
         words.push(self.id.clone());
         Invocation::new(words)
@@ -77,13 +73,15 @@ impl Saved {
         }
         let container = Inspection::of(journal, &self.id)?;
         if container.host_config != *to {
-            fail!("`{}` left {} with other limits: {:?}", self.update(to), self.name, container.host_config);
+            let (command, name) = (self.update(to).to_string(), self.name.clone());
+            let found = format!("{:?}", container.host_config);
+            fail!(DriverError::OtherLimits { command, name, found });
         }
         Ok(container)
     }
 }
 
-impl Undo for Saved {
+impl Undo for Container {
     fn kind() -> &'static str {
         "container_limits"
     }
@@ -101,33 +99,22 @@ impl Undo for Saved {
     }
 }
 
-pub(super) struct Container {
-    saved: Saved,
-}
-
 impl Container {
     /// Saves the container's limits, or refuses if a change to them could not be undone.
     pub(super) fn new(journal: &mut Journal, name: &str, limits: &Limits) -> Result<Self> {
         let Inspection { id, state, host_config, .. } = Inspection::of(journal, name)?;
         let changes_memory = limits.memory_bytes.is_some();
         if !state.running {
-            fail!(
-                "the container {name} is not running: start it, or use --image for a new container per run"
-            );
+            fail!(DriverError::ContainerStopped(name.into()));
         }
         if changes_memory && (host_config.memory == 0 || host_config.memory_swap == 0) {
-            fail!(
-                "{name} has no memory limit, and Docker cannot lift one once it is set. \
-                 Set one that it may keep (docker update --memory 8g --memory-swap 8g {name}), or use --image"
-            );
+            fail!(DriverError::NoMemoryLimit(name.into()));
         }
         if changes_memory && host_config.auto_remove {
-            fail!(
-                "{name} was started with --rm, so running out of memory would delete it: start it without, or use --image"
-            );
+            fail!(DriverError::AutoRemove(name.into()));
         }
         require_cores(journal, limits)?;
-        let saved = Saved {
+        let saved = Self {
             name: name.to_owned(),
             id,
             limits: host_config,
@@ -135,39 +122,39 @@ impl Container {
             changes_memory,
         };
         journal.record(saved.clone())?;
-        Ok(Self { saved })
+        Ok(saved)
     }
 }
 
 impl Driver for Container {
-    fn enclose(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn Enclosure>> {
-        let mut container = Inspection::of(journal, &self.saved.id)?;
+    fn apply(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn AppliedLimits>> {
+        let mut container = Inspection::of(journal, &self.id)?;
         if !container.state.running {
-            self.saved.perform(journal)?;
-            container = Inspection::of(journal, &self.saved.id)?;
+            self.perform(journal)?;
+            container = Inspection::of(journal, &self.id)?;
         }
         let mut meter = container.group().map(|group| Meter::new(group, None, false));
         // On cgroup v1 the kernel refuses a limit below what the container holds and cannot free.
-        let trouble = self.saved.set(journal, &self.saved.resized(limits)).err();
+        let failure = self.set(journal, &self.resized(limits)).err();
         meter.iter_mut().for_each(Meter::sample);
-        let trouble = trouble.map(|error| format!("the container could not be resized: {error}"));
-        Ok(Box::new(Resized { id: container.id, started_at: container.state.started_at, meter, trouble }))
+        let failure = failure.map(|error| format!("the container could not be resized: {error}"));
+        Ok(Box::new(Resized { id: container.id, started_at: container.state.started_at, meter, failure }))
     }
 
-    fn rehearse(&self, _: &mut Journal, limits: &Limits) -> Result<()> {
+    fn check_limits(&self, _: &mut Journal, limits: &Limits) -> Result<()> {
         if limits.memory_bytes.is_some_and(|bytes| bytes < MIN_MEMORY) {
-            fail!("Docker allows no memory limit below 6Mi");
+            fail!(DriverError::MemoryTooLow);
         }
         Ok(())
     }
 
     fn files(&self, journal: &mut Journal) -> Result<Option<FileView>> {
-        Ok(Some(Inspection::of(journal, &self.saved.id)?.files()))
+        Ok(Some(Inspection::of(journal, &self.id)?.files()))
     }
 
     fn how_to_restore(&self) -> Vec<Invocation> {
-        let changes = self.saved.changes_cpu || self.saved.changes_memory;
-        changes.then(|| self.saved.update(&self.saved.original())).into_iter().collect()
+        let changes = self.changes_cpu || self.changes_memory;
+        changes.then(|| self.update(&self.original())).into_iter().collect()
     }
 }
 
@@ -175,10 +162,10 @@ struct Resized {
     id: String,
     started_at: String,
     meter: Option<Meter>,
-    trouble: Option<String>,
+    failure: Option<String>,
 }
 
-impl Enclosure for Resized {
+impl AppliedLimits for Resized {
     fn sample(&mut self, _: &mut Journal) {
         self.meter.iter_mut().for_each(Meter::sample);
     }
@@ -189,7 +176,7 @@ impl Enclosure for Resized {
         let mut counters = self.meter.as_ref().map(|meter| meter.counters).unwrap_or_default();
         let state = Inspection::of(journal, &self.id)?.state;
         if !state.running || state.started_at != self.started_at {
-            self.trouble.get_or_insert_with(|| "the container stopped".into());
+            self.failure.get_or_insert_with(|| "the container stopped".into());
             if state.oom_killed {
                 counters.oom_kills = Some(earlier_kills.unwrap_or(0.0) + 1.0);
             }
@@ -201,7 +188,7 @@ impl Enclosure for Resized {
         self.meter.as_ref()?.folder()
     }
 
-    fn trouble(&self) -> Option<String> {
-        self.trouble.clone()
+    fn failure(&self) -> Option<String> {
+        self.failure.clone()
     }
 }

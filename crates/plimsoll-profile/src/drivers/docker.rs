@@ -7,12 +7,12 @@ use plimsoll_core::experiment::Limits;
 use serde::{Deserialize, Serialize};
 
 use super::cgroup::{Group, Meter};
-use super::{Counters, Driver, Enclosure, limited_disk};
+use super::{AppliedLimits, Counters, Driver, limited_disk};
 use crate::cache::FileView;
 use crate::disk::Disk;
-use crate::error::{ProfileError, Result, fail};
+use crate::error::{DriverError, Result, fail};
 use crate::journal::{Journal, NAME_PREFIX, Undo};
-use crate::process::{Ending, Process, call};
+use crate::process::{Process, Shutdown, call};
 use crate::template::Invocation;
 
 /// The flags for [`Limits::io`], in its order.
@@ -62,9 +62,7 @@ pub(super) struct HostConfig {
 impl Inspection {
     pub(super) fn of(journal: &mut Journal, container: &str) -> Result<Self> {
         let answer = docker(journal, &["container", "inspect", "--format", "{{json .}}", "--", container])?;
-        serde_json::from_str(&answer).map_err(|error| {
-            ProfileError::Failed(format!("cannot read `docker inspect {container}`: {error}"))
-        })
+        serde_json::from_str(&answer).map_err(|cause| DriverError::Inspection(container.into(), cause).into())
     }
 
     /// Its control group, unless it has stopped or the engine is on another machine.
@@ -105,17 +103,13 @@ pub(super) fn require_cores(journal: &mut Journal, limits: &Limits) -> Result<()
     let Some(asked) = limits.cpu else { return Ok(()) };
     let cores = docker(journal, &["info", "--format", "{{.NCPU}}"])?.trim().parse().unwrap_or(f64::INFINITY);
     if asked > cores {
-        fail!("Docker has only {cores} CPUs to give: lower --vary cpu");
+        fail!(DriverError::TooFewCpus(cores));
     }
     Ok(())
 }
 
-pub(super) struct Docker {
-    template: NewContainer,
-}
-
 #[derive(Clone)]
-struct NewContainer {
+pub(super) struct Docker {
     image: String,
     arguments: Vec<String>,
     disk: Option<Disk>,
@@ -132,52 +126,13 @@ impl Docker {
     ) -> Result<Self> {
         let root = PathBuf::from(docker(journal, &["info", "--format", "{{.DockerRootDir}}"])?.trim());
         if docker(journal, &["image", "inspect", "--format", "{{.Id}}", "--", image]).is_err() {
-            fail!("Docker has no image {image:?}: pull or build it first");
+            fail!(DriverError::NoImage(image.into()));
         }
         require_cores(journal, limits)?;
         let disk = limited_disk(io_path, &root, limits)?;
-        Ok(Self {
-            template: NewContainer {
-                image: image.to_owned(),
-                arguments: arguments.to_vec(),
-                disk,
-                limits: *limits,
-            },
-        })
-    }
-}
-
-impl Driver for Docker {
-    fn enclose(&self, _: &mut Journal, limits: &Limits) -> Result<Box<dyn Enclosure>> {
-        let plan = NewContainer { limits: *limits, ..self.template.clone() };
-        Ok(Box::new(Started { plan, name: None, is_located: false, meter: None }))
+        Ok(Self { image: image.to_owned(), arguments: arguments.to_vec(), disk, limits: *limits })
     }
 
-    fn files(&self, journal: &mut Journal) -> Result<Option<FileView>> {
-        let name = self.template.create(journal, &Invocation::new([NEVER_STARTED]))?;
-        Ok(Some(Inspection::of(journal, &name)?.files()))
-    }
-
-    fn rehearse(&self, journal: &mut Journal, limits: &Limits) -> Result<()> {
-        let plan = NewContainer { limits: *limits, ..self.template.clone() };
-        let name = plan.create(journal, &Invocation::new([NEVER_STARTED]))?;
-        // Where the kernel lacks a controller, Docker only warns, and drops the limit.
-        let set = docker(journal, &["container", "inspect", "--format", "{{json .HostConfig}}", &name])?;
-        let set: serde_json::Value = serde_json::from_str(&set).unwrap_or_default();
-        let io = ["BlkioDeviceReadIOps", "BlkioDeviceWriteIOps", "BlkioDeviceReadBps", "BlkioDeviceWriteBps"];
-        let asked = io.into_iter().zip(limits.io).chain([("Memory", limits.memory_bytes)]);
-        for (field, amount) in asked.filter(|(_, amount)| amount.is_some()) {
-            if set[field].as_u64().or(set[field][0]["Rate"].as_u64()) != amount {
-                fail!(
-                    "Docker dropped the limit {field}: see the warnings of `docker info` for the controller that it lacks"
-                );
-            }
-        }
-        Ok(())
-    }
-}
-
-impl NewContainer {
     fn create(&self, journal: &mut Journal, command: &Invocation) -> Result<String> {
         let name = journal.unique_name();
         let mut words: Vec<String> = ["docker", "create"].map(String::from).into();
@@ -189,12 +144,8 @@ impl NewContainer {
             words.extend([format!("--memory={bytes}"), format!("--memory-swap={bytes}")]);
         }
         for (flag, rate) in IO_FLAGS.iter().zip(self.limits.io) {
-            words.extend(
-                self.disk
-                    .as_ref()
-                    .zip(rate)
-                    .map(|(disk, rate)| format!("{flag}={}:{rate}", disk.node.display())),
-            );
+            let limit = self.disk.as_ref().zip(rate);
+            words.extend(limit.map(|(disk, rate)| format!("{flag}={}:{rate}", disk.node.display())));
         }
         words.extend(command.environment.iter().map(|(name, value)| format!("--env={name}={value}")));
         words.extend(["--".into(), self.image.clone()]);
@@ -205,8 +156,36 @@ impl NewContainer {
     }
 }
 
+impl Driver for Docker {
+    fn apply(&self, _: &mut Journal, limits: &Limits) -> Result<Box<dyn AppliedLimits>> {
+        let plan = Self { limits: *limits, ..self.clone() };
+        Ok(Box::new(Started { plan, name: None, is_located: false, meter: None }))
+    }
+
+    fn files(&self, journal: &mut Journal) -> Result<Option<FileView>> {
+        let name = self.create(journal, &Invocation::new([NEVER_STARTED]))?;
+        Ok(Some(Inspection::of(journal, &name)?.files()))
+    }
+
+    fn check_limits(&self, journal: &mut Journal, limits: &Limits) -> Result<()> {
+        let plan = Self { limits: *limits, ..self.clone() };
+        let name = plan.create(journal, &Invocation::new([NEVER_STARTED]))?;
+        // Where the kernel lacks a controller, Docker only warns, and drops the limit.
+        let set = docker(journal, &["container", "inspect", "--format", "{{json .HostConfig}}", &name])?;
+        let set: serde_json::Value = serde_json::from_str(&set).unwrap_or_default();
+        let io = ["BlkioDeviceReadIOps", "BlkioDeviceWriteIOps", "BlkioDeviceReadBps", "BlkioDeviceWriteBps"];
+        let asked = io.into_iter().zip(limits.io).chain([("Memory", limits.memory_bytes)]);
+        for (field, amount) in asked.filter(|(_, amount)| amount.is_some()) {
+            if set[field].as_u64().or(set[field][0]["Rate"].as_u64()) != amount {
+                fail!(DriverError::LimitDropped(field));
+            }
+        }
+        Ok(())
+    }
+}
+
 struct Started {
-    plan: NewContainer,
+    plan: Docker,
     name: Option<String>,
     is_located: bool,
     meter: Option<Meter>,
@@ -224,10 +203,10 @@ impl Started {
     }
 }
 
-impl Enclosure for Started {
-    fn start(&mut self, journal: &mut Journal, command: &Invocation, ending: Ending) -> Result<Process> {
+impl AppliedLimits for Started {
+    fn start(&mut self, journal: &mut Journal, command: &Invocation, shutdown: Shutdown) -> Result<Process> {
         let name = self.name.insert(self.plan.create(journal, command)?);
-        Process::start(journal, &Invocation::new(["docker", "start", "--attach", name]), ending)
+        Process::start(journal, &Invocation::new(["docker", "start", "--attach", name]), shutdown)
     }
 
     fn sample(&mut self, journal: &mut Journal) {
@@ -244,7 +223,7 @@ impl Enclosure for Started {
             return Ok(Counters::default());
         };
         if !container.state.error.is_empty() && !container.state.oom_killed {
-            fail!("Docker could not start the container: {}", container.state.error);
+            fail!(DriverError::ContainerNotStarted(container.state.error));
         }
         self.meter.iter_mut().for_each(Meter::sample);
         let mut counters = self.meter.as_ref().map(|meter| meter.counters).unwrap_or_default();
@@ -270,22 +249,19 @@ impl Undo for Created {
         "container"
     }
 
+    /// Removes it with its anonymous volumes, if it exists.
     fn perform(&self, journal: &mut Journal) -> Result<()> {
-        remove(journal, &self.0)
+        let name = &self.0;
+        if !name.starts_with(NAME_PREFIX) {
+            fail!(DriverError::ForeignContainer(name.clone()));
+        }
+        docker(journal, &["rm", "--force", "--volumes", name]).map(drop).or_else(|error| {
+            let left = docker(journal, &["ps", "--all", "--quiet", "--filter", &format!("name=^/?{name}$")])?;
+            if left.trim().is_empty() { Ok(()) } else { Err(error) }
+        })
     }
 
     fn done(&self) -> String {
         format!("removed the container {}", self.0)
     }
-}
-
-/// Removes a container that Plimsoll made, with its anonymous volumes, if it exists.
-fn remove(journal: &mut Journal, name: &str) -> Result<()> {
-    if !name.starts_with(NAME_PREFIX) {
-        fail!("{name} is not a container that Plimsoll made, so it stays");
-    }
-    docker(journal, &["rm", "--force", "--volumes", name]).map(drop).or_else(|error| {
-        let left = docker(journal, &["ps", "--all", "--quiet", "--filter", &format!("name=^/?{name}$")])?;
-        if left.trim().is_empty() { Ok(()) } else { Err(error) }
-    })
 }

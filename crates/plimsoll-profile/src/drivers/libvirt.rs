@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use plimsoll_core::experiment::Limits;
 use serde::{Deserialize, Serialize};
 
-use super::{Counters, Driver, Enclosure, cpu_quota};
-use crate::error::{Result, fail};
+use super::{AppliedLimits, Counters, Driver, cpu_quota};
+use crate::error::{DriverError, Result, fail};
 use crate::journal::{Journal, Undo};
 use crate::process::call;
 use crate::template::Invocation;
 
 /// How long the balloon may stand still before it is taken to be stuck.
-const BALLOON_PATIENCE: Duration = Duration::from_secs(15);
+const BALLOON_TIMEOUT: Duration = Duration::from_secs(15);
 const BALLOON_POLL: Duration = Duration::from_millis(200);
 /// The balloon moves in pages, and libvirt rounds sizes to mebibytes.
 const BALLOON_TOLERANCE_KIB: u64 = 1024;
@@ -56,7 +56,7 @@ impl Undo for Saved {
     fn perform(&self, journal: &mut Journal) -> Result<()> {
         // Only the live domain was changed, so one that has stopped will start as it was.
         if is_running(&self.ask(journal, "dominfo", &[])?) && !self.set(journal, &self.size)? {
-            fail!("{} has not taken its memory back: its guest may have crashed", self.name);
+            fail!(DriverError::BalloonStuck(self.name.clone()));
         }
         Ok(())
     }
@@ -108,11 +108,7 @@ impl Saved {
             let Some((quota, period)) =
                 number::<i64>(&fields, "global_quota").zip(number(&fields, "global_period"))
             else {
-                fail!(
-                    "{} offers no CPU quota for {}: that needs the QEMU driver as root, qemu:///system",
-                    self.connection,
-                    self.name
-                );
+                fail!(DriverError::NoQuota { connection: self.connection.clone(), name: self.name.clone() });
             };
             size.cpu = Some((if (1..UNLIMITED_QUOTA).contains(&quota) { quota } else { -1 }, period));
         }
@@ -137,12 +133,13 @@ impl Saved {
         }
         let (mut found, mut moved) = (self.read(journal, wanted)?, Instant::now());
         if (found.cpu, &found.disk_rates) != (wanted.cpu, &wanted.disk_rates) {
-            fail!("{} was given {wanted:?}, but has {found:?}", self.name);
+            let [wanted, found] = [wanted, &found].map(|size| format!("{size:?}"));
+            fail!(DriverError::OtherSize { name: self.name.clone(), wanted, found });
         }
         let balloon = Size { balloon_kib: wanted.balloon_kib, ..Size::default() };
         while found.balloon_kib.unwrap_or(0).abs_diff(wanted.balloon_kib.unwrap_or(0)) > BALLOON_TOLERANCE_KIB
         {
-            if moved.elapsed() > BALLOON_PATIENCE {
+            if moved.elapsed() > BALLOON_TIMEOUT {
                 return Ok(false);
             }
             sleep(BALLOON_POLL);
@@ -199,21 +196,16 @@ impl Domain {
             Saved { name: name.to_owned(), connection, disk: disk.map(str::to_owned), size: Size::default() };
         let info = saved.ask(journal, "dominfo", &[])?;
         if info.get("State").is_none_or(|state| state != "running") {
-            fail!("the domain {name} is not running: start it with `virsh start`");
+            fail!(DriverError::DomainStopped(name.into()));
         }
-        let most_bytes = number::<u64>(&info, "Max memory").map(|kib| kib * 1024);
-        if let Some(most) = most_bytes.filter(|&most| limits.memory_bytes > Some(most)) {
-            fail!(
-                "the balloon cannot give {name} more than its {} MiB: lower --vary memory, or raise its maximum and restart it",
-                most >> 20
-            );
+        let max_bytes = number::<u64>(&info, "Max memory").map(|kib| kib * 1024);
+        if let Some(most) = max_bytes.filter(|&most| limits.memory_bytes > Some(most)) {
+            fail!(DriverError::AboveMaxMemory { name: name.into(), max_mib: most >> 20 });
         }
         if limits.memory_bytes.is_some()
             && call(journal, saved.command("dumpxml", []))?.contains("<memballoon model='none'")
         {
-            fail!(
-                "{name} has no balloon device, so its memory cannot change: add <memballoon model='virtio'/> and restart it"
-            );
+            fail!(DriverError::NoBalloon(name.into()));
         }
         if limits.has_io() {
             saved.disk = Some(choose_disk(journal, &saved)?);
@@ -228,31 +220,31 @@ impl Domain {
 fn choose_disk(journal: &mut Journal, domain: &Saved) -> Result<String> {
     let table = call(journal, domain.command("domblklist", ["--details".to_owned()]))?;
     let rows = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
-    let disks: Vec<&str> =
-        rows.filter(|row| row.get(1) == Some(&"disk")).filter_map(|row| row.get(2).copied()).collect();
-    let disk = match (domain.disk.as_deref(), &disks[..]) {
-        (Some(named), _) if disks.contains(&named) => named,
-        (None, &[only]) => only,
-        _ => fail!("choose the disk to limit with --domain-disk: {} has {disks:?}", domain.name),
+    let disks: Vec<String> = rows
+        .filter(|row| row.get(1) == Some(&"disk"))
+        .filter_map(|row| row.get(2).map(ToString::to_string))
+        .collect();
+    let disk = match (&domain.disk, &disks[..]) {
+        (Some(named), _) if disks.contains(named) => named,
+        (None, [only]) => only,
+        _ => fail!(DriverError::WhichDisk { name: domain.name.clone(), disks }),
     };
     let fields = domain.ask(journal, "blkdeviotune", &["--live", disk])?;
     if let Some(burst) =
         fields.keys().find(|name| name.ends_with("_max") && number(&fields, name) > Some(0_u64))
     {
-        fail!(
-            "{disk} has a burst limit, {burst}, which would blur the measurements and be lost with the rates: clear it first"
-        );
+        fail!(DriverError::BurstLimit { disk: disk.clone(), burst: burst.clone() });
     }
-    Ok(disk.to_owned())
+    Ok(disk.clone())
 }
 
 impl Driver for Domain {
-    fn enclose(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn Enclosure>> {
+    fn apply(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn AppliedLimits>> {
         let is_set = self.saved.set(journal, &Size::of(limits))?;
-        let trouble = (!is_set).then(|| {
+        let failure = (!is_set).then(|| {
             "the balloon did not reach this size: the guest needs the memory, or lacks virtio_balloon".into()
         });
-        Ok(Box::new(Resized { domain: self.saved.clone(), trouble }))
+        Ok(Box::new(Resized { domain: self.saved.clone(), failure }))
     }
 
     fn ceiling(&self) -> Limits {
@@ -266,10 +258,10 @@ impl Driver for Domain {
 
 struct Resized {
     domain: Saved,
-    trouble: Option<String>,
+    failure: Option<String>,
 }
 
-impl Enclosure for Resized {
+impl AppliedLimits for Resized {
     fn counters(&mut self, journal: &mut Journal) -> Result<Counters> {
         let fields = self.domain.ask(journal, "domstats", &[])?;
         let is_counted = |index: &usize| {
@@ -292,7 +284,7 @@ impl Enclosure for Resized {
         })
     }
 
-    fn trouble(&self) -> Option<String> {
-        self.trouble.clone()
+    fn failure(&self) -> Option<String> {
+        self.failure.clone()
     }
 }

@@ -14,23 +14,27 @@ use serde::Serialize;
 
 use super::cache::FileView;
 use super::disk::Disk;
-use super::error::{Result, fail};
+use super::error::{DriverError, Result};
 use super::journal::Journal;
-use super::process::{Ending, Process};
+use super::process::{Process, Shutdown};
 use super::template::Invocation;
 
 /// The scheduler's default period in microseconds, which Docker and Kubernetes keep too.
 const CPU_PERIOD: u64 = 100_000;
 
-/// What is put under the limits.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+/// What is put under the limits. Its name is that of its driver.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     /// Nothing: the command or the hooks apply the values.
+    #[default]
+    #[strum(to_string = "none")]
     Unlimited,
     /// The command or the server, in a new control group.
+    #[strum(to_string = "cgroup")]
     Group,
     /// The command or the server, in a new container.
+    #[strum(to_string = "docker")]
     Image {
         /// The image to start.
         image: String,
@@ -38,8 +42,10 @@ pub enum Subject {
         arguments: Vec<String>,
     },
     /// A running container, by name.
+    #[strum(to_string = "docker")]
     Container(String),
     /// A running libvirt machine.
+    #[strum(to_string = "libvirt")]
     Domain {
         /// Its name.
         name: String,
@@ -51,16 +57,6 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// The name of its driver.
-    pub fn driver(&self) -> &'static str {
-        match self {
-            Self::Unlimited => "none",
-            Self::Group => "cgroup",
-            Self::Image { .. } | Self::Container(_) => "docker",
-            Self::Domain { .. } => "libvirt",
-        }
-    }
-
     /// Whether it was running before, and is resized in place.
     pub fn is_running(&self) -> bool {
         matches!(self, Self::Container(_) | Self::Domain { .. })
@@ -94,10 +90,10 @@ impl Subject {
 /// One way to set limits. It notes in the journal whatever must be undone.
 pub(crate) trait Driver {
     /// Puts `limits` in force for one run, or one life of the server.
-    fn enclose(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn Enclosure>>;
+    fn apply(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn AppliedLimits>>;
 
     /// Fails if `limits` could not be set, without changing anything that is running.
-    fn rehearse(&self, _: &mut Journal, _: &Limits) -> Result<()> {
+    fn check_limits(&self, _: &mut Journal, _: &Limits) -> Result<()> {
         Ok(())
     }
 
@@ -118,10 +114,10 @@ pub(crate) trait Driver {
 }
 
 /// Limits that are in force.
-pub(crate) trait Enclosure {
+pub(crate) trait AppliedLimits {
     /// Starts the workload. Where that is already running, `command` is its load and starts outside.
-    fn start(&mut self, journal: &mut Journal, command: &Invocation, ending: Ending) -> Result<Process> {
-        Process::start(journal, command, ending)
+    fn start(&mut self, journal: &mut Journal, command: &Invocation, shutdown: Shutdown) -> Result<Process> {
+        Process::start(journal, command, shutdown)
     }
 
     /// Looks at what would be missed by reading the counters only at the end.
@@ -138,7 +134,7 @@ pub(crate) trait Enclosure {
     }
 
     /// Why the running workload cannot be measured at this size, if it cannot.
-    fn trouble(&self) -> Option<String> {
+    fn failure(&self) -> Option<String> {
         None
     }
 
@@ -151,12 +147,12 @@ pub(crate) trait Enclosure {
 struct Unlimited;
 
 impl Driver for Unlimited {
-    fn enclose(&self, _: &mut Journal, _: &Limits) -> Result<Box<dyn Enclosure>> {
+    fn apply(&self, _: &mut Journal, _: &Limits) -> Result<Box<dyn AppliedLimits>> {
         Ok(Box::new(Self))
     }
 }
 
-impl Enclosure for Unlimited {}
+impl AppliedLimits for Unlimited {}
 
 /// The quota and period, in microseconds, that allow `cores`.
 fn cpu_quota(cores: f64) -> (u64, u64) {
@@ -168,8 +164,5 @@ fn limited_disk(named: Option<&Path>, default: &Path, limits: &Limits) -> Result
     if named.is_none() && !limits.has_io() {
         return Ok(None);
     }
-    match Disk::behind(named.unwrap_or(default)) {
-        Ok(disk) => Ok(Some(disk)),
-        Err(error) => fail!("{error}. To limit I/O, name the workload's data or its disk with --io-path"),
-    }
+    Ok(Some(Disk::behind(named.unwrap_or(default)).map_err(|cause| DriverError::NoIoPath(cause.into()))?))
 }

@@ -2,21 +2,20 @@
 
 mod tree;
 
-use std::fmt;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-pub(crate) use tree::{Ending, ProcessTree, Processes, kill_all, signal};
+pub(crate) use tree::{ProcessTree, Processes, Shutdown, kill_all, signal};
 
-use super::error::{Result, cannot, fail};
+use super::error::{DriverError, Result, RunError, cannot, fail};
 use super::journal::{Entry, Journal};
-use super::output::{Drain, Output};
+use super::output::{Drain, Exit, Output};
 use super::template::Invocation;
 
 /// Holds a command back until a line arrives, and then becomes it.
@@ -32,38 +31,6 @@ pub(crate) const TICK: Duration = Duration::from_millis(25);
 /// How long `docker` or `virsh` may take to answer.
 const CALL_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// How a wait ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum End {
-    Exited(ExitStatus),
-    TimedOut,
-}
-
-impl End {
-    pub(crate) fn code(self) -> Option<i32> {
-        match self {
-            Self::Exited(status) => status.code(),
-            Self::TimedOut => None,
-        }
-    }
-
-    pub(crate) fn is_success(self) -> bool {
-        self.code() == Some(0)
-    }
-}
-
-impl fmt::Display for End {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TimedOut => out.write_str("timed out"),
-            Self::Exited(status) => match status.code() {
-                Some(code) => write!(out, "exited with {code}"),
-                None => write!(out, "was killed by signal {}", status.signal().unwrap_or_default()),
-            },
-        }
-    }
-}
-
 /// A command that has started, and is in the journal until it is ended.
 pub(crate) struct Process {
     pub(crate) id: u32,
@@ -76,15 +43,15 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub(crate) fn start(journal: &mut Journal, command: &Invocation, ending: Ending) -> Result<Self> {
-        Self::start_after(journal, command, ending, |_| Ok(()))
+    pub(crate) fn start(journal: &mut Journal, command: &Invocation, shutdown: Shutdown) -> Result<Self> {
+        Self::start_after(journal, command, shutdown, |_| Ok(()))
     }
 
     /// Starts `command` once `admit` has had its process id.
     pub(crate) fn start_after(
         journal: &mut Journal,
         command: &Invocation,
-        ending: Ending,
+        shutdown: Shutdown,
         admit: impl FnOnce(u32) -> Result<()>,
     ) -> Result<Self> {
         require_program(command.program())?;
@@ -105,7 +72,7 @@ impl Process {
         let (report, exits) = channel();
         thread::spawn(move || child.wait().map(|status| report.send((status, Instant::now()))));
         let tree = ProcessTree::of(id, marker)?;
-        let entry = journal.record(Processes(tree.clone(), ending))?;
+        let entry = journal.record(Processes(tree.clone(), shutdown))?;
         admit(id)?;
         let started = Instant::now();
         // This fails only if a tiny limit has killed it already, which its exit status will show.
@@ -114,19 +81,19 @@ impl Process {
     }
 
     /// How it ended, if it does within `patience`.
-    pub(crate) fn poll(&mut self, patience: Duration) -> Option<End> {
-        self.exit = self.exit.or_else(|| self.exits.recv_timeout(patience).ok());
-        self.exit.map(|(status, _)| End::Exited(status))
+    pub(crate) fn poll(&mut self, timeout: Duration) -> Option<Exit> {
+        self.exit = self.exit.or_else(|| self.exits.recv_timeout(timeout).ok());
+        self.exit.map(|(status, _)| Exit::Exited(status))
     }
 
     /// Waits until `timeout` after its start, calling `tick` now and then.
-    pub(crate) fn wait(&mut self, timeout: Duration, mut tick: impl FnMut() -> Result<()>) -> Result<End> {
+    pub(crate) fn wait(&mut self, timeout: Duration, mut tick: impl FnMut() -> Result<()>) -> Result<Exit> {
         loop {
             if let Some(end) = self.poll(TICK) {
                 return Ok(end);
             }
             if self.elapsed() >= timeout {
-                return Ok(End::TimedOut);
+                return Ok(Exit::TimedOut);
             }
             tick()?;
         }
@@ -163,16 +130,16 @@ impl Process {
 pub(crate) fn call(journal: &mut Journal, mut command: Invocation) -> Result<String> {
     // The answers are parsed, so they must not be translated.
     command.environment.push(("LC_ALL".into(), "C".into()));
-    let mut process = Process::start(journal, &command, Ending::Await)?;
+    let mut process = Process::start(journal, &command, Shutdown::Await)?;
     let end = process.wait(CALL_TIMEOUT, || Ok(()))?;
-    if end != End::TimedOut {
+    if end != Exit::TimedOut {
         process.disown(journal)?;
     }
     let output = process.output();
     if !end.is_success() {
-        fail!("{}", output.excerpt().after(&format!("`{command}` {end}")));
+        fail!(DriverError::Call { command: command.to_string(), end, excerpt: output.excerpt() });
     }
-    String::from_utf8(output.stdout).or_else(|error| fail!("the answer of `{command}` is not text: {error}"))
+    String::from_utf8(output.stdout).map_err(|cause| DriverError::NotText(command.to_string(), cause).into())
 }
 
 /// Fails unless `program` can be started, so that a typing mistake is not recorded as a failed run.
@@ -182,17 +149,12 @@ pub(crate) fn require_program(program: &str) -> Result<()> {
     };
     if program.contains('/') {
         if !can_run(Path::new(program)) {
-            fail!("cannot run {program:?}: it is missing or not executable");
+            fail!(RunError::NotExecutable(program.into()));
         }
     } else if env::var_os("PATH")
         .is_some_and(|all| !env::split_paths(&all).any(|folder| can_run(&folder.join(program))))
     {
-        let hint = if program.contains(' ') {
-            "give the program and each argument as a word of its own"
-        } else {
-            "install it, or give its path"
-        };
-        fail!("cannot find the program {program:?}: {hint}");
+        fail!(RunError::NoProgram(program.into()));
     }
     Ok(())
 }

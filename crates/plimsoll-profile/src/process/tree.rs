@@ -9,7 +9,7 @@ use procfs_core::process::Stat;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, fail};
+use crate::error::{Result, RunError, fail};
 use crate::journal::{Journal, Undo};
 
 /// The environment variable by which a process that left its process group is recognised.
@@ -18,13 +18,13 @@ pub(super) const MARKER: &str = "PLIMSOLL_PROCESS";
 /// How long a server may take to stop by itself, which is also Docker's default.
 const GRACE: Duration = Duration::from_secs(10);
 /// How long killed processes may take to go. One that waits for throttled I/O is slow to.
-const DYING: Duration = Duration::from_secs(30);
+const KILL_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(5);
 
 /// How to end a tree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Ending {
+pub(crate) enum Shutdown {
     /// At once.
     Kill,
     /// By SIGTERM first, so that a server can save its state.
@@ -49,7 +49,7 @@ pub(crate) struct ProcessTree {
 
 /// A tree that is to be ended, and how.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Processes(pub(crate) ProcessTree, pub(crate) Ending);
+pub(crate) struct Processes(pub(crate) ProcessTree, pub(crate) Shutdown);
 
 impl Undo for Processes {
     fn kind() -> &'static str {
@@ -69,7 +69,7 @@ impl Undo for Processes {
     }
 
     fn is_last(&self) -> bool {
-        self.1 == Ending::Last
+        self.1 == Shutdown::Last
     }
 }
 
@@ -86,7 +86,7 @@ impl ProcessTree {
     /// The tree of `leader`, which leads its own process group and has `marker` in its environment.
     pub(super) fn of(leader: u32, marker: String) -> Result<Self> {
         let Some(status) = stat(leader) else {
-            fail!("cannot follow processes through /proc: profile needs Linux");
+            fail!(RunError::NoProc);
         };
         Ok(Self {
             leader: status.pid,
@@ -131,12 +131,12 @@ impl ProcessTree {
     }
 
     /// Ends every member, and returns once they are gone.
-    fn end(&self, ending: Ending) -> Result<()> {
-        if matches!(ending, Ending::Terminate | Ending::Last) {
+    fn end(&self, shutdown: Shutdown) -> Result<()> {
+        if matches!(shutdown, Shutdown::Terminate | Shutdown::Last) {
             signal(&self.members(), Signal::TERM);
         }
         let deadline = Instant::now() + GRACE;
-        while ending != Ending::Kill && !self.members().is_empty() && Instant::now() < deadline {
+        while shutdown != Shutdown::Kill && !self.members().is_empty() && Instant::now() < deadline {
             sleep(4 * POLL);
         }
         kill_all(|| self.members())
@@ -152,14 +152,14 @@ pub(crate) fn signal(ids: &[i32], signal: Signal) {
 
 /// Kills what `list` returns until it returns nothing, since a process may fork as it is listed.
 pub(crate) fn kill_all(list: impl Fn() -> Vec<i32>) -> Result<()> {
-    let deadline = Instant::now() + DYING;
+    let deadline = Instant::now() + KILL_TIMEOUT;
     loop {
         let ids = list();
         if ids.is_empty() {
             return Ok(());
         }
         if Instant::now() > deadline {
-            fail!("cannot end the processes {ids:?}: they may belong to another user, or be stuck in I/O");
+            fail!(RunError::Unkillable(ids));
         }
         signal(&ids, Signal::KILL);
         sleep(POLL);
@@ -181,7 +181,7 @@ mod tests {
         let earlier = ProcessTree { started: tree.started - 1, ..tree.clone() };
         let before_reboot = ProcessTree { boot: "another".into(), ..tree.clone() };
         assert!(earlier.members().is_empty() && before_reboot.members().is_empty());
-        tree.end(Ending::Kill).unwrap();
+        tree.end(Shutdown::Kill).unwrap();
         assert!(!child.wait().unwrap().success());
     }
 }

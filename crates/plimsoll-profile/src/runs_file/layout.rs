@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::job::IO_LATENCY;
 use crate::trial::Measurement;
-use crate::{Job, Subject, neighbour};
+use crate::{Job, Subject, neighbour, procfs};
 use plimsoll_io::output::spreadsheet_safe;
 
 /// Begins the experiment's fingerprint, and changes when the columns' meanings do.
@@ -72,7 +72,12 @@ pub(super) struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub(super) fn new(job: &Job, experiment: &'a Experiment) -> Self {
         let (columns, fingerprint) = (columns(job, experiment), fingerprint(job, experiment));
-        Self { experiment, columns, fingerprint, hardware: plain(&job.hardware) }
+        Self {
+            experiment,
+            columns,
+            fingerprint,
+            hardware: plain(&job.hardware.clone().unwrap_or_else(procfs::hardware)),
+        }
     }
 
     /// A row as a run, or the name of a column that is wrong.
@@ -116,7 +121,7 @@ impl<'a> Layout<'a> {
             ("run_role", record.role.to_string()),
             ("run_started", format!("{started:.0}")),
             (FINGERPRINT, self.fingerprint.clone()),
-            ("run_note", plain(&measurement.excerpt.after(&measurement.note))),
+            ("run_note", plain(&measurement.excerpt.after(&measurement.note.replace(['‹', '›'], "")))),
             ("hardware", self.hardware.clone()),
         ]
         .map(|(column, text)| (column.to_owned(), text))

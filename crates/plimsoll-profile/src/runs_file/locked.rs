@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::error::{Result, cannot, fail};
+use crate::error::{Result, RunsFileError, cannot, fail};
 use crate::journal::lock;
 
 /// Far more than the longest experiment writes.
@@ -68,8 +68,7 @@ impl Locked {
         if !self.is_in_place() {
             self.file.replace(open_locked(&self.path)?);
         }
-        let too_large =
-            || fail!("{} is too large to be a file of runs: choose another --out", self.path.display());
+        let too_large = || fail!(RunsFileError::TooLarge(self.path.clone()));
         if self.metadata().is_ok_and(|about| about.len() >= MAX_BYTES) {
             return too_large();
         }
@@ -123,7 +122,7 @@ impl Locked {
 
 fn open_locked(path: &Path) -> Result<File> {
     if path.metadata().is_ok_and(|about| !about.is_file()) || path == Path::new("-") {
-        fail!("{} is not a plain file, which profile needs in order to resume", path.display());
+        fail!(RunsFileError::NotPlain(path.into()));
     }
     let file =
         OpenOptions::new().read(true).append(true).create(true).open(path).map_err(cannot("open", path))?;

@@ -17,7 +17,7 @@ use plimsoll_core::units::parse_duration;
 use table::{Parsed, Table};
 
 use super::Job;
-use super::error::{Result, cannot, fail};
+use super::error::{Result, RunsFileError, cannot, fail};
 use super::trial::Measurement;
 
 const NUMBER: &str = "run_number";
@@ -28,7 +28,7 @@ pub(crate) struct RunsFile<'a> {
     layout: Layout<'a>,
     table: Table,
     /// How much of the file stands. What follows is cut off before the next run is written.
-    sound_bytes: u64,
+    valid_bytes: u64,
     /// How many of the table's rows that holds.
     saved_rows: usize,
     /// Whether the table has columns that the file lacks.
@@ -50,7 +50,7 @@ impl<'a> RunsFile<'a> {
             locked,
             layout,
             table,
-            sound_bytes: 0,
+            valid_bytes: 0,
             saved_rows: 0,
             is_wider: false,
             discarded: Vec::new(),
@@ -64,13 +64,13 @@ impl<'a> RunsFile<'a> {
 
     fn load(&mut self) -> Result<()> {
         let bytes = self.locked.read()?;
-        let Parsed { table, records, sound_bytes, torn, is_wider } =
+        let Parsed { table, records, valid_bytes, torn, is_wider } =
             Table::parse(&self.layout, &self.locked.path, &bytes)?;
         let shown = self.locked.path.display();
         self.notes.extend(torn.map(|line| {
             format!("the last line of {shown} has no end, so it may be cut short, and is dropped: {line}")
         }));
-        (self.saved_rows, self.sound_bytes) = (records.len(), sound_bytes);
+        (self.saved_rows, self.valid_bytes) = (records.len(), valid_bytes);
         (self.table, self.records, self.is_wider) = (table, records, is_wider);
         Ok(())
     }
@@ -79,8 +79,8 @@ impl<'a> RunsFile<'a> {
     fn discard_outdated(&mut self, job: &Job, experiment: &Experiment) {
         let shown = self.locked.path.display().to_string();
         self.discard_outage();
-        let hurried: Vec<bool> = self.table.cells().map(|row| had_less_time(job, &row)).collect();
-        let count = self.discard(|index| hurried[index]);
+        let timed_out_early: Vec<bool> = self.table.cells().map(|row| had_less_time(job, &row)).collect();
+        let count = self.discard(|index| timed_out_early[index]);
         if count > 0 {
             self.notes.push(format!(
                 "the timeout is now longer, so the runs in {shown} that timed out no longer count: {count}"
@@ -145,12 +145,12 @@ impl<'a> RunsFile<'a> {
         let written = if !self.discarded.is_empty() || (self.is_wider && self.saved_rows < self.records.len())
         {
             let text = self.table.text();
-            (self.sound_bytes, self.is_wider) = (text.len() as u64, false);
+            (self.valid_bytes, self.is_wider) = (text.len() as u64, false);
             self.locked.replace(&text)
         } else if self.saved_rows < self.records.len() {
-            let kept = self.sound_bytes;
+            let kept = self.valid_bytes;
             let text = if kept == 0 { self.table.text() } else { self.table.text_from(self.saved_rows) };
-            self.sound_bytes += text.len() as u64;
+            self.valid_bytes += text.len() as u64;
             self.locked.write_after(kept, &text)
         } else {
             Ok(())
@@ -167,10 +167,7 @@ impl<'a> RunsFile<'a> {
         if let Err(error) = self.load() {
             let copy = self.locked.copy_beside(".csv", &ours.text()).and_then(|copy| Ok(copy.keep()?.1));
             let copy = copy.map_err(cannot("save the runs beside", &self.locked.path))?;
-            fail!(
-                "{shown} was changed during the profile, so the runs are saved in {}; {error}",
-                copy.display()
-            );
+            fail!(RunsFileError::Changed { path: self.locked.path.clone(), copy, error: error.into() });
         }
         let void = std::mem::take(&mut self.discarded);
         let theirs: Vec<String> = self.table.column(NUMBER).map(str::to_owned).collect();

@@ -5,7 +5,7 @@ use std::path::Path;
 use plimsoll_core::experiment::Record;
 
 use super::layout::{Cells, FINGERPRINT, Layout, OPTIONAL};
-use crate::error::{Result, fail};
+use crate::error::{Result, RunsFileError, fail};
 use crate::output::escaped;
 use plimsoll_io::measurements::VOID_ROLE;
 
@@ -26,7 +26,7 @@ pub(super) struct Parsed {
     /// One for each row.
     pub(super) records: Vec<Record>,
     /// How much of the file stands.
-    pub(super) sound_bytes: u64,
+    pub(super) valid_bytes: u64,
     /// A last line that has no end.
     pub(super) torn: Option<String>,
     /// Whether the table has columns that the file lacks.
@@ -40,11 +40,10 @@ impl Table {
 
     /// Reads `bytes`, or refuses them if they hold anything but runs of `layout`.
     pub(super) fn parse(layout: &Layout, path: &Path, bytes: &[u8]) -> Result<Parsed> {
-        let shown = path.display();
         let mut parsed = Parsed {
             table: Self::new(layout),
             records: Vec::new(),
-            sound_bytes: 0,
+            valid_bytes: 0,
             torn: None,
             is_wider: false,
         };
@@ -57,17 +56,13 @@ impl Table {
         let header: Vec<String> = reader.headers().into_iter().flatten().map(str::to_owned).collect();
         if !header.iter().any(|name| name == FINGERPRINT) {
             if header.iter().any(|name| name.contains(FINGERPRINT) && name.contains([';', '\t'])) {
-                fail!(
-                    "{shown} has semicolons or tabs between its columns: save it with commas and decimal points to resume it"
-                );
+                fail!(RunsFileError::Separator(path.into()));
             }
-            fail!(
-                "{shown} exists and is not as profile wrote it, so it cannot be resumed: choose another --out"
-            );
+            fail!(RunsFileError::Foreign(path.into()));
         }
         let mut lines = match reader.records().collect::<csv::Result<Vec<_>>>() {
             Ok(lines) => lines,
-            Err(error) => fail!("{shown} is damaged ({error}): mend or delete that line"),
+            Err(error) => fail!(RunsFileError::Damaged { path: path.into(), error }),
         };
         lines.retain(|line| line.iter().any(|cell| !cell.trim().is_empty()));
         let role = header.iter().position(|name| name == ROLE);
@@ -82,20 +77,17 @@ impl Table {
             let is_ours = row[FINGERPRINT] == layout.fingerprint;
             match if is_ours { layout.record(&row) } else { Err(FINGERPRINT.to_owned()) } {
                 Ok(record) => parsed.records.push(record),
-                Err(column) => fail!(
-                    "{shown}, line {}: {:?} cannot be this experiment's {column}: mend or delete that line",
-                    line.position().map_or(0, csv::Position::line),
-                    row[&column]
-                ),
+                Err(column) => {
+                    let line = line.position().map_or(0, csv::Position::line);
+                    fail!(RunsFileError::Cell { path: path.into(), line, text: row[&column].clone(), column })
+                }
             }
         }
         if let Some(other) = parsed.table.column("hardware").find(|&other| other != layout.hardware) {
-            fail!(
-                "the runs in {shown} are from {other:?}, not {:?}: choose another --out, or name the same hardware with --hardware",
-                layout.hardware
-            );
+            let ours = layout.hardware.clone();
+            fail!(RunsFileError::OtherHardware { path: path.into(), other: other.into(), ours });
         }
-        parsed.sound_bytes = whole.len() as u64;
+        parsed.valid_bytes = whole.len() as u64;
         let has_text = torn.iter().any(|byte| !b", \r".contains(byte));
         parsed.torn = has_text.then(|| escaped(torn));
         Ok(parsed)
@@ -115,17 +107,16 @@ impl Table {
     }
 
     fn require_experiment(&self, layout: &Layout, path: &Path) -> Result<()> {
-        let shown = path.display();
         let has_our_runs = self.column_with_void(FINGERPRINT).any(|mark| mark == layout.fingerprint);
         match layout.columns.iter().find(|name| !self.header.contains(name)) {
             None if has_our_runs || (self.rows.is_empty() && self.void.is_empty()) => Ok(()),
-            Some(lost) if has_our_runs => fail!("{shown} has lost its column {lost}: put it back to resume"),
-            _ if self.column("status").all(|status| status != "ok") => fail!(
-                "{shown} holds a different experiment, in which no run succeeded: delete it, or choose another --out"
-            ),
-            _ => fail!(
-                "{shown} holds a different experiment (other inputs, commands, metrics or driver): repeat its command to resume it, or choose another --out"
-            ),
+            Some(lost) if has_our_runs => {
+                fail!(RunsFileError::LostColumn { path: path.into(), column: lost.clone() })
+            }
+            _ if self.column("status").all(|status| status != "ok") => {
+                fail!(RunsFileError::OtherFailedExperiment(path.into()))
+            }
+            _ => fail!(RunsFileError::OtherExperiment(path.into())),
         }
     }
 

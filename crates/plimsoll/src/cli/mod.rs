@@ -6,11 +6,13 @@ mod forecast;
 mod model;
 mod overwrite;
 mod plan;
+#[cfg(unix)]
 mod profile;
 mod prometheus;
 #[cfg(feature = "serve")]
 mod serve;
 mod setup;
+#[cfg(unix)]
 mod signals;
 mod size;
 mod source;
@@ -91,6 +93,7 @@ struct Options {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one value per process")]
 enum Command {
+    #[cfg(unix)]
     #[command(flatten)]
     Profile(profile::Command),
     /// Learn how a workload performs from a table of runs
@@ -127,6 +130,7 @@ enum Command {
 impl Command {
     fn run(self, context: &Context) -> anyhow::Result<Outcome> {
         match self {
+            #[cfg(unix)]
             Self::Profile(command) => command.run(context),
             Self::Fit(args) => args.run(context),
             Self::Predict(args) => args.run(context),
@@ -218,6 +222,7 @@ pub fn main() -> ExitCode {
                 .num_threads(usize::from(threads.get()).min(MAX_THREADS))
                 .build_global()?;
         }
+        #[cfg(unix)]
         match command {
             // These two catch signals themselves, and finish what they are writing.
             Command::Profile(_) => {}

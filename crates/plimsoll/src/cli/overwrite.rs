@@ -1,13 +1,11 @@
 //! Keeping `--out` and `--report` from replacing a file that the command reads.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, Read};
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
+use std::fs::File;
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
-use plimsoll_io::same_file::{find_among, identity, is_same_file};
+use plimsoll_io::same_file::{find_among, is_redirected_from, is_same_file};
 use plimsoll_io::{Input, measurements};
 
 const OUTPUTS: [&str; 2] = ["out", "report"];
@@ -16,9 +14,8 @@ const PIPE_BYTES: usize = 4096;
 
 /// Whether standard input is `output`, redirected or through a pipe such as `cat`'s.
 fn is_standard_input(output: &Path) -> io::Result<bool> {
-    let about = File::from(io::stdin().as_fd().try_clone_to_owned()?).metadata()?;
-    if !about.file_type().is_fifo() {
-        return Ok(identity(Ok(about)) == identity(fs::metadata(output)));
+    if let Some(is_same) = is_redirected_from(output).or(io::stdin().is_terminal().then_some(false)) {
+        return Ok(is_same);
     }
     // A pipe does not say where its content is from, so only that content can tell.
     let mut stdin = io::stdin().lock();

@@ -3,16 +3,15 @@
 use std::io;
 
 use plimsoll_io::output::abandon_writes;
+use procfs_core::FromRead;
+use procfs_core::process::Status;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 /// Whether the process was started with `signal` ignored, as under `nohup`. Only Linux says.
 pub(crate) fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask =
-        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+    Status::from_file("/proc/self/status").is_ok_and(|status| status.sigign >> (signal - 1) & 1 == 1)
 }
 
 /// From now on, a signal that would end the process first removes what is half written.

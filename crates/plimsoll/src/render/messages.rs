@@ -3,7 +3,6 @@
 use plimsoll_core::Warning;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::{demand, evaluation, forecast, model, sizing, users};
-use plimsoll_profile as profile;
 
 /// A result's sentences for people.
 pub(crate) trait Messages {
@@ -32,7 +31,6 @@ pub(crate) use only_warnings;
 only_warnings!(demand::DemandReport, demand::SummaryReport, users::UsersReport);
 only_warnings!(model::FitReport, model::Drift, model::Predictions, evaluation::Evaluation, sizing::Sizing);
 only_warnings!(forecast::DemandForecast, forecast::Backtest, forecast::ThesisBacktest);
-only_warnings!(profile::Profile, profile::Preview, profile::Restored);
 
 impl Messages for Plan {
     fn warnings(&self) -> &[Warning] {

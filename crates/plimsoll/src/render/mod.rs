@@ -11,6 +11,7 @@ mod page;
 mod plan;
 mod plan_forms;
 mod prediction;
+#[cfg(unix)]
 mod profile;
 mod size;
 mod size_forms;

@@ -1,12 +1,13 @@
 //! The results of `profile` as text.
 
+use plimsoll_core::Warning;
 use plimsoll_core::experiment::{MeasuredSize, Stop};
 use plimsoll_core::model::{MIN_RUNS, Status};
 use plimsoll_core::sizing::show_allocation;
 use plimsoll_core::units::{Unit, readable};
 use plimsoll_profile::{Preview, Profile, Restored};
 
-use super::{Answer, Page, percent};
+use super::{Answer, Messages, Page, only_warnings, percent};
 
 /// A longer table is better read from the file or with --json.
 const MAX_ROWS: usize = 40;
@@ -14,6 +15,8 @@ const MAX_ROWS: usize = 40;
 const COSTS: [&str; 12] = [
     "latency", "time", "duration", "delay", "wait", "elapsed", "error", "errors", "p50", "p90", "p95", "p99",
 ];
+
+only_warnings!(Profile);
 
 impl Answer for Profile {
     fn describe(&self, page: &mut Page) {
@@ -107,6 +110,17 @@ fn left_out(rows: usize, page: &mut Page) {
     }
 }
 
+impl Messages for Preview {
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn messages(&mut self) -> Vec<&mut String> {
+        let warnings = self.warnings.iter_mut().map(|warning| &mut warning.message);
+        warnings.chain(self.commands.iter_mut().map(|step| &mut step.option)).collect()
+    }
+}
+
 impl Answer for Preview {
     fn describe(&self, page: &mut Page) {
         page.line(format!(
@@ -119,7 +133,7 @@ impl Answer for Preview {
         page.heading("The first run:");
         page.table(
             &["given by", "runs"],
-            self.commands.iter().map(|step| [step.flag.to_owned(), step.command.clone()]),
+            self.commands.iter().map(|step| [step.option.clone(), step.command.clone()]),
         );
         page.heading(if self.design == "grid" {
             "The sizes, in order:"
@@ -130,6 +144,16 @@ impl Answer for Preview {
             page.line(format!("  {}", show_allocation(size)));
         }
         left_out(self.planned.len(), page);
+    }
+}
+
+impl Messages for Restored {
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn messages(&mut self) -> Vec<&mut String> {
+        self.restored.iter_mut().collect()
     }
 }
 

@@ -14,6 +14,7 @@ mod inputs;
 mod outline;
 mod plan;
 mod prediction;
+#[cfg(unix)]
 mod profile;
 mod size;
 mod thin;
@@ -35,7 +36,6 @@ use plimsoll_core::plan::Plan;
 use plimsoll_core::sizing::Sizing;
 use plimsoll_core::users::UsersReport;
 use plimsoll_io::output::write_atomically;
-use plimsoll_profile::Profile;
 
 use crate::render::Answer;
 
@@ -50,8 +50,11 @@ fn drawable(answer: &dyn Any) -> Option<&dyn Draw> {
     fn of<T: Draw + Any>(answer: &dyn Any) -> Option<&dyn Draw> {
         answer.downcast_ref::<T>().map(|answer| answer as &dyn Draw)
     }
-    of::<Profile>(answer)
-        .or(of::<Predictions>(answer))
+    #[cfg(unix)]
+    if let Some(profile) = of::<plimsoll_profile::Profile>(answer) {
+        return Some(profile);
+    }
+    of::<Predictions>(answer)
         .or(of::<Evaluation>(answer))
         .or(of::<Sizing>(answer))
         .or(of::<DemandReport>(answer))

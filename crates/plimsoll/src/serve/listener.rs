@@ -9,7 +9,10 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
+#[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
@@ -27,15 +30,23 @@ const GRACE: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// SIGTERM and SIGINT, caught from the moment that this is made.
-pub(super) struct StopSignals([Signal; 2]);
+#[cfg(unix)]
+pub(super) struct StopSignals(Signal, Signal);
+/// Their counterparts on Windows.
+#[cfg(windows)]
+pub(super) struct StopSignals(CtrlBreak, CtrlC);
 
 impl StopSignals {
     pub(super) fn catch() -> io::Result<Self> {
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+        #[cfg(unix)]
+        let caught = Self(signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        #[cfg(windows)]
+        let caught = Self(ctrl_break()?, ctrl_c()?);
+        Ok(caught)
     }
 
     async fn arrival(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
+        let Self(terminate, interrupt) = self;
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}

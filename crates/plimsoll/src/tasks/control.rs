@@ -1,5 +1,8 @@
 //! Watching a task, and stopping it.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use plimsoll_core::Cancel;
 
 use super::Error;
@@ -22,6 +25,8 @@ pub enum Stage {
     Testing,
     /// Planning.
     Planning,
+    /// Running a workload.
+    Profiling,
 }
 
 /// How a caller follows a task. The default neither watches nor stops it.
@@ -30,8 +35,13 @@ pub enum Stage {
 pub struct Control<'a> {
     /// Called as each stage starts.
     pub progress: Option<&'a (dyn Fn(Stage) + Sync)>,
-    /// Once it is set, from any thread, the task ends with [`Error::Cancelled`] and saves nothing.
+    /// Called as each run of a profile starts and ends.
+    #[cfg(unix)]
+    pub on_run: Option<&'a (dyn Fn(plimsoll_profile::Event) + Sync)>,
+    /// Once it is set, from any thread, the task ends with [`Error::Cancelled`] and saves nothing more.
     pub cancel: Cancel,
+    /// To be set at each Ctrl-C. A profile clears it, and ends its clean-up hook at the second.
+    pub ctrl_c: Arc<AtomicBool>,
 }
 
 impl Control<'_> {

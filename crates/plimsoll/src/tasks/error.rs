@@ -44,6 +44,10 @@ pub enum Error {
     /// There is no plan.
     #[error(transparent)]
     Plan(#[from] PlanError),
+    /// A workload cannot be measured.
+    #[cfg(unix)]
+    #[error(transparent)]
+    Profile(Arc<plimsoll_profile::ProfileError>),
     /// Another error, with the file whose content led to it.
     #[error("{file}: {cause}")]
     About {
@@ -66,6 +70,8 @@ impl Error {
             Self::Model(error) => error.is_usage(),
             Self::Sizing(error) => error.is_usage(),
             Self::Plan(error) => error.is_usage(),
+            #[cfg(unix)]
+            Self::Profile(error) => matches!(**error, plimsoll_profile::ProfileError::Usage(_)),
             Self::About { cause, .. } => cause.is_usage(),
             _ => false,
         }

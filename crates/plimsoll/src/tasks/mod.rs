@@ -26,6 +26,8 @@ mod error;
 mod forecast;
 mod model;
 mod plan;
+#[cfg(unix)]
+mod profile;
 mod prometheus;
 mod reading;
 mod size;
@@ -33,6 +35,7 @@ mod source;
 
 pub use plimsoll_core::Cancel;
 pub use plimsoll_core::demand::Basis;
+pub use plimsoll_core::experiment::Warmup;
 pub use plimsoll_core::forecast::Method as ForecastMethod;
 pub use plimsoll_core::model::{Method as ModelMethod, Submodelling, Transform};
 pub use plimsoll_core::plan::{Cover, DemandUnit};
@@ -41,6 +44,8 @@ pub use plimsoll_core::users::Method as ClusterMethod;
 pub use plimsoll_io::source::Format;
 pub use plimsoll_io::table::{DateOrder, DecimalMark, TableOptions};
 pub use plimsoll_kube::Pods;
+#[cfg(unix)]
+pub use plimsoll_profile::{Capture, Event, Hooks, Job, Neighbour, Server, Subject, Template, Tool};
 
 pub use self::control::{Control, Stage};
 pub use self::demand::{
@@ -53,6 +58,8 @@ pub use self::model::{
     WithModel, drift, evaluate, fit, predict,
 };
 pub use self::plan::{History, PlanRequest, plan};
+#[cfg(unix)]
+pub use self::profile::{DesignName, Driver, ProfileRequest, profile};
 pub use self::prometheus::PrometheusSource;
 #[cfg(feature = "serve")]
 pub(crate) use self::prometheus::{as_url, read_secret, read_text};

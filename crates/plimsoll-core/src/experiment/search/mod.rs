@@ -28,7 +28,7 @@ const MAX_REPEATS_FOR_CONFIDENCE: usize = 7;
 const RESERVED_RUNS: usize = 3;
 /// The chance that makes a size safe.
 const SAFE: f64 = 0.9;
-/// While no size is likely to do, finding any counts as a saving against this multiple of the dearest.
+/// While no size is likely to do, finding any counts as a saving against this multiple of the highest cost.
 const COST_OF_NO_ANSWER: f64 = 1.2;
 /// What the whole range of an unpriced resource adds to a cost, so that the search does not waste it.
 const UNPRICED_SHARE: f64 = 0.03;
@@ -99,7 +99,7 @@ impl<'a> Search<'a> {
         search.consider(points);
         for _ in 0..REFINEMENTS {
             let leaders =
-                [search.favourite(), search.safe(), search.most_promising().map(|(candidate, _)| candidate)];
+                [search.incumbent(), search.safe(), search.most_promising().map(|(candidate, _)| candidate)];
             search.consider(
                 leaders.into_iter().flatten().flat_map(|leader| neighbours(space, &leader.point)).collect(),
             );
@@ -113,16 +113,8 @@ impl<'a> Search<'a> {
         points.dedup();
         let judge = |point: Point| {
             let (passes, misses) = self.tallies.get(&point).copied().unwrap_or_default();
-            (
-                point.clone(),
-                Candidate {
-                    chance: self.predictions.chance(&point),
-                    cost: self.cost(&point),
-                    point,
-                    passes,
-                    misses,
-                },
-            )
+            let (chance, cost) = (self.predictions.chance(&point), self.cost(&point));
+            (point.clone(), Candidate { point, chance, passes, misses, cost })
         };
         let judged: Vec<_> = points.into_par_iter().map(judge).collect();
         self.candidates.extend(judged);
@@ -162,7 +154,7 @@ impl<'a> Search<'a> {
     }
 
     /// The size that would be the answer if it passed its remaining runs.
-    pub(super) fn favourite(&self) -> Option<&Candidate> {
+    pub(super) fn incumbent(&self) -> Option<&Candidate> {
         self.cheapest(|each| self.is_sure_enough(each) && (each.is_confirmed() || self.is_open(each)))
     }
 
@@ -185,8 +177,8 @@ impl<'a> Search<'a> {
 
     /// The size with the greatest expected saving, and that saving as a share of the cost.
     fn most_promising(&self) -> Option<(&Candidate, f64)> {
-        let dearest = self.candidates.values().map(|each| each.cost).fold(0.0, f64::max);
-        let to_beat = self.favourite().map_or(COST_OF_NO_ANSWER * dearest, |favourite| favourite.cost);
+        let max_cost = self.candidates.values().map(|each| each.cost).fold(0.0, f64::max);
+        let to_beat = self.incumbent().map_or(COST_OF_NO_ANSWER * max_cost, |incumbent| incumbent.cost);
         let open = self.candidates.values().filter(|each| self.is_open(each) && each.cost < to_beat);
         let savings = open.map(|each| (each, each.chance * (1.0 - each.cost / to_beat)));
         savings.max_by(|one, other| one.1.total_cmp(&other.1))
@@ -198,20 +190,20 @@ impl<'a> Search<'a> {
         if let Some(safe) = self.safe().filter(|_| left <= RESERVED_RUNS && self.confirmed().is_none()) {
             return confirm(safe);
         }
-        let can_retry = left > RESERVED_RUNS || self.favourite().is_none();
+        let can_retry = left > RESERVED_RUNS || self.incumbent().is_none();
         if let Some(point) = self.predictions.failures.worth_retrying().filter(|_| can_retry) {
             return Step::Run(point.clone(), Role::Search);
         }
-        let unconfirmed = self.favourite().filter(|favourite| !favourite.is_confirmed());
+        let unconfirmed = self.incumbent().filter(|incumbent| !incumbent.is_confirmed());
         let can_explore = unconfirmed.is_none() || left > RESERVED_RUNS;
         let promising =
             self.most_promising().filter(|&(_, saving)| can_explore && saving > WORTHWHILE_SAVING);
         let largest = self.space.largest();
         match (promising, unconfirmed) {
             (Some((candidate, _)), _) => Step::Run(candidate.point.clone(), Role::Search),
-            (None, Some(favourite)) => confirm(favourite),
+            (None, Some(incumbent)) => confirm(incumbent),
             // "No size is enough" should rest on a run, not on a guess.
-            _ if self.favourite().is_none() && !self.tallies.contains_key(&largest) => {
+            _ if self.incumbent().is_none() && !self.tallies.contains_key(&largest) => {
                 Step::Run(largest, Role::Search)
             }
             _ => Step::Stop(Stop::NothingToSave),

@@ -10,7 +10,7 @@ use crate::model::{Estimate, Scale};
 use crate::sizing::{Bound, Target};
 
 /// A run a thousand times off the target says no more than that it is far off.
-const FARTHEST_SCORE: f64 = 7.0;
+const MAX_SCORE: f64 = 7.0;
 /// A value exactly on the target meets it, as with `errors<=0`, so it must not look like a toss-up.
 const SCORE_OF_A_TIE: f64 = 0.05;
 /// The uncertainty already allows for an unknown noise, so its tails need to be no heavier than a normal's.
@@ -41,7 +41,7 @@ impl<'a> Scoring<'a> {
             return SCORE_OF_A_TIE;
         }
         let score = (self.scale.apply(value) - self.scale.apply(self.target.value)) / self.unit;
-        score.clamp(-FARTHEST_SCORE, FARTHEST_SCORE)
+        score.clamp(-MAX_SCORE, MAX_SCORE)
     }
 
     /// The posterior is a mixture, and often skewed. Where it can, the estimate keeps its chance of meeting the target.

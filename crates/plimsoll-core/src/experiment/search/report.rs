@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Candidate, Goal, SAFE, Search};
+use crate::experiment::caveats::RunsWarning;
 use crate::experiment::{Experiment, Point, Record};
 use crate::model::{Estimate, Run, Runs, Status};
 use crate::sizing::{Allocation, Axis, Performance, Question, Sizing, SizingError};
@@ -11,12 +12,12 @@ use crate::{Value, Warning};
 /// How many more runs to suggest for a search that was cut short.
 const FURTHER_RUNS: usize = 10;
 
-struct Findings<'a> {
+struct SearchModel<'a> {
     search: &'a Search<'a>,
     runs: Runs,
 }
 
-impl Findings<'_> {
+impl SearchModel<'_> {
     /// The search knows only the allowed sizes, but what binds is judged from amounts between them.
     fn interpolate(&self, metric: &str, values: &[Value]) -> Option<Estimate> {
         let axes = self.search.space.axes().iter().zip(values);
@@ -44,7 +45,7 @@ fn place(axis: &Axis, value: &Value) -> Option<(usize, f64)> {
     Some((level, high.map_or(0.0, |high| (amount - low) / (high - low))))
 }
 
-impl Performance for Findings<'_> {
+impl Performance for SearchModel<'_> {
     fn runs(&self) -> &Runs {
         &self.runs
     }
@@ -87,13 +88,11 @@ impl Goal {
             ),
             None => "The search found no size that meets every target.".to_owned(),
         };
-        let mut sizing = question.explain(&Findings { search: &search, runs }, allocation.as_ref(), &rule)?;
+        let mut sizing =
+            question.explain(&SearchModel { search: &search, runs }, allocation.as_ref(), &rule)?;
         sizing.confidence = answer.map(|answer| answer.chance);
-        let go_on = match experiment.budget {
-            Some(_) => "run the same command with a larger --budget to go on".to_owned(),
-            None => format!("add --budget {} to go on", records.len() + FURTHER_RUNS),
-        };
-        sizing.warnings.extend(caveat(&search, answer, &go_on));
+        let budget = experiment.budget.is_none().then_some(records.len() + FURTHER_RUNS);
+        sizing.warnings.extend(caveat(&search, answer, budget).map(Warning::from));
         Ok(sizing)
     }
 
@@ -121,26 +120,15 @@ impl Goal {
     }
 }
 
-fn caveat(search: &Search, answer: Option<&Candidate>, go_on: &str) -> Option<Warning> {
+fn caveat(search: &Search, answer: Option<&Candidate>, budget: Option<usize>) -> Option<RunsWarning> {
+    let describe = |candidate: &Candidate| search.space.describe(&candidate.point);
     let Some(answer) = answer else {
-        let hope = search
-            .favourite()
-            .or(search.most_promising().map(|(candidate, _)| candidate))
-            .filter(|hope| hope.chance > 1.0 - SAFE)?;
-        return Some(Warning::new(
-            "unconfirmed",
-            format!("{} might yet do: {go_on}", search.space.describe(&hope.point)),
-        ));
+        let best = search.incumbent().or(search.most_promising().map(|(candidate, _)| candidate))?;
+        return (best.chance > 1.0 - SAFE).then(|| RunsWarning::MightYetDo { size: describe(best), budget });
     };
     if !answer.is_confirmed() {
-        return Some(Warning::new("unconfirmed", format!("no runs were left to confirm this size: {go_on}")));
+        return Some(RunsWarning::Unconfirmed { budget });
     }
-    let safer = search.safe().map_or(String::new(), |safe| {
-        format!(" {} is the cheapest size with a 90% chance.", search.space.describe(&safe.point))
-    });
-    let message = format!(
-        "this size met the targets by less than its runs vary, so its typical run may fall just short.{safer} Add --confidence 0.9 to insist on that chance"
-    );
     (answer.chance < SAFE && search.goal.confidence.is_none())
-        .then(|| Warning::new("low_confidence", message))
+        .then(|| RunsWarning::LowConfidence { safer: search.safe().map(describe) })
 }

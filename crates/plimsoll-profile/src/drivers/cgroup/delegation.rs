@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::group::{Controller, write};
 use super::{processes_in, remove};
-use crate::error::{Result, cannot, fail};
+use crate::error::{DriverError, Result, cannot, fail};
 use crate::journal::{Journal, Undo};
 
-const OFFERED: &str = "cgroup.controllers";
-const HANDED_DOWN: &str = "cgroup.subtree_control";
+const CONTROLLERS: &str = "cgroup.controllers";
+const SUBTREE_CONTROL: &str = "cgroup.subtree_control";
 
 /// The group that Plimsoll moved into, so that the one it started in could have children.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl Undo for OwnGroup {
             return Ok(());
         };
         for controller in &self.enabled {
-            write(&parent.join(HANDED_DOWN), &format!("-{controller}"))?;
+            write(&parent.join(SUBTREE_CONTROL), &format!("-{controller}"))?;
         }
         for id in processes_in(&self.path) {
             write(&parent.join("cgroup.procs"), &id.to_string())?;
@@ -56,7 +56,7 @@ pub(super) fn parent_for_runs(journal: &mut Journal, own: &Path, needed: &[Contr
     // Only the true root lacks this file, and only it may have both processes and controlled children.
     let is_root = |folder: &Path| !folder.join("cgroup.type").exists();
 
-    if !is_root(own) && is_ours(own) && has_all(own, OFFERED) && processes_in(own).len() == 1 {
+    if !is_root(own) && is_ours(own) && has_all(own, CONTROLLERS) && processes_in(own).len() == 1 {
         let group = OwnGroup { path: own.join(journal.unique_name()), enabled: useful(own) };
         journal.record(group.clone())?;
         fs::create_dir(&group.path).map_err(cannot("create", &group.path))?;
@@ -64,22 +64,17 @@ pub(super) fn parent_for_runs(journal: &mut Journal, own: &Path, needed: &[Contr
         return enable(own);
     }
     for folder in own.ancestors().take_while(|folder| is_ours(folder)) {
-        if is_root(folder) && has_all(folder, OFFERED) {
+        if is_root(folder) && has_all(folder, CONTROLLERS) {
             return enable(folder);
         }
-        if has_all(folder, HANDED_DOWN) && (folder != own || needed.is_empty()) {
+        if has_all(folder, SUBTREE_CONTROL) && (folder != own || needed.is_empty()) {
             return Ok(folder.to_owned());
         }
     }
-    let (shown, offered) = (own.display(), listed(own, OFFERED));
+    let offered = listed(own, CONTROLLERS);
     match needed.iter().map(|each| each.name()).find(|name| !offered.iter().any(|offered| offered == name)) {
-        Some(name) if is_ours(own) => fail!(
-            "the {name} controller is not delegated to {shown}. Run as root, or set `Delegate=cpu memory io` for user@.service"
-        ),
-        _ => fail!(
-            "cannot make control groups in {shown}, which is not Plimsoll's alone. Run as root on the host, or start with \
-             `systemd-run --user --scope -p Delegate=yes plimsoll profile ...`"
-        ),
+        Some(name) if is_ours(own) => fail!(DriverError::NotDelegated { name, group: own.into() }),
+        _ => fail!(DriverError::SharedGroup(own.into())),
     }
 }
 
@@ -90,14 +85,14 @@ fn listed(folder: &Path, list: &str) -> Vec<String> {
 
 /// The controllers to turn on: those that set no limit still count what is used.
 fn useful(folder: &Path) -> Vec<String> {
-    let mut names = listed(folder, OFFERED);
+    let mut names = listed(folder, CONTROLLERS);
     names.retain(|name| ["cpu", "memory", "io"].contains(&name.as_str()));
     names
 }
 
 fn enable(folder: &Path) -> Result<PathBuf> {
     for controller in useful(folder) {
-        write(&folder.join(HANDED_DOWN), &format!("+{controller}"))?;
+        write(&folder.join(SUBTREE_CONTROL), &format!("+{controller}"))?;
     }
     Ok(folder.to_owned())
 }

@@ -4,11 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use plimsoll_core::experiment::Limits;
+use procfs_core::FromRead;
+use procfs_core::ProcessCGroups;
+use procfs_core::process::MountInfo;
 
 use crate::disk::Disk;
 use crate::drivers::cpu_quota;
 use crate::error::{Result, cannot};
-use crate::mounts::Mount;
+use crate::procfs::{mounts, unescaped};
 
 /// The two interfaces to control groups.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,24 +61,31 @@ impl Controller {
 impl Group {
     /// The group of a process, given as its id or as `self`.
     pub(crate) fn of_process(process: &str) -> Option<Self> {
-        Self::locate(&fs::read_to_string(format!("/proc/{process}/cgroup")).ok()?, &Mount::all())
+        Self::locate(&ProcessCGroups::from_file(format!("/proc/{process}/cgroup")).ok()?, &mounts())
     }
 
     /// On a hybrid system the v2 tree has no controllers, so v1 is looked for first.
-    fn locate(membership: &str, mounts: &[Mount]) -> Option<Self> {
-        let has = |list: &str, name: &str| list.split(',').any(|item| item == name);
-        let folder = |kind: &str, controller: &str| {
-            let mut lines = membership.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
-            let (_, path) = lines.find(|(names, _)| has(names, controller))?;
+    fn locate(membership: &ProcessCGroups, mounts: &[MountInfo]) -> Option<Self> {
+        // The v2 tree has no controller to its name, and is hierarchy 0.
+        let folder = |kind: &str, controller: Option<&str>| {
+            let group = membership.0.iter().find(|group| {
+                controller
+                    .map_or(group.hierarchy == 0, |name| group.controllers.iter().any(|each| each == name))
+            })?;
+            let inside =
+                |mount: &MountInfo| Path::new(&group.pathname).strip_prefix(unescaped(&mount.root)).ok();
             (mounts.iter())
-                .filter(|mount| mount.kind == kind && (controller.is_empty() || mount.has_option(controller)))
-                .find_map(|mount| Some(mount.point.join(Path::new(path).strip_prefix(&mount.root).ok()?)))
+                .filter(|mount| {
+                    mount.fs_type == kind
+                        && controller.is_none_or(|name| mount.super_options.contains_key(name))
+                })
+                .find_map(|mount| Some(unescaped(&mount.mount_point).join(inside(mount)?)))
         };
-        let folders = CONTROLLERS.map(|controller| folder("cgroup", controller));
+        let folders = CONTROLLERS.map(|controller| folder("cgroup", Some(controller)));
         if folders.iter().any(Option::is_some) {
             return Some(Self { version: Version::One, folders });
         }
-        folder("cgroup2", "").map(Self::unified)
+        folder("cgroup2", None).map(Self::unified)
     }
 
     pub(super) fn unified(folder: PathBuf) -> Self {
@@ -197,8 +207,8 @@ mod tests {
     use super::*;
 
     fn locate(membership: &str, mounts: &[&str]) -> Group {
-        let mounts: Vec<Mount> = mounts.iter().filter_map(|line| Mount::parse(line.as_bytes())).collect();
-        Group::locate(membership, &mounts).unwrap()
+        let mounts: Vec<_> = mounts.iter().map(|line| MountInfo::from_line(line).unwrap()).collect();
+        Group::locate(&ProcessCGroups::from_read(membership.as_bytes()).unwrap(), &mounts).unwrap()
     }
 
     const UNIFIED: &str = "30 25 0:26 / /sys/fs/cgroup/unified rw shared:4 - cgroup2 cgroup2 rw";

@@ -17,12 +17,12 @@ use plimsoll_core::experiment::Limits;
 use rustix::fs::Access;
 use serde::{Deserialize, Serialize};
 
-use super::{Counters, Driver, Enclosure, limited_disk};
+use super::{AppliedLimits, Counters, Driver, limited_disk};
 use crate::cache::FileView;
 use crate::disk::Disk;
-use crate::error::{Result, cannot, fail};
+use crate::error::{DriverError, Result, cannot, fail};
 use crate::journal::{Journal, NAME_PREFIX, Undo};
-use crate::process::{Ending, Process, TICK, kill_all};
+use crate::process::{Process, Shutdown, TICK, kill_all};
 use crate::template::Invocation;
 
 /// How many ticks the kernel may take to release a group whose last process has gone.
@@ -38,7 +38,7 @@ impl Cgroups {
     pub(super) fn new(journal: &mut Journal, limits: &Limits, io_path: Option<&Path>) -> Result<Self> {
         let disk = limited_disk(io_path, Path::new("."), limits)?;
         let Some(mut parent) = Group::of_process("self") else {
-            fail!("this system has no control groups mounted: use --image, or --driver none with hooks");
+            fail!(DriverError::NoCgroups);
         };
         let needed = Controller::needed_for(limits);
         if let (Version::Two, Some(own)) = (parent.version, parent.folder(Controller::Cpu)) {
@@ -49,17 +49,14 @@ impl Cgroups {
         }
         let missing = needed.iter().find(|&&controller| parent.folder(controller).is_none());
         if missing.is_some() || parent.distinct_folders().is_empty() {
-            fail!(
-                "cannot make a control group for {}: cgroup v1 needs root and a writable mount. Run as root, or use --image",
-                missing.map_or("the runs", |controller| controller.name())
-            );
+            fail!(DriverError::CgroupV1Denied(missing.map_or("the runs", |controller| controller.name())));
         }
         Ok(Self { parent, disk })
     }
 }
 
 impl Driver for Cgroups {
-    fn enclose(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn Enclosure>> {
+    fn apply(&self, journal: &mut Journal, limits: &Limits) -> Result<Box<dyn AppliedLimits>> {
         let group = self.parent.child(&journal.unique_name());
         for folder in group.distinct_folders() {
             journal.record(Folder(folder.to_owned()))?;
@@ -70,16 +67,14 @@ impl Driver for Cgroups {
         Ok(Box::new(NewGroup { group, meter, limits: *limits, disk: self.disk.clone() }))
     }
 
-    fn rehearse(&self, journal: &mut Journal, limits: &Limits) -> Result<()> {
+    fn check_limits(&self, journal: &mut Journal, limits: &Limits) -> Result<()> {
         if let (Version::One, Some(asked), Some(allowed)) =
             (self.parent.version, limits.cpu, self.parent.inherited_limits().cpu)
             && asked > allowed
         {
-            fail!(
-                "cannot allow {asked} cores inside a parent group with a quota of {allowed}: lower --vary cpu, or raise that quota"
-            );
+            fail!(DriverError::ParentQuota { asked, allowed });
         }
-        self.enclose(journal, limits).map(drop)
+        self.apply(journal, limits).map(drop)
     }
 
     fn files(&self, _: &mut Journal) -> Result<Option<FileView>> {
@@ -101,9 +96,9 @@ struct NewGroup {
     disk: Option<Disk>,
 }
 
-impl Enclosure for NewGroup {
-    fn start(&mut self, journal: &mut Journal, command: &Invocation, ending: Ending) -> Result<Process> {
-        Process::start_after(journal, command, ending, |id| {
+impl AppliedLimits for NewGroup {
+    fn start(&mut self, journal: &mut Journal, command: &Invocation, shutdown: Shutdown) -> Result<Process> {
+        Process::start_after(journal, command, shutdown, |id| {
             let mut folders = self.group.distinct_folders().into_iter();
             folders.try_for_each(|folder| group::write(&folder.join("cgroup.procs"), &id.to_string()))
         })
@@ -173,7 +168,7 @@ impl Undo for Folder {
 /// Kills what is in a group that Plimsoll made, and removes it.
 fn remove(folder: &Path) -> Result<()> {
     if !folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(NAME_PREFIX.as_bytes())) {
-        fail!("{} is not a group that Plimsoll made, so it stays", folder.display());
+        fail!(DriverError::ForeignGroup(folder.into()));
     }
     remove_tree(folder)
 }

@@ -4,21 +4,19 @@ mod args;
 mod progress;
 
 use std::io::{self, Write};
-use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use args::ProfileArgs;
 use clap::Subcommand;
-use plimsoll_profile::{Preview, Profile, ProfileError, Restored, Session, restore};
+use plimsoll_profile::ProfileError;
 use progress::Progress;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::cli::context::{Context, Outcome};
 use crate::cli::signals::is_ignored;
-use crate::render::Usage;
-use crate::render::warn;
+use crate::tasks::{self, Control, Event};
 
 const EXAMPLES: &str = "\
 Each run is appended to --out as it ends, and the same command resumes. Hooks and servers are split into
@@ -47,52 +45,26 @@ pub(super) enum Command {
 impl Command {
     pub(super) fn run(self, context: &Context) -> Result<Outcome> {
         let Self::Profile(args) = self;
-        profile(&args, context).map_err(|error| error.downcast().map_or_else(|other| other, explain))
+        let (dry_run, restore) = (args.dry_run, args.restore);
+        let request = args.request(context);
+        if dry_run {
+            return context.show(&context.worded(request.preview()?));
+        }
+        // Under `nohup`, a long experiment must outlive its terminal.
+        let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+        let cancel = catch([SIGINT, SIGQUIT, SIGTERM].into_iter().chain(hangup))?.into();
+        let control = Control { cancel, ctrl_c: catch([SIGINT, SIGQUIT])?, ..Control::default() };
+        if restore {
+            return context.show(&context.worded(request.restore(&control).map_err(explain)?));
+        }
+        let progress = Mutex::new(Progress::new(context));
+        let show = |event: Event| progress.lock().unwrap_or_else(PoisonError::into_inner).show(event);
+        let profile = tasks::profile(&request, &Control { on_run: Some(&show), ..control });
+        drop(progress);
+        let profile = context.worded(profile.map_err(explain)?);
+        context.show(&profile)?;
+        Ok(Outcome::of(profile.sizing.is_none_or(|sizing| sizing.allocation.is_some())))
     }
-}
-
-fn profile(args: &ProfileArgs, context: &Context) -> Result<Outcome> {
-    if args.restore {
-        let path = runs_file(context)?;
-        let (_, ctrl_c) = catch_interrupts()?;
-        return context.show(&Restored { restored: restore(path, &ctrl_c)?, warnings: Vec::new() });
-    }
-    let job = args.job()?;
-    let experiment = args.experiment(&job, context.common.seed)?;
-    let warnings = job.check(&experiment)?;
-    if args.dry_run {
-        return context.show(&Preview::new(&job, &experiment, warnings));
-    }
-    let path = runs_file(context)?;
-    // A slip is cheapest to mend before the first run. The answer repeats these.
-    warn(&warnings);
-    let (interrupted, ctrl_c) = catch_interrupts()?;
-    let session =
-        Session { job: &job, experiment: &experiment, path, interrupted: &interrupted, ctrl_c: &ctrl_c };
-    let mut progress = Progress::new(&experiment);
-    let findings = session.run(&mut |event| progress.show(event));
-    drop(progress);
-    let given: Vec<String> = args.question.given.iter().map(|given| given.name.clone()).collect();
-    let findings = findings?;
-    let profile = Profile::new(&session, &findings, &given, warnings)?;
-    profile.require_enforced(&session, &findings)?;
-    context.show(&profile)?;
-    let has_no_size = profile.sizing.is_some_and(|sizing| sizing.allocation.is_none());
-    Ok(if has_no_size { Outcome::NoSizeIsEnough } else { Outcome::Answered })
-}
-
-fn runs_file(context: &Context) -> Result<&Path, Usage> {
-    context
-        .out
-        .as_deref()
-        .ok_or_else(|| Usage("name the file of runs with --out, such as --out runs.csv".into()))
-}
-
-/// A flag for every signal that asks for a stop, and one for those that come from the keyboard.
-fn catch_interrupts() -> io::Result<(Arc<AtomicBool>, Arc<AtomicBool>)> {
-    // Under `nohup`, a long experiment must outlive its terminal.
-    let any = catch([SIGINT, SIGQUIT, SIGTERM].into_iter().chain((!is_ignored(SIGHUP)).then_some(SIGHUP)))?;
-    Ok((any, catch([SIGINT, SIGQUIT])?))
 }
 
 /// A flag that `signals` set in place of killing, so that the session can clean up.
@@ -105,11 +77,14 @@ fn catch(signals: impl IntoIterator<Item = i32>) -> io::Result<Arc<AtomicBool>> 
 }
 
 /// Prints what a failed command wrote, and leaves one line for the error.
-fn explain(error: ProfileError) -> anyhow::Error {
-    for line in progress::quoted(&error.excerpt()) {
+fn explain(error: tasks::Error) -> anyhow::Error {
+    match &error {
+        tasks::Error::Cancelled => return ProfileError::Interrupted.into(),
         // With standard error closed there is nobody to tell.
-        let _ = writeln!(io::stderr(), "{line}");
+        tasks::Error::Profile(cause) => {
+            progress::quoted(&cause.excerpt()).for_each(|line| drop(writeln!(io::stderr(), "{line}")));
+        }
+        _ => {}
     }
-    let message = error.to_string();
-    if matches!(error, ProfileError::Usage(_)) { Usage(message).into() } else { anyhow!(message) }
+    error.into()
 }

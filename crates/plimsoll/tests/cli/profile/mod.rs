@@ -5,6 +5,7 @@ mod cgroup;
 mod docker;
 mod editing;
 mod failures;
+mod library;
 mod libvirt;
 mod measuring;
 mod neighbour;

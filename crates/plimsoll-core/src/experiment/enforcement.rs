@@ -1,7 +1,7 @@
 //! Whether a limit did nothing, or did not hold, from what the runs used.
 
+use super::caveats::RunsWarning;
 use super::{Experiment, IO_NAMES, Limits, Record, Space, WALL_TIME};
-use crate::Warning;
 use crate::model::Status;
 use crate::sizing::Allocation;
 use crate::units::{Unit, readable};
@@ -90,11 +90,18 @@ fn in_mib(limits: &Limits) -> Option<f64> {
 }
 
 /// Why a size that met its targets is no answer: a limit was not in force.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub enum Unenforced {
     /// No run came near this limit, and the workload's files may have been cached at no charge to it.
+    #[error(
+        "no run came near its limit on {0}, and the workload's files may have been cached at no charge to it. \
+        Measure again into a new ‹out›, as root and with the data on a disk, or name the files with ‹evict›. \
+        If it reads none, add ‹keep_cache›"
+    )]
     Cached(&'static str),
     /// A run used more than the limit.
+    #[error("the limit {name}={} did not hold, as a run used {}. Check that this system enforces it",
+        readable(*limit), readable(*used))]
     Exceeded {
         /// The input that is the limit.
         name: &'static str,
@@ -104,8 +111,12 @@ pub enum Unenforced {
         used: f64,
     },
     /// A run left more MiB than its limit allows to a write-back that is not limited.
+    #[error("a run left {} MiB of writes in the page cache, which cgroup v1 does not limit. \
+        Use cgroup v2, or make the workload sync them", readable(*.0))]
     Buffered(f64),
     /// A run of these few seconds had more CPU than its quota would give a long one.
+    #[error("a run of only {} s had more CPU than its limit gives a longer one. \
+        Give each run at least a second of work", readable(*.0))]
     Burst(f64),
 }
 
@@ -161,70 +172,40 @@ pub(super) fn unenforced(
 }
 
 /// `ceiling` is what binds the workload whatever its own limits.
-pub(super) fn warnings(space: &Space, records: &[Record], ceiling: &Limits) -> Vec<Warning> {
+pub(super) fn warnings(space: &Space, records: &[Record], ceiling: &Limits) -> Vec<RunsWarning> {
     let Loads { cpu, memory, io } = Loads::of(space, records);
     let mut warnings = Vec::new();
     let largest = Limits::of(&space.settings(&space.largest()));
     for (name, asked, allowed) in
         [("cpu", largest.cpu, ceiling.cpu), ("memory_mib", in_mib(&largest), in_mib(ceiling))]
     {
-        if let Some(allowed) = allowed.filter(|&allowed| asked > Some(allowed)) {
-            let message = format!(
-                "limits above {name}={} do nothing: a parent group or the machine allows no more",
-                readable(allowed)
-            );
-            warnings.push(Warning::new("parent_limit", message));
-        }
+        let allowed = allowed.filter(|&allowed| asked > Some(allowed));
+        warnings.extend(allowed.map(|allowed| RunsWarning::ParentLimit { name, allowed }));
     }
-    let advice = "something else holds the workload back; try lower limits, or more load";
-    warnings.extend(idle("cpu", &cpu, |load| load.was_throttled(), advice));
-    let is_evicted = records.iter().filter(|run| run.counts()).all(|run| run.usage.evicted_mib.is_some());
-    let cache = if is_evicted {
-        ""
-    } else {
-        ", or files that were read before the run are cached at no charge to it; name them with --evict"
+    let may_be_cached = records.iter().any(|run| run.counts() && run.usage.evicted_mib.is_none());
+    let idle = |name: &'static str, loads: &[Load], was_reached: fn(&Load) -> bool| {
+        let used = loads.iter().map(|load| load.used).reduce(f64::max)?;
+        let may_be_cached = may_be_cached && name != "cpu";
+        (!loads.iter().any(was_reached)).then_some(RunsWarning::LimitDidNothing { name, used, may_be_cached })
     };
-    warnings.extend(idle("memory_mib", &memory, |load| load.was_full(), &format!("it needs less{cache}")));
+    let exceeded = |name: &'static str, loads: &[Load]| {
+        let &Load { limit, used, .. } = loads.iter().find(|load| load.was_exceeded())?;
+        Some(RunsWarning::LimitExceeded { name, limit, used })
+    };
+    warnings.extend(idle("cpu", &cpu, |load| load.was_throttled()));
+    warnings.extend(idle("memory_mib", &memory, |load| load.was_full()));
     warnings.extend(exceeded("cpu", &cpu));
-    warnings.extend(too_short(&cpu));
-    for (name, loads) in IO_NAMES.iter().zip(&io) {
-        warnings.extend(exceeded(name, loads));
-    }
+    let lengths = cpu.iter().filter(|load| load.run.has_succeeded()).map(|load| load.run.seconds);
+    let shortest = lengths.reduce(f64::min).filter(|&seconds| seconds < MIN_SECONDS_FOR_QUOTA);
+    warnings.extend(shortest.map(|seconds| RunsWarning::ShortRuns { seconds, min: MIN_SECONDS_FOR_QUOTA }));
+    let ways = || IO_NAMES.into_iter().zip(&io);
+    warnings.extend(ways().filter_map(|(name, loads)| exceeded(name, loads)));
     if !io.iter().flatten().any(Load::was_busy) {
-        let advice = format!("it needs less, or its data is on another disk than --io-path{cache}");
-        let mut ways = IO_NAMES.iter().zip(&io);
-        warnings.extend(ways.find_map(|(name, loads)| idle(name, loads, |load| load.was_busy(), &advice)));
+        warnings.extend(ways().find_map(|(name, loads)| idle(name, loads, |load| load.was_busy())));
     }
     let limits_writes = largest.io[1].or(largest.io[3]).is_some();
     if limits_writes && records.iter().any(|run| run.usage.buffered_mib > Some(NOTABLE_BUFFER_MIB)) {
-        let message = "the workload writes through the page cache, and cgroup v1 limits such writes only when it syncs them: use cgroup v2, or direct I/O";
-        warnings.push(Warning::new("buffered_writes", message));
+        warnings.push(RunsWarning::BufferedWrites);
     }
     warnings
-}
-
-fn idle(name: &str, loads: &[Load], was_reached: impl Fn(&Load) -> bool, advice: &str) -> Option<Warning> {
-    let most_used = loads.iter().map(|load| load.used).reduce(f64::max)?;
-    let message = format!(
-        "the limit on {name} did nothing, as no run used more than {}: {advice}",
-        readable(most_used)
-    );
-    (!loads.iter().any(was_reached)).then(|| Warning::new("limit_did_nothing", message))
-}
-
-fn too_short(cpu: &[Load]) -> Option<Warning> {
-    let succeeded = cpu.iter().filter(|load| load.run.has_succeeded());
-    let shortest = succeeded.map(|load| load.run.seconds).reduce(f64::min)?;
-    let message = format!(
-        "a run took only {} s, and a CPU limit does not hold over less than about {MIN_SECONDS_FOR_QUOTA} s: give each run more work",
-        readable(shortest)
-    );
-    (shortest < MIN_SECONDS_FOR_QUOTA).then(|| Warning::new("short_runs", message))
-}
-
-fn exceeded(name: &str, loads: &[Load]) -> Option<Warning> {
-    let load = loads.iter().find(|load| load.was_exceeded())?;
-    let message =
-        format!("the limit {name}={} did not hold: a run used {}", readable(load.limit), readable(load.used));
-    Some(Warning::new("limit_exceeded", message))
 }
