@@ -13,7 +13,7 @@ pub use name::canonical_name;
 pub use number::{parse_fraction, parse_share, readable, round_values, tidy};
 pub use quantity::{Dimension, Quantity, Unit, show_amount};
 pub use rate::{rate_ending, rate_period};
-pub use resource::Resource;
+pub use resource::{Resource, names_memory};
 pub use time::{Step, has_calendar, parse_duration, parse_time, parse_zone, show_duration, show_time};
 
 /// Text that does not mean what it should. The message quotes it and says what would do.

@@ -4,6 +4,25 @@ use serde::{Deserialize, Serialize};
 
 use super::{Dimension, Unit};
 
+/// Parts of words, since tools write `kbmemused`, `VmRSS` and `HeapInuse`.
+const MEMORY_STEMS: &str = "mem rss heap workingset resident";
+/// Words that hold such a stem by chance.
+const NOT_MEMORY: &str = "member memcache cheap president";
+/// As ps, top, sar, `/proc`, Java and nvidia-smi have them.
+const MEMORY_WORDS: &str = "ram vram vsz pss uss swap kbcommit kbactive fb res rsz vsize virt shr wss anon hwm \
+    vmhwm vmpeak vmsize xmx xms";
+/// With one of these, a name is about something else that memory has, or `res` is a response.
+const NOT_AMOUNTS: &str = "latency bandwidth clock feed time code";
+
+/// Whether a canonical name speaks of an amount of memory, be it given or used.
+pub fn names_memory(name: &str) -> bool {
+    let words = || name.split(|letter: char| !letter.is_alphabetic());
+    let has = |list: &str| words().any(|word| list.split(' ').any(|known| known == word));
+    let holds = |word: &str, stems: &str| stems.split(' ').any(|stem| word.contains(stem));
+    let has_stem = words().any(|word| holds(word, MEMORY_STEMS) && !holds(word, NOT_MEMORY));
+    (has_stem || has(MEMORY_WORDS) || name.contains("working_set")) && !has(NOT_AMOUNTS)
+}
+
 /// Something that a workload is given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

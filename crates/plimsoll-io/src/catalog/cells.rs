@@ -21,6 +21,19 @@ const PERIODS: [(&str, &str, f64); 7] = [
     ("second secondly", "s sec", 1.0 / 3600.0),
 ];
 pub(super) const CURRENCIES: &str = "usd eur gbp jpy cny inr aud cad chf dollar dollars euro euros";
+/// Parts of a currency, and how many make a whole one.
+const SUBUNITS: [(&str, f64); 5] = [
+    ("millicents millicent", 1e5),
+    ("cents cent ct cts usc pence paise", 100.0),
+    ("mills millidollars milliusd", 1e3),
+    ("micros microdollars microusd", 1e6),
+    ("nanos nanodollars nanousd", 1e9),
+];
+
+/// How many of the subunit that some words name, as in `cents/hr`, make a whole one.
+pub(super) fn subunits(words: &Words) -> Option<f64> {
+    SUBUNITS.iter().find(|(names, _)| words.has(names) && !words.has("centos percent")).map(|pair| pair.1)
+}
 
 /// A number after any currency, and what follows it.
 static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
@@ -73,7 +86,7 @@ pub(super) fn price(row: &Row, column: usize) -> Result<Option<(f64, Option<f64>
     let (digits, rest) = split(text).ok_or_else(unreadable)?;
     let words = Words::of(rest);
     let is_known = |word: &str| is_period(word) || is_among(word, CURRENCIES) || is_among(word, "per a an");
-    if !words.iter().all(is_known) || rest.contains('¢') {
+    if !words.iter().all(is_known) {
         return Err(unreadable());
     }
     Ok(Some((row.number_in(column, digits)?, hours_in(rest))))

@@ -46,6 +46,7 @@ pub(super) struct Columns {
     price_heading: Words,
     /// The column that gives each price's period.
     period: Option<usize>,
+    currency: Option<usize>,
 }
 
 impl Columns {
@@ -95,7 +96,7 @@ impl Columns {
             ));
         }
         Ok(Self {
-            terms: texts().filter(|&at| at != names[0] && headings[at].has(TERMS)).collect(),
+            terms: (0..columns.len()).filter(|&at| at != names[0] && headings[at].has(TERMS)).collect(),
             names,
             regions,
             cores,
@@ -109,6 +110,7 @@ impl Columns {
             extras: table.find("extras"),
             price,
             price_heading: headings[price].clone(),
+            currency: headings.iter().position(|heading| heading.is("currency currencycode currencyunit")),
             period: headings
                 .iter()
                 .position(|heading| heading.is("unit unitofmeasure priceunit period billingperiod per")),
@@ -149,11 +151,18 @@ impl Columns {
         let gpus = counted.map(|column| cells::count(row, column)).transpose()?.flatten();
         let gpus = gpus.unwrap_or_else(|| self.extras.map_or(0.0, |column| gpus_among(row.text(column))));
 
+        let mut units = self.currency.iter().chain(&self.period).map(|&column| Words::of(row.text(column)));
+        let subunits =
+            cells::subunits(&self.price_heading).or_else(|| units.find_map(|unit| cells::subunits(&unit)));
+        let price = price / subunits.unwrap_or(1.0);
         let hours = hours
             .or_else(|| self.period.and_then(|column| cells::hours_in(row.text(column))))
             .or_else(|| cells::hours(&self.price_heading));
-        let is_money =
-            || self.price_heading.has("usd eur gbp") || row.text(self.price).contains(['$', '€', '£']);
+        let is_money = || {
+            subunits.is_some()
+                || self.price_heading.has("usd eur gbp")
+                || row.text(self.price).contains(['$', '€', '£'])
+        };
         if hours.is_none() && gpus == 0.0 && price > MAX_HOURLY_PER_CORE * cores && is_money() {
             let problem = "is too much for an hour; end the column's name in its period, such as _per_month";
             return Err(row.error(self.price, problem));

@@ -34,6 +34,7 @@ pub(super) fn is_about_price(heading: &Words) -> bool {
     ["price", "cost"].iter().any(|word| joined.contains(word))
         || heading.iter().any(|word| word.contains("usd"))
         || heading.has(cells::CURRENCIES)
+        || cells::subunits(heading).is_some()
         || heading.has(ON_DEMAND)
         || cells::hours(heading).is_some()
 }

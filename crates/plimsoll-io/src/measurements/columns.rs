@@ -1,11 +1,16 @@
 //! Giving each column of a table of runs its role: input, metric, outcome, label or statistic.
 
-use super::Named;
+use std::collections::BTreeMap;
+
+use plimsoll_core::units::{Dimension, Resource};
+
 use super::caveat::Caveat;
 use super::names::{Sound, Statistic, is_parameter, sound};
-use super::outcome::Outcomes;
+use super::outcome::{Outcome, Outcomes};
+use super::words::Words;
+use super::{Named, hardware};
 use crate::FileError;
-use crate::table::{Column, TableReader};
+use crate::table::{Column, Row, TableReader};
 
 /// Only `profile` writes this column. In its tables, the inputs are what stands left of the status.
 const PROFILE_MARK: &str = "run_experiment";
@@ -30,6 +35,9 @@ const LABELS: [&str; 13] = [
 const COUNTER_ENDINGS: [&str; 5] = ["_id", "_idx", "_index", "_number", "_no"];
 /// Every possible input is held in memory until the table has shown which are results.
 const MAX_GUESSED_INPUTS: usize = 200;
+
+/// Runs this many times quicker than all others, with no more resources, did not do the same work.
+const CRASH_SPEED_UP: f64 = 3.0;
 
 /// What hyperfine, JMH and Google Benchmark call their main result.
 const MAIN_RESULTS: [&str; 3] = ["mean", "score", "real_time"];
@@ -95,6 +103,14 @@ impl Roles {
             );
         }
         if !inputs.is_empty() {
+            let hardware = hardware::column(reader);
+            free.retain(|&at| {
+                reader.find(PROFILE_MARK).is_none() && Some(at) != hardware && !metrics.contains(&at)
+            });
+            for &metric in &metrics {
+                free.iter()
+                    .try_for_each(|&at| refuse_unread_crashes(reader, at, metric, &inputs, &outcomes))?;
+            }
             return Ok(Self { inputs, metrics, inputs_are_guessed: false, outcomes, caveats: Vec::new() });
         }
 
@@ -124,6 +140,44 @@ impl Roles {
         caveats.extend((!labels.is_empty()).then_some(Caveat::Labels(labels)));
         Ok(Self { inputs, metrics, inputs_are_guessed: true, outcomes, caveats })
     }
+}
+
+/// Refuses an unused column of two values, if the runs with one of them look like crashes.
+fn refuse_unread_crashes(
+    reader: &TableReader,
+    column: usize,
+    metric: usize,
+    inputs: &[usize],
+    outcomes: &Outcomes,
+) -> Result<(), FileError> {
+    let columns = reader.columns();
+    let is_time = columns[metric].unit.is_some_and(|unit| unit.dimension == Dimension::Seconds)
+        || Words::of(&columns[metric].name).ends_with("time runtime elapsed duration wall");
+    let number = |row: &Row, at: usize| row.number(at).ok().flatten();
+    let mut groups: BTreeMap<&str, Vec<(f64, Row)>> = BTreeMap::new();
+    for row in reader.sample().filter(|row| is_time && outcomes.read(row) == Outcome::Ok) {
+        groups.entry(row.text(column)).or_default().extend(number(&row, metric).map(|time| (time, row)));
+    }
+    let [first, second] = groups.values().collect::<Vec<_>>()[..] else { return Ok(()) };
+    let has_less = |quick: &Row, slow: &Row| {
+        let is_less = |at: usize| {
+            Resource::of_name(&columns[at].name).is_some() && number(quick, at) < number(slow, at)
+        };
+        inputs.iter().any(|&at| is_less(at))
+            && inputs.iter().all(|&at| is_less(at) || quick.text(at) == slow.text(at))
+    };
+    for (quick, slow) in [(first, second), (second, first)] {
+        let quickest = slow.iter().map(|run| run.0).fold(f64::INFINITY, f64::min);
+        if quick.iter().all(|run| CRASH_SPEED_UP * run.0 < quickest)
+            && let Some((_, row)) =
+                quick.iter().find(|run| slow.iter().any(|other| has_less(&run.1, &other.1)))
+        {
+            let problem = "marks runs that ended far sooner with fewer resources; \
+                           if they failed, add a column status of ok and failed, or else list it in --inputs";
+            return Err(row.error(column, problem));
+        }
+    }
+    Ok(())
 }
 
 fn statistic(column: &Column, metrics: &[&str]) -> Option<Statistic> {

@@ -1,24 +1,68 @@
 //! Keeping runs from different kinds of hardware apart.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
 
 use plimsoll_core::Value;
 use plimsoll_core::model::{HARDWARE, Runs};
+use regex::Regex;
 
 use super::Table;
 use super::caveat::{Caveat, MIXED_HARDWARE};
 use super::words::Words;
 use crate::FileError;
-use crate::table::TableReader;
+use crate::table::{Column, TableReader, clipped};
 
 /// The kind of a run that names none, in a table where others do.
 const UNRECORDED: &str = "unrecorded";
 
-/// The column that says what each run was made on.
+const NAMES: &str = "hw hardwaretype cpumodel cpumodelname cputype cpuname cpuplatform cpubrand cpufamily cpuarch \
+    processor processormodel processortype processorname arch architecture microarchitecture uarch gpumodel gputype \
+    gpuname acceleratortype instancetype instancefamily instanceclass machinetype machinefamily vmtype vmsize \
+    vmfamily nodetype hosttype servertype";
+/// Makers, processors and architectures, which are hardware under any heading.
+const BRANDS: &str = "intel xeon amd epyc opteron ryzen threadripper graviton graviton2 graviton3 graviton4 ampere \
+    altra neoverse axion apple haswell broadwell skylake cascadelake icelake sapphirerapids x86 amd64 arm64 aarch64 \
+    nvidia tesla geforce rtx t4 l4 a10 a10g v100 a100 h100 h200";
+
+/// A machine type of Amazon, Google or Azure. The groups are its family.
+static MACHINE_TYPE: LazyLock<Regex> = LazyLock::new(|| {
+    let amazon = r"([a-z0-9.-]+)\.(?:nano|micro|small|medium|[0-9]*x?large|metal.*)";
+    let google = r"([a-z][0-9][a-z]?)-(?:standard|high[a-z]+|custom)-[0-9].*";
+    let azure = r"Standard_([A-Z]+)[0-9]+(.*)";
+    Regex::new(&format!("^(?:{amazon}|{google}|{azure})$")).expect("the pattern is valid")
+});
+
+/// The column that says what each run was made on. Of several, the one that tells most kinds apart.
 pub(super) fn column(reader: &TableReader) -> Option<usize> {
-    let names = "hw cpumodel cputype cpuname cpuplatform processor processormodel arch architecture";
-    let other = || reader.columns().iter().position(|of| !of.is_numeric && Words::of(&of.label).is(names));
-    reader.find(HARDWARE).or_else(other)
+    let count_kinds = |(position, column): (usize, &Column)| {
+        let cells = reader.sample().filter(|row| !column.is_numeric && !row.is_missing(position));
+        let cells: BTreeSet<&str> = cells.map(|row| clipped(row.text(position))).collect();
+        let is_hardware = |text: &&str| MACHINE_TYPE.is_match(text) || Words::of(text).has(BRANDS);
+        let is_named = !column.is_numeric && Words::of(&column.label).ends_with(NAMES);
+        (is_named || cells.len() > 1 && cells.iter().all(is_hardware))
+            .then(|| (cells.into_iter().map(family).collect::<BTreeSet<_>>().len(), position))
+    };
+    let others = reader.columns().iter().enumerate().rev().filter_map(count_kinds);
+    reader.find(HARDWARE).or_else(|| others.max_by_key(|pair| pair.0).map(|pair| pair.1))
+}
+
+/// A kind of hardware without its size: `m5` for `m5.large`.
+pub(super) fn family(name: &str) -> Cow<'_, str> {
+    MACHINE_TYPE.replace(name, "$1$2$3$4")
+}
+
+/// The family of each run's hardware. Empty for machine types that the inputs tell apart, since those are just sizes.
+pub(super) fn families(runs: &Runs, names: &[String]) -> Vec<String> {
+    let families: Vec<String> = names.iter().map(|name| family(name).into_owned()).collect();
+    let mut first_at = HashMap::new();
+    let are_sizes = names.iter().any(|name| MACHINE_TYPE.is_match(name))
+        && runs.rows.iter().zip(&families).all(|(run, family)| {
+            let inputs: Vec<String> = run.inputs.iter().map(Value::to_string).collect();
+            *first_at.entry(inputs).or_insert(family) == family
+        });
+    if are_sizes { Vec::new() } else { families }
 }
 
 /// Makes the hardware an input, with a kind for each run.

@@ -27,8 +27,11 @@ fn input_cells(reader: &TableReader, known: &Runs) -> Result<Vec<(String, Cell)>
         let (found, only) = match &measured {
             Measured::Numbers { low, .. } => (numbers(reader, &name), Some(Value::Number(*low))),
             Measured::Categories { categories } => {
-                let column = if name == HARDWARE { hardware::column(reader) } else { reader.find(&name) };
-                (column.map(Cell::Text), categories.first().cloned().map(Value::Text))
+                let other = || hardware::column(reader).filter(|_| name == HARDWARE).map(Cell::Family);
+                (
+                    reader.find(&name).map(Cell::Text).or_else(other),
+                    categories.first().cloned().map(Value::Text),
+                )
             }
         };
         match found.or(only.filter(|_| measured.is_constant()).map(Cell::Constant)) {

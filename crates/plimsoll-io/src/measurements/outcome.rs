@@ -1,5 +1,7 @@
 //! How a run ended, from the columns that say so: states, exit codes, flags and error messages.
 
+use std::collections::HashSet;
+
 use plimsoll_core::model::{Runs, Status};
 use plimsoll_core::units::Resource;
 
@@ -7,11 +9,18 @@ use super::words::{Words, is_among};
 use crate::FileError;
 use crate::table::{Row, TableReader};
 
-const STATE_NAMES: &str = "status state outcome result conclusion verdict reason termination";
+const STATE_NAMES: &str = "status stat state outcome result conclusion verdict reason termination";
 const CODE_NAMES: &str = "exitcode exitcodes exitstatus exitvalue exitsignal termsignal returncode returnstatus \
                           returnvalue retcode retval errorcode errno statuscode httpstatus httpcode responsecode";
 /// These name exit codes only where some run has a zero.
-const SHORT_CODE_NAMES: &str = "rc ret exit signal";
+const SHORT_CODE_NAMES: &str = "rc ret rv ec exit sig signal";
+/// So do names with one of these in them, as `Exitval` has, unless they name a setting.
+const CODE_STEMS: [&str; 5] = ["exit", "retc", "retv", "errc", "termsig"];
+const SETTING_WORDS: &str = "on if until allow ignore retry skip expect keep early after max";
+/// The codes of `timeout` and of the usual fatal signals. Nobody picks these for a setting.
+const FATAL_CODES: [i64; 8] = [124, 134, 137, 139, 143, -6, -9, -11];
+/// A column `failed` with more different numbers than this counts requests, and holds no codes.
+const MAX_FAILURE_CODES: usize = 4;
 const SUCCESS_NAMES: &str = "success succeeded successful ok pass passed completed finished valid";
 const FAILURE_NAMES: &str = "fail failed failure crash crashed aborted error errored erroroccurred dnf";
 const MESSAGE_NAMES: &str = "error err errormessage errormsg exception failure failurereason";
@@ -22,7 +31,10 @@ const FAILURE_WORDS: &str = "fail failed failure error errored crash crashed abo
                              segfault segmentationfault sigsegv sigabrt sigbus sigterm cancelled canceled";
 const OOM_WORDS: &str = "oom oomkill oomkills oomkilled outofmemory outofme outofmemoryerror memoryerror";
 const TIMEOUT_WORDS: &str = "timeout timedout deadline deadlineexceeded timelimit";
-const UNFINISHED_WORDS: &str = "running pending queued skipped inprogress";
+const UNFINISHED_WORDS: &str = "running pending pend queued skipped inprogress";
+/// Words that are outcomes under any heading.
+const PLAIN_SUCCESSES: &str = "ok success successful succeeded completed done passed finished";
+const PLAIN_FAILURES: &str = "failed crashed killed segfault oom oomkilled outofmemory";
 
 /// What one cell says. Where the cells of a row disagree, the greatest holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +66,8 @@ impl Outcome {
         } else if words.is(UNFINISHED_WORDS) {
             Some(Self::Unfinished)
         } else if words.iter().next().is_some_and(|first| is_among(first, "exit exited")) {
-            words.iter().find_map(|word| word.parse().ok()).map(Self::of_code)
+            // LSF writes a bare `EXIT` for any code but 0.
+            Some(words.iter().find_map(|word| word.parse().ok()).map_or(Self::Failed, Self::of_code))
         } else {
             lists.into_iter().find(|(list, _)| words.has(list)).map(|pair| pair.1)
         }
@@ -89,10 +102,10 @@ pub(super) fn flag(text: &str) -> Option<bool> {
     }
 }
 
-/// An exit code, also as a spreadsheet's `137.0` or as Slurm's `CODE:SIGNAL`.
+/// An exit code, also as a spreadsheet's `137.0`, Slurm's `CODE:SIGNAL` or Grid Engine's `CODE : reason`.
 fn code(text: &str) -> Option<i64> {
     match text.split_once(':') {
-        Some((code, "0")) => code.parse().ok(),
+        Some((code, rest)) if rest == "0" || code.ends_with(' ') => code.trim_end().parse().ok(),
         Some((_, signal)) => signal.parse::<u8>().ok().map(|signal| -i64::from(signal)),
         None => text.strip_suffix(".0").unwrap_or(text).parse().ok(),
     }
@@ -110,6 +123,8 @@ enum Spelling {
     Flag(Outcome),
     /// Empty for a success.
     Message,
+    /// Any text, of which only the plain words for a failure count.
+    Remark,
 }
 
 impl Spelling {
@@ -122,7 +137,9 @@ impl Spelling {
         let are_words = !cells.iter().any(|text| text.parse::<f64>().is_ok());
         let has_no = has_gaps || cells.iter().any(|text| flag(text) == Some(false));
         let has_word = cells.iter().any(|text| Outcome::of_words(text).is_some());
-        let is_short_code = name.is(SHORT_CODE_NAMES) && (has_code(0) || has_word) && all(&is_state);
+        let is_short_code = may_name_codes(name) && (has_code(0) || has_word) && all(&is_state);
+        let codes: Option<HashSet<i64>> = cells.iter().map(|text| code(text)).collect();
+        let codes = codes.filter(|codes| codes.contains(&0)).unwrap_or_default();
         Some(if name.is("status") || is_short_code {
             Self::State
         } else if name.ends_with(CODE_NAMES) {
@@ -135,7 +152,9 @@ impl Spelling {
             Self::Flag(Outcome::Timeout)
         } else if name.ends_with("killed") && are_flags {
             Self::Flag(Outcome::Killed)
-        } else if is_flag_name(name, FAILURE_NAMES) && are_flags {
+        } else if is_flag_name(name, FAILURE_NAMES) && are_flags
+            || name.is(FAILURE_NAMES) && (1..=MAX_FAILURE_CODES).contains(&codes.len())
+        {
             Self::Flag(Outcome::Failed)
         } else if is_flag_name(name, SUCCESS_NAMES) && are_flags {
             Self::Success
@@ -147,16 +166,26 @@ impl Spelling {
             || name.is("code state result")
                 && has_code(0)
                 && all(&|text| code(text).is_some_and(is_zero_or_signal))
+            || codes.iter().any(|code| FATAL_CODES.contains(code))
+                && codes.iter().all(|code| FATAL_CODES.contains(code) || matches!(code, 0..=2 | 255))
         {
             Self::State
         } else {
-            // Under any other name, only a column that has nothing but outcomes, and one of them a plain word for it.
-            let is_plain = |text: &&str| {
-                Words::of(text).is("ok success succeeded completed failed crashed oom oomkilled")
-            };
-            let is_one = all(&|text| Outcome::of_words(text).is_some()) && cells.iter().any(is_plain);
-            return is_one.then_some(Self::State);
+            return Self::of_values(cells, has_gaps);
         })
+    }
+
+    /// For a column whose name says nothing.
+    fn of_values(cells: &[&str], has_gaps: bool) -> Option<Self> {
+        let count = |list: &str| cells.iter().filter(|text| Words::of(text).is(list)).count();
+        let outcomes: Option<Vec<Outcome>> = cells.iter().map(|text| Outcome::of_words(text)).collect();
+        let (successes, failures) = (count(PLAIN_SUCCESSES), count(PLAIN_FAILURES));
+        let are_outcomes = outcomes.is_some_and(|all| {
+            successes + failures > 0 || all.contains(&Outcome::Ok) && all.iter().any(|&of| of != Outcome::Ok)
+        });
+        // Beside one word for a success, any one other word is its opposite, as `KO` is.
+        let is_pair = successes > 0 && !has_gaps && cells.iter().collect::<HashSet<_>>().len() == 2;
+        if are_outcomes || is_pair { Some(Self::State) } else { (failures > 0).then_some(Self::Remark) }
     }
 
     fn read(self, text: &str) -> Option<Outcome> {
@@ -177,6 +206,8 @@ impl Spelling {
             Self::Message => {
                 by_flag(true, Outcome::Failed).or_else(|| Outcome::of_words(text)).or(Some(Outcome::Failed))
             }
+            Self::Remark if Words::of(text).is(PLAIN_FAILURES) => Outcome::of_words(text),
+            Self::Remark => Some(Outcome::Ok),
         }
     }
 }
@@ -184,6 +215,11 @@ impl Spelling {
 /// Whether an exit code is 0, that of `timeout`, or that of a signal.
 fn is_zero_or_signal(code: i64) -> bool {
     matches!(code, -31..=0 | 124..=159)
+}
+
+fn may_name_codes(name: &Words) -> bool {
+    let has_stem = name.iter().any(|word| CODE_STEMS.iter().any(|stem| word.contains(stem)));
+    name.is(SHORT_CODE_NAMES) || has_stem && !name.has(SETTING_WORDS) && !name.has("time date count")
 }
 
 fn is_count(text: &str) -> bool {
@@ -196,7 +232,7 @@ fn is_flag_name(name: &Words, flags: &str) -> bool {
     let prefixes = ["", "is", "has", "was", "did", "run", "job", "test", "task"];
     let is_past =
         name.ends_with("success succeeded successful ok passed failed crashed") && name.ends_with(flags);
-    is_past && !name.has("on if until allow ignore retry skip expect keep")
+    is_past && !name.has(SETTING_WORDS)
         || prefixes.iter().filter_map(|prefix| joined.strip_prefix(prefix)).any(|rest| is_among(rest, flags))
 }
 
@@ -220,7 +256,7 @@ impl Outcomes {
             };
             let has_code = |wanted: i64| cells.iter().any(|text| code(text) == Some(wanted));
             let is_unclear = has_code(1) && cells.iter().all(|text| flag(text).is_some());
-            let is_code = name.ends_with(CODE_NAMES) || name.is(SHORT_CODE_NAMES);
+            let is_code = name.ends_with(CODE_NAMES) || may_name_codes(&name);
             if spelling == Spelling::State && is_unclear && !is_code {
                 return Err(reader.error(format!(
                     "a 1 in column {} could be a success or an exit code; rename the column success or exit_code",
@@ -249,7 +285,7 @@ impl Outcomes {
             spelling.read(row.text(position)).unwrap_or(Outcome::Unknown(position))
         };
         filled()
-            .filter(|pair| !(is_stated && pair.1 == Spelling::Message))
+            .filter(|pair| !(is_stated && matches!(pair.1, Spelling::Message | Spelling::Remark)))
             .map(outcome)
             .max()
             .unwrap_or(Outcome::Ok)

@@ -21,6 +21,8 @@ pub(super) enum Cell {
     /// A column of numbers, and the factor that takes them to the wanted unit.
     Number(usize, f64),
     Text(usize),
+    /// A column of machine types, which are read without their sizes.
+    Family(usize),
     /// An input that never varied, and that this table leaves out.
     Constant(Value),
 }
@@ -35,12 +37,19 @@ impl Cell {
             Self::Text(column) => Some(row.text(column))
                 .filter(|text| !text.is_empty())
                 .map(|text| Value::Text(text.to_owned())),
+            Self::Family(column) => Some(hardware::family(row.text(column)))
+                .filter(|text| !text.is_empty())
+                .map(|text| Value::Text(text.into_owned())),
             Self::Constant(ref value) => Some(value.clone()),
         })
     }
 
     pub(super) fn column(&self) -> Option<usize> {
-        if let Self::Number(column, _) | Self::Text(column) = self { Some(*column) } else { None }
+        if let Self::Number(column, _) | Self::Text(column) | Self::Family(column) = self {
+            Some(*column)
+        } else {
+            None
+        }
     }
 
     /// The error for a row on which this has no value.
@@ -231,6 +240,9 @@ impl Rows {
         explain_kills(&mut self.runs, &self.killed);
         self.caveats.extend(self.runs.ranges().into_iter().filter_map(similar_categories));
 
+        if reader.find(HARDWARE).is_none() {
+            self.hardware = hardware::families(&self.runs, &self.hardware);
+        }
         self.runs.hardware = self.hardware.iter().rfind(|kind| !kind.is_empty()).cloned();
         let is_other = |kind: &String| !kind.is_empty() && Some(kind) != self.runs.hardware.as_ref();
         let column = hardware::column(reader).map(|position| &reader.columns()[position].name);
@@ -240,6 +252,7 @@ impl Rows {
             self.caveats.push(Caveat::MixedHardware);
         }
         let is_used = |name: &String| self.runs.inputs.contains(name) || self.runs.metrics.contains(name);
+        let column = column.filter(|_| self.runs.hardware.is_some() || reader.find(HARDWARE).is_some());
         let is_ignored = |name: &String| !(name.is_empty() || is_used(name) || Some(name) == column);
         let ignored = self.other_columns.into_iter().filter(is_ignored).collect();
         Ok(Table {

@@ -19,6 +19,7 @@ impl Words {
             match letter {
                 '/' => spaced.push_str(" per "),
                 '$' | '€' | '£' | '¥' | '₹' => spaced.push_str(" usd "),
+                '¢' => spaced.push_str(" cents "),
                 _ if letter.is_alphanumeric() => spaced.extend(letter.to_lowercase()),
                 _ => spaced.push(' '),
             }

@@ -1,17 +1,21 @@
 //! How one column writes its numbers, and the unit in which they are read.
 
-use plimsoll_core::units::{Dimension, Quantity, Unit, rate_ending, tidy};
+use plimsoll_core::units::{Dimension, Quantity, Unit, canonical_name, names_memory, rate_ending, tidy};
 
-use super::calendar::is_among;
+use super::calendar::{is_among, month_of_name};
 use super::number::{self, DecimalMark, Reading};
 use super::ratio::{self, DataScale, DataUnit, PERCENT};
 
 /// Parts of the names of lengths of time, under which `01:22:00` is no time of day and `5m` no thousandths.
 const DURATIONS: [&str; 9] =
     ["elapsed", "duration", "runtime", "run_time", "realtime", "real_time", "wall", "cputime", "cpu_time"];
-const MEMORY: &str = "mem ram rss heap swap xmx xms maxrss vmem memusage memlimit";
+/// top writes these in KiB with no letter, until they no longer fit.
+const TOP_MEMORY: &str = "res virt shr";
+/// Units that need no space before them. Other letters make a name, such as `720p` or `1a`.
+const SYMBOLS: &str = "W mW kW Wh kWh J kJ V mV mA Hz kHz MHz GHz °C °F ℃ dB dBm fps";
 /// With more digits, `m` is Kubernetes' thousandths of a byte: as MiB it would be over 9 TiB.
 const MAX_DIGITS_OF_MIB: usize = 7;
+const OTHER_UNIT: &str = "has another unit than the rest of the column; correct it";
 
 /// A way of writing numbers.
 #[derive(Debug, Clone, Default)]
@@ -30,6 +34,9 @@ pub(crate) struct Style {
     is_memory: bool,
     /// Whether `512M` and `2k` are binary, as they are beside Docker's `2g` or Slurm's `512K`.
     has_binary_letters: bool,
+    bare_is_kib: bool,
+    /// A unit that is not converted, such as `W` or `MHz`.
+    symbol: Option<String>,
     has_minutes: bool,
     has_clocks: bool,
 }
@@ -41,6 +48,22 @@ impl Style {
         let readings: Vec<Reading> = cells.iter().map(|text| style.reading(text)).collect();
         let is_most = |count: usize| count > 0 && 2 * count >= cells.len();
         style.is_numeric = is_most(readings.iter().filter(|reading| **reading != Reading::Text).count());
+        if !style.is_numeric
+            && let Some(symbol) = usual_symbol(cells, mark)
+        {
+            let word = canonical_name(symbol);
+            let is_said = name.is_empty() || word.is_empty() || name.split(['_', '.']).any(|own| own == word);
+            let (unit, ending) =
+                if is_said { (style.unit, String::new()) } else { (None, format!("_{word}")) };
+            return Self {
+                mark,
+                unit,
+                ending,
+                is_numeric: true,
+                symbol: Some(symbol.to_owned()),
+                ..Self::default()
+            };
+        }
         let ratios: Vec<_> = cells.iter().filter_map(|text| ratio::split(text).1).collect();
         style.ratio =
             ratios.first().map(|ratio| ratio.ending).filter(|_| style.is_numeric && is_most(ratios.len()));
@@ -76,8 +99,8 @@ impl Style {
         let quantities = || cells.iter().filter_map(|text| number::read(text, mark).quantity());
         let (unit, written) = (Unit::of_name(name), quantities().find_map(|quantity| quantity.dimension()));
         let dimension = unit.map(|unit| unit.dimension).or(written);
-        let says_memory = name.contains("memory") || name.split('_').any(|word| is_among(word, MEMORY));
-        let is_memory = dimension.map_or(says_memory, |dimension| dimension == Dimension::Bytes);
+        let is_memory = dimension.map_or(names_memory(name), |dimension| dimension == Dimension::Bytes);
+        let has_binary_letters = is_memory && cells.iter().any(|text| has_binary_letter(text));
         let says_duration = DURATIONS.iter().any(|known| name.contains(known))
             && unit.is_none()
             && quantities().all(|quantity| !quantity.is_bare() || quantity.number == 0.0);
@@ -85,7 +108,8 @@ impl Style {
             mark,
             unit,
             is_memory,
-            has_binary_letters: is_memory && cells.iter().any(|text| has_binary_letter(text)),
+            has_binary_letters,
+            bare_is_kib: has_binary_letters && is_among(name, TOP_MEMORY),
             has_minutes: says_duration || written == Some(Dimension::Seconds),
             has_clocks: says_duration || unit.is_some_and(|unit| unit.dimension == Dimension::Seconds),
             ..Self::default()
@@ -98,7 +122,10 @@ impl Style {
     }
 
     pub(super) fn reading(&self, text: &str) -> Reading {
+        let text =
+            self.symbol.as_deref().and_then(|symbol| text.strip_suffix(symbol)).map_or(text, str::trim_end);
         let (digits, suffix) = ratio::split_word(text);
+        let suffix = if suffix.is_empty() && self.bare_is_kib { "k" } else { suffix };
         let is_binary = || match suffix {
             "k" | "M" | "G" | "T" => self.has_binary_letters,
             _ => has_binary_letter(text),
@@ -138,6 +165,7 @@ impl Style {
             Reading::Text if number::read(text, None) != Reading::Text => {
                 Err("has another decimal mark than the rest of the column; correct it")
             }
+            Reading::Text if self.symbol.is_some() && symbol(text, self.mark).is_some() => Err(OTHER_UNIT),
             Reading::Text => Err("is not a number; correct it"),
         }
     }
@@ -149,7 +177,7 @@ impl Style {
                 || (Some(ratio.ending) != self.ratio && (self.unit.is_some() || self.ratio.is_some()))
         });
         if is_at_odds {
-            return Err("has another unit than the rest of the column; correct it");
+            return Err(OTHER_UNIT);
         }
         let needs_unit = self.unit_from_cells || (self.data.is_some() && !self.ending.is_empty());
         if needs_unit && ratio.is_none() && found.is_bare() && found.number != 0.0 {
@@ -164,6 +192,27 @@ impl Style {
             .filter(|amount| amount.is_finite())
             .ok_or("has a unit that does not suit the column; write a plain number")
     }
+}
+
+/// The one word after a number, if that can be a unit.
+fn symbol(text: &str, mark: Option<DecimalMark>) -> Option<&str> {
+    let (digits, word) = text.split_at(
+        text.trim_end_matches(|letter: char| letter.is_alphabetic() || "°℃".contains(letter)).len(),
+    );
+    let is_word = digits.ends_with(char::is_whitespace)
+        && month_of_name(word).is_none()
+        && !is_among(&word.to_lowercase(), "am pm uhr");
+    ((is_word || is_among(word, SYMBOLS)) && number::read(digits.trim_end(), mark) != Reading::Text)
+        .then_some(word)
+}
+
+/// The unit that most of the cells have, if each is a number with some unit or a zero.
+fn usual_symbol<'a>(cells: &[&'a str], mark: Option<DecimalMark>) -> Option<&'a str> {
+    let symbols = cells.iter().filter(|text| **text != "0").map(|&text| symbol(text, mark));
+    let mut symbols: Vec<&str> = symbols.collect::<Option<_>>()?;
+    symbols.sort_unstable();
+    let middle = *symbols.get(symbols.len() / 2)?;
+    (2 * symbols.iter().filter(|&&own| own == middle).count() > symbols.len()).then_some(middle)
 }
 
 pub(super) fn lacks_unit(name: &str) -> bool {

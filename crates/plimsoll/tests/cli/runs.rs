@@ -53,6 +53,14 @@ fn a_crash_is_a_failure_however_it_is_written() {
         ("timed_out", "0", "1"),
         ("http_status", "200", "502"),
         ("error", "", "cannot allocate the heap"),
+        ("Exitval", "0", "1"),
+        ("stat", "DONE", "EXIT"),
+        ("failed", "0", "100"),
+        ("failed", "0", "37  : qmaster enforced a limit"),
+        ("ende", "0", "137"),
+        ("ende", "PASS", "FAIL"),
+        ("ende", "OK", "KO"),
+        ("ende", "normal", "crashed"),
         ("status,exit_code", "done,0", "done,137"),
     ] {
         let scratch = with_runs(&crashing(heading, good, bad));
@@ -95,6 +103,8 @@ fn settings_that_sound_like_outcomes_stay_inputs() {
         ("timeout", "30", "60"),
         ("stop_on_failure", "true", "false"),
         ("max", "8", "16"),
+        ("early_exit", "0", "1"),
+        ("cache", "0", "128"),
     ] {
         let report =
             with_runs(&crashing(heading, first, second)).json("fit runs.csv --metric wall_s --method linear");
@@ -103,6 +113,15 @@ fn settings_that_sound_like_outcomes_stay_inputs() {
             (vec!["cpu", "memory_mib", heading], &json!(0))
         );
     }
+}
+
+#[test]
+fn an_unused_column_that_marks_what_look_like_crashes_is_asked_about() {
+    let scratch = with_runs(&crashing("z", "4", "3"));
+    scratch
+        .run("fit runs.csv --metric wall_s --inputs cpu,memory_mib")
+        .expect_error(1, &["column z", "status"]);
+    scratch.json("fit runs.csv --method linear --metric wall_s --inputs cpu,memory_mib,z");
 }
 
 #[test]
@@ -192,7 +211,12 @@ fn two_platforms(heading: &str) -> String {
 #[test]
 fn a_size_is_for_the_named_hardware_and_with_none_named_it_asks() {
     let question = "--target 'ops_per_s>=270' --vary cpu=1:8:1";
-    for (heading, inputs) in [("hardware", ""), ("hardware", "--inputs cpu"), ("cpu_model", "--inputs cpu")] {
+    for (heading, inputs) in [
+        ("hardware", ""),
+        ("hardware", "--inputs cpu"),
+        ("cpu_model", "--inputs cpu"),
+        ("InstanceType", "--inputs cpu"),
+    ] {
         let scratch = with_runs(&two_platforms(heading));
         scratch.json(&format!("fit runs.csv --out model.json {inputs}"));
         for source in [format!("runs.csv {inputs}"), "model.json".to_owned()] {
@@ -208,6 +232,33 @@ fn a_size_is_for_the_named_hardware_and_with_none_named_it_asks() {
             assert!(other.code != Some(0) && other.stderr.contains("Atom C3000, Graviton 4"), "{other:?}");
         }
     }
+}
+
+#[test]
+fn hardware_is_known_by_its_values_and_a_machine_types_size_is_no_kind() {
+    let table = |slow: &str, fast: &str| {
+        let rows = (1..=8).map(|cpu| {
+            format!("{slow},{cpu},{}\n{fast},{cpu},{}\n", 50 * cpu, 150 * cpu).replace('#', &cpu.to_string())
+        });
+        with_runs(&format!("Model name,cpu,ops_per_s\n{}", rows.collect::<String>()))
+    };
+    let line = "size runs.csv --inputs cpu --target 'ops_per_s>=270' --vary cpu=1:8:1";
+    for (slow, fast, name) in [
+        ("Xeon E5-2680", "AMD EPYC 7R13", "xeon"),
+        ("c5.#xlarge", "c5a.#xlarge", "c5"),
+        ("n1-standard-#", "c3d-standard-#", "n1"),
+        ("Standard_D#s_v3", "Standard_D#s_v5", "v3"),
+    ] {
+        let scratch = table(slow, fast);
+        assert_eq!(
+            scratch.json(&format!("{line} --hardware {name}"))["allocation"],
+            json!({"cpu": 6}),
+            "{slow}"
+        );
+        scratch.run(line).expect_error(2, &["--hardware"]);
+    }
+    let report = table("c5.#xlarge", "c5.#xlarge").json("fit runs.csv --inputs cpu --method linear");
+    assert_eq!(input_names(&report), ["cpu"]);
 }
 
 #[test]

@@ -39,6 +39,7 @@ struct Gathered {
     /// The labels of which each name is made.
     labels: HashMap<String, Vec<String>>,
     has_sadf: bool,
+    has_haproxy: bool,
     /// Readings without a value or a time, and where the first was.
     dropped: (u64, String),
     times: Times,
@@ -159,6 +160,7 @@ impl Gathered {
         self.times.include(file.name, places.filter(|place| place.0 >= from));
         self.cells += times.len() * values.len();
         self.has_sadf |= roles.is_sadf;
+        self.has_haproxy |= table.find("svname").or(table.find("sv")).is_some();
         if roles.guesses_labels
             && times.len() >= MIN_ROWS_JUDGED
             && times.iter().any(|&time| time != times[0])
@@ -283,8 +285,18 @@ pub(super) fn read(
         };
         gathered.read(TableReader::new(file.open()?, &options.tables)?, &name, options)?;
     }
-    let Gathered { mut series, labels, has_sadf, dropped, times, mut warnings, cells, splintered, .. } =
-        gathered;
+    let Gathered {
+        mut series,
+        labels,
+        has_sadf,
+        has_haproxy,
+        dropped,
+        times,
+        mut warnings,
+        cells,
+        splintered,
+        ..
+    } = gathered;
     if let Some(error) = splintered.filter(|_| is_about_one_each(series.len(), cells)) {
         return Err(error);
     }
@@ -306,8 +318,14 @@ pub(super) fn read(
     }
     warnings.extend(strays);
     if options.sum {
-        let subtotals = totals::set_apart(&mut series, &labels, has_sadf);
-        warnings.extend(subtotals.map_err(|problem| FileError::new(first_file, problem))?);
+        let proxies = has_haproxy.then(|| totals::drop_haproxy_totals(&mut series, &labels)).flatten();
+        let subtotal = totals::set_apart(&mut series, &labels, has_sadf);
+        let subtotal = subtotal.map_err(|problem| FileError::new(first_file, problem))?;
+        warnings.extend(subtotal.or(proxies).map(|first| {
+            let message =
+                format!("series that are totals of others were left out of the sum (first {first:.60?})");
+            Warning::new("subtotals_left_out", message)
+        }));
     }
     Ok((series, warnings))
 }

@@ -198,15 +198,21 @@ impl Readings {
             all.times.push(time);
             all.lines.push(row.line());
             all.in_repeated_hour.extend((second_pass != time).then_some((index, second_pass)));
+            let resource = roles.resource.map_or("", |column| row.text(column));
+            let joined = roles.measurement.map(|column| format!("{}_{resource}", row.text(column)));
+            let resource = joined.as_deref().unwrap_or(resource);
             for label in all.labels.iter_mut().chain(&mut all.resource).chain(&mut all.unit) {
-                label.push(row.text(label.column));
+                label.push(if Some(label.column) == roles.resource {
+                    resource
+                } else {
+                    row.text(label.column)
+                });
                 // So many numbers may yet turn out to count the rows.
                 if label.texts.len() > MAX_SERIES && !columns[label.column].is_numeric {
                     return Err(too_many_series(&file, row.line()));
                 }
             }
             all.peaks.extend(roles.peak.map(|column| row.number(column)).transpose()?);
-            let resource = roles.resource.map_or("", |column| row.text(column));
             for numbers in all.values.iter_mut().filter(|numbers| !row.text(numbers.column).is_empty()) {
                 let value = numbers.read(&row, &columns[numbers.column], resource)?;
                 numbers.push(index, value);

@@ -40,6 +40,8 @@ pub(super) struct Roles {
     pub clock: Clock,
     pub labels: Vec<usize>,
     pub resource: Option<usize>,
+    /// InfluxDB's `_measurement`, which is the first half of a resource's name.
+    pub measurement: Option<usize>,
     pub unit: Option<usize>,
     pub peak: Option<usize>,
     pub values: Vec<usize>,
@@ -98,7 +100,16 @@ impl Roles {
             !columns[*index].is_numeric && !columns[*index].is_date && !columns[*index].is_empty
         };
         let (clock, mut taken) = Clock::of(table, options)?;
-        let resource = Role::Resource.column(table, &options.maps)?.filter(is_text);
+        let headed = |label: &str| columns.iter().position(|column| column.label == label);
+        let is_mapped = options.maps.iter().any(|map| map.role == Role::Resource);
+        let field = headed("_field").filter(|_| !is_mapped);
+        let measurement = field.and(headed("_measurement"));
+        let resource = field.or(Role::Resource.column(table, &options.maps)?.filter(is_text));
+        // InfluxDB numbers the tables of an answer, and calls an unnamed answer `_result`.
+        if headed("_time").is_some() {
+            let is_unnamed = |&at: &usize| table.sample().all(|row| ["", "_result"].contains(&row.text(at)));
+            taken.extend([headed("table"), headed("result").filter(is_unnamed)].into_iter().flatten());
+        }
         // These two are as `demand --out` writes them.
         let unit = table.find("unit").or(table.find("units")).filter(|&index| !columns[index].is_numeric);
         let peak = table.find("peak").filter(|_| {
@@ -110,7 +121,7 @@ impl Roles {
             "interval",
             "timestamp",
         ]);
-        taken.extend([resource, unit, peak, is_sadf.then_some(1)].into_iter().flatten());
+        taken.extend([resource, measurement, unit, peak, is_sadf.then_some(1)].into_iter().flatten());
         let is_free = |index: &usize| {
             let name = &columns[*index].name;
             !taken.contains(index) && !name.is_empty() && !is_among(name, REMARKS)
@@ -124,7 +135,7 @@ impl Roles {
         let timed: Vec<_> = table.sample().filter(|row| matches!(clock.read(row), Ok(Some(_)))).collect();
         let has_total = |index: usize| {
             let is_total =
-                |text: &str| text.starts_with(char::is_alphabetic) && Claim::of(text) >= Claim::Perhaps;
+                |text: &str| text.contains(char::is_alphabetic) && Claim::of(text) >= Claim::Perhaps;
             timed.iter().any(|row| is_total(row.text(index)))
         };
         let is_label = |index: &usize| {
@@ -161,6 +172,7 @@ impl Roles {
             clock,
             labels,
             resource,
+            measurement,
             unit,
             peak,
             values,

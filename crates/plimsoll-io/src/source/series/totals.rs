@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use plimsoll_core::Warning;
 use plimsoll_core::demand::{Samples, TOTAL};
 use plimsoll_core::units::canonical_name;
 
@@ -85,12 +84,12 @@ pub(in crate::source) fn unclear(name: &str) -> String {
 }
 
 /// Makes the table's own total of everything the total, and drops the totals of some parts. `labels` has the
-/// labels of each name. With `all_is_certain`, the format says that `all` is no part.
+/// labels of each name. With `all_is_certain`, the format says that `all` is no part. Returns the first that it drops.
 pub(super) fn set_apart(
     all: &mut Vec<Samples>,
     labels: &HashMap<String, Vec<String>>,
     all_is_certain: bool,
-) -> Result<Option<Warning>, String> {
+) -> Result<Option<String>, String> {
     let claim =
         |label: &String| if all_is_certain && label == "all" { Claim::Certain } else { Claim::of(label) };
     let claims: Vec<Vec<Claim>> =
@@ -168,9 +167,29 @@ pub(super) fn set_apart(
         }
     }
     all.retain(|series| !series.samples.is_empty());
-    Ok(dropped.first().map(|first| {
-        let message =
-            format!("series that are totals of others were left out of the sum (first {first:.60?})");
-        Warning::new("subtotals_left_out", message)
-    }))
+    Ok(dropped.pop_first())
+}
+
+/// HAProxy counts a session at its `FRONTEND`, at its `BACKEND` and at a server. Keeps the last of those that the
+/// table has, and returns the first name that it drops.
+pub(super) fn drop_haproxy_totals(
+    all: &mut Vec<Samples>,
+    labels: &HashMap<String, Vec<String>>,
+) -> Option<String> {
+    let is_total = |label: &String| label == "FRONTEND" || label == "BACKEND";
+    let at = all.iter().find_map(|series| labels[&series.name].iter().position(is_total))?;
+    // A series' resource with its proxy, and its server.
+    let place = |series: &Samples| {
+        let own = &labels[&series.name];
+        ((series.resource.clone(), own.get(..at)), own.get(at).map_or("", String::as_str))
+    };
+    let places = || all.iter().filter(|series| !series.samples.is_empty()).map(place);
+    let behind: HashSet<String> = places().filter(|of| of.1 != "FRONTEND").map(|of| of.0.0).collect();
+    let served: HashSet<_> =
+        places().filter(|of| !["FRONTEND", "BACKEND"].contains(&of.1)).map(|of| of.0).collect();
+    let is_repeated = |series: &mut Samples| match place(series) {
+        (_, "FRONTEND") => behind.contains(&series.resource),
+        (proxy, server) => server == "BACKEND" && served.contains(&proxy),
+    };
+    all.extract_if(.., is_repeated).map(|series| series.name).min()
 }

@@ -89,7 +89,7 @@ fn a_total_among_the_parts_is_not_added_again() {
         let text = long("time,name,load", &["{t},a,{1}", "{t},b,{2}", &format!("{{t}},{label},{{3}}")]);
         assert_eq!(values(&demand(&text, "--sum"), "total load"), times(3.0), "{label}");
     }
-    for all in ["all", "-1"] {
+    for all in ["all", "-1", "_Total"] {
         let text = long("time,cpu,load", &[&format!("{{t}},{all},{{2}}"), "{t},0,{1}", "{t},1,{3}"]);
         assert_eq!(values(&demand(&text, "--sum"), "total load"), times(2.0), "{all}");
     }
@@ -108,6 +108,31 @@ fn a_total_among_the_parts_is_not_added_again() {
         let wide = long(&format!("time,{header}"), &[&format!("{{t}},{cells}")]);
         assert_eq!(values(&demand(&wide, "--sum"), "total value"), times(factor));
     }
+}
+
+#[test]
+fn haproxys_sessions_are_counted_once() {
+    let parts = [
+        "{t},www,FRONTEND,0,{7}",
+        "{t},api,a,1,{1}",
+        "{t},api,b,2,{2}",
+        "{t},api,BACKEND,0,{3}",
+        "{t},cache,BACKEND,0,{4}",
+    ];
+    let answer = demand(&long("time,pxname,svname,server_id,scur", &parts), "--sum");
+    assert_eq!(values(&answer, "total scur"), times(7.0));
+    assert!(warning_codes(&answer).contains(&"subtotals_left_out"));
+}
+
+#[test]
+fn influxdbs_measurement_and_field_name_the_resource() {
+    let parts =
+        [",_result,0,{t},{1},used,mem,a", ",_result,1,{t},{2},used,mem,b", ",_result,2,{t},{4},used,disk,a"];
+    let text = long(",result,table,_time,_value,_field,_measurement,host", &parts);
+    let mut found = names(&demand(&text, ""));
+    found.sort();
+    assert_eq!(found, ["a disk_used", "a mem_used", "b mem_used"]);
+    assert_eq!(values(&demand(&text, "--sum"), "total mem_used"), times(3.0));
 }
 
 #[test]
