@@ -131,12 +131,12 @@ fn encodings_and_containers_give_the_same_values() {
 #[test]
 fn what_is_ambiguous_names_the_flag_that_settles_it() {
     let dates = with_times("01/02/2024", "02/02/2024");
-    assert_refused(dates.as_str(), &["line 2", "01/02/2024", "--dates"]);
+    assert_refused(dates.as_str(), &["line 2", "01/02/2024", "‹dates="]);
     let day_first = TableOptions { dates: Some(DateOrder::DayFirst), ..TableOptions::default() };
     assert_eq!(read_with(dates, &day_first).unwrap()[0][0], 1_706_745_600.0);
 
     let numbers = "time;memory_mib;rate\n1;512;1,234\n";
-    assert_refused(numbers, &["line 2", "1,234", "--decimal"]);
+    assert_refused(numbers, &["line 2", "1,234", "‹decimal="]);
     let comma = TableOptions { decimal: Some(DecimalMark::Comma), ..TableOptions::default() };
     assert_eq!(read_with(numbers, &comma).unwrap()[0][2], 1.234);
 }

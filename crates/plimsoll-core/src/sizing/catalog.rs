@@ -1,6 +1,6 @@
 //! Machines that can be bought, and the resources in an allocation.
 
-use super::Allocation;
+use super::{Allocation, SizingError};
 use crate::units::{Resource, Unit};
 
 /// One row of a price list.
@@ -122,6 +122,14 @@ pub struct Shape {
 impl Shape {
     /// Converts an allocation, or says why it is not one container's.
     pub fn of(allocation: &Allocation) -> Result<Self, String> {
+        Self::try_from(allocation).map_err(|error| error.to_string())
+    }
+}
+
+impl TryFrom<&Allocation> for Shape {
+    type Error = SizingError;
+
+    fn try_from(allocation: &Allocation) -> Result<Self, SizingError> {
         let mut shape = Self::default();
         for (name, amount) in allocation.iter().filter_map(|(name, value)| Some((name, value.number()?))) {
             let in_unit = |to: Unit| {
@@ -130,11 +138,7 @@ impl Shape {
             let (slot, amount) = match Resource::of_name(name) {
                 Some(Resource::Cpu) => (&mut shape.cores, in_unit(Unit::CORES).unwrap_or(amount)),
                 Some(Resource::Memory) => {
-                    let unknown = || {
-                        format!(
-                            "the unit of {name} is unknown; end the column's name in one, as in {name}_mib"
-                        )
-                    };
+                    let unknown = || SizingError::UnknownUnit(name.clone());
                     (&mut shape.memory_mib, in_unit(Unit::MIB).ok_or_else(unknown)?.ceil())
                 }
                 Some(Resource::Gpu) => (&mut shape.gpus, amount),
@@ -142,9 +146,7 @@ impl Shape {
                 Some(Resource::Io) | None => continue,
             };
             if slot.replace(amount).is_some() {
-                return Err(format!(
-                    "{name} and another input are the same kind of resource, so this is not one container's size"
-                ));
+                return Err(SizingError::RepeatedResource(name.clone()));
             }
         }
         Ok(shape)

@@ -4,13 +4,14 @@ use crate::Warning;
 use crate::units::readable;
 
 /// A caveat on a size.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum SizingWarning {
     /// A resource may vary but costs nothing.
     #[error(
-        "{0} has no price, so it is treated as free; add --price {0}=PRICE, or fix it with --given {0}=VALUE"
+        "{0} has no price, so it is treated as free; add ‹price={0}=PRICE›, or fix it with ‹given={0}=VALUE›"
     )]
-    Unpriced(String),
+    UnpricedResource(String),
     /// A price matches no input.
     #[error("the price of {0} is not used, because the model has no such input")]
     UnusedPrice(String),
@@ -36,8 +37,8 @@ pub enum SizingWarning {
         /// What the size is for.
         wanted: String,
     },
-    /// The chosen size is less sure than was asked, which a rule that ignores doubt allows.
-    #[error("this size has only a {:.0}% chance of meeting the targets; the default strategy would hold it to --confidence", 100.0 * .0)]
+    /// The chosen size is less sure than was asked, which a rule that ignores model uncertainty allows.
+    #[error("this size has only a {:.0}% chance of meeting the targets; the default strategy would hold it to ‹confidence›", 100.0 * .0)]
     LowConfidence(f64),
     /// The chosen machine does not own its cores.
     #[error("{name} shares its cores, so it is counted as the {} that it can sustain", readable(*cores))]
@@ -51,14 +52,6 @@ pub enum SizingWarning {
 
 impl From<SizingWarning> for Warning {
     fn from(caveat: SizingWarning) -> Self {
-        let code = match caveat {
-            SizingWarning::Unpriced(_) => "unpriced_resource",
-            SizingWarning::UnusedPrice(_) => "unused_price",
-            SizingWarning::Extrapolation { .. } => "extrapolation",
-            SizingWarning::OtherHardware { .. } => "other_hardware",
-            SizingWarning::LowConfidence(_) => "low_confidence",
-            SizingWarning::SharedCore { .. } => "shared_core",
-        };
-        Self::new(code, caveat)
+        Self::new((&caveat).into(), &caveat)
     }
 }

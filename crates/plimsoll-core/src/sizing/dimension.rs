@@ -63,9 +63,7 @@ pub(super) fn dimensions(question: &Question, runs: &Runs) -> Result<Vec<Dimensi
             dimension.values = values.iter().map(|value| dimension.admit(value)).collect::<Result<_, _>>()?;
         }
         if named[input].replace(Dimension { origin, ..dimension }).is_some() {
-            return Err(SizingError::Flags(format!(
-                "{name} is set twice; keep one --given or --vary for it"
-            )));
+            return Err(SizingError::SetTwice(name.clone()));
         }
     }
     if let Some((input, kind)) = question.hardware.as_ref().and_then(|wanted| runs.input_of_hardware(wanted))
@@ -129,12 +127,11 @@ impl Dimension {
         match (self.measured, value) {
             (Some(_), Value::Number(_)) => Ok(value.clone()),
             (None, _) if self.values.contains(&text) => Ok(text),
-            _ => Err(SizingError::Flags(format!(
-                "{} cannot be {:?}; the runs have {}",
-                self.name,
-                value.to_string(),
-                self.show_values()
-            ))),
+            _ => Err(SizingError::BadValue {
+                name: self.name.clone(),
+                value: value.to_string(),
+                measured: self.show_values(),
+            }),
         }
     }
 

@@ -23,7 +23,7 @@ impl Performance for Model {
     }
 
     fn estimate(&self, metric: &str, points: &[Vec<Value>]) -> Result<Vec<Estimate>, SizingError> {
-        Model::estimate(self, metric, points).map_err(|error| SizingError::Model(error.to_string()))
+        Ok(Model::estimate(self, metric, points)?)
     }
 }
 

@@ -1,13 +1,8 @@
-//! What is asked, and the steps that answer it.
+//! What is asked.
 
 use std::str::FromStr;
 
-use super::judge::Judge;
-use super::space::{Candidate, Space};
-use super::{
-    Allocation, Axis, Current, MachineType, Performance, Prices, Setting, Sizing, SizingError, SizingWarning,
-    Strategy, Target, evidence,
-};
+use super::{Axis, MachineType, Prices, Setting, Target};
 use crate::units::ParseError;
 
 /// What runs today, written `cpu=2,memory=4Gi` or as a machine type.
@@ -29,6 +24,18 @@ impl FromStr for Existing {
             Ok(Self::Machine(text.trim().to_owned()))
         }
     }
+}
+
+/// How to pick among the candidates.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Strategy {
+    /// The cheapest that is sure enough.
+    Cheapest,
+    /// Kundu et al.: tighten the target by 10%, then bisect CPU at full memory, and then memory. It ignores prices and model uncertainty.
+    Paper,
 }
 
 /// Which size is wanted.
@@ -74,97 +81,5 @@ impl Question {
     /// Whether some target is on `metric`.
     pub fn asks_about(&self, metric: &str) -> bool {
         self.targets.iter().any(|target| target.metric == metric)
-    }
-
-    /// Finds the size.
-    pub fn answer(&self, performance: &dyn Performance) -> Result<Sizing, SizingError> {
-        self.solve(performance, None)
-    }
-
-    /// Gives the evidence around a size that was chosen by other means, or for there being none.
-    pub fn explain(
-        &self,
-        performance: &dyn Performance,
-        chosen: Option<&Allocation>,
-        rule: &str,
-    ) -> Result<Sizing, SizingError> {
-        self.solve(performance, Some((chosen, rule)))
-    }
-
-    fn solve(
-        &self,
-        performance: &dyn Performance,
-        decided: Option<(Option<&Allocation>, &str)>,
-    ) -> Result<Sizing, SizingError> {
-        let runs = performance.runs();
-        if self.targets.is_empty() {
-            return Err(SizingError::NoTarget(runs.metrics.first().cloned().unwrap_or_default()));
-        }
-        let space = Space::new(self, runs)?;
-        let judge = Judge::new(performance, &space, &self.targets)?;
-        let all = judge.judge(space.candidates()?)?;
-        let (chosen, rule) = match decided {
-            None => (self.strategy.pick(&space, &all, self)?.cloned(), self.strategy.rule(self.confidence)),
-            Some((allocation, rule)) => {
-                let candidate = allocation.map(|allocation| space.candidate_at(allocation)).transpose()?;
-                (judge.judge(Vec::from_iter(candidate))?.pop(), rule.to_owned())
-            }
-        };
-        let closest = chosen.is_none().then(|| evidence::closest_miss(&all, &self.targets)).flatten();
-        let focus = chosen.as_ref().or(closest);
-
-        let mut warnings = space.warnings(focus.map(|focus| &focus.candidate));
-        if let Some(chosen) =
-            chosen.as_ref().filter(|chosen| decided.is_none() && chosen.confidence < self.confidence)
-        {
-            warnings.push(SizingWarning::LowConfidence(chosen.confidence).into());
-        }
-        let current = self
-            .current
-            .as_ref()
-            .map(|existing| self.compare(existing, &judge, chosen.as_ref().map(|chosen| &chosen.candidate)));
-        let size = chosen.as_ref().map(|chosen| judge.describe(chosen));
-        let mut rules = vec![rule];
-        rules.extend(space.rules(
-            &all.iter().map(|judged| &judged.candidate).collect::<Vec<_>>(),
-            chosen.as_ref().map(|chosen| &chosen.candidate),
-        ));
-        Ok(Sizing {
-            allocation: size.as_ref().map(|size| size.allocation.clone()),
-            machine_type: size.as_ref().and_then(|size| size.machine_type.clone()),
-            cost: size.as_ref().map(|size| size.cost),
-            confidence: size.as_ref().map(|size| size.confidence),
-            metrics: size.map(|size| size.metrics).unwrap_or_default(),
-            targets: self.targets.clone(),
-            given: space.given(),
-            priced: space.is_priced(),
-            closest: closest.map(|closest| judge.describe(closest)),
-            binding: focus.map(|focus| evidence::binding(&judge, focus)).transpose()?.flatten(),
-            neighbours: focus
-                .map(|focus| evidence::neighbours(&judge, focus))
-                .transpose()?
-                .unwrap_or_default(),
-            frontier: evidence::frontier(&judge, &all, self.confidence),
-            current: current.transpose()?,
-            surface: focus.and_then(|focus| evidence::surface(&space, &all, focus)),
-            rules,
-            warnings,
-        })
-    }
-
-    fn compare(
-        &self,
-        existing: &Existing,
-        judge: &Judge<'_>,
-        chosen: Option<&Candidate>,
-    ) -> Result<Current, SizingError> {
-        let judged = judge.judge(vec![judge.space.existing(existing, chosen)?])?;
-        let size = judge.describe(&judged[0]);
-        let saving = chosen.map(|chosen| crate::units::tidy(size.cost - chosen.cost));
-        Ok(Current {
-            saving_share: saving.filter(|_| size.cost > 0.0).map(|saving| saving / size.cost),
-            saving,
-            size,
-        })
     }
 }

@@ -51,21 +51,16 @@ impl<'a> Space<'a> {
             question,
         };
         if !space.dimensions.iter().any(Dimension::is_chosen) {
-            return Err(SizingError::Flags(format!(
-                "there is nothing to choose; name one of {} with --vary",
-                space.names.join(", ")
-            )));
+            return Err(SizingError::NothingToChoose(space.names));
         }
         if question.catalog.is_some() {
             let supplied: Vec<_> =
                 space.dimensions.iter().filter(|dimension| space.is_supplied(dimension)).collect();
-            let amounts =
+            let amounts: Allocation =
                 supplied.iter().map(|dimension| (dimension.name.clone(), Value::Number(1.0))).collect();
-            super::Shape::of(&amounts).map_err(SizingError::Flags)?;
+            super::Shape::try_from(&amounts)?;
             if supplied.is_empty() {
-                return Err(SizingError::Flags(
-                    "a catalogue needs a model with CPU or memory among the inputs to choose".into(),
-                ));
+                return Err(SizingError::NothingForCatalog);
             }
         }
         Ok(space)
@@ -117,9 +112,7 @@ impl<'a> Space<'a> {
         if self.question.catalog.is_none() {
             machines.push(None);
         } else if machines.is_empty() {
-            return Err(SizingError::Flags(
-                "no machine type lies in the measured or allowed range; widen the filter or --vary".into(),
-            ));
+            return Err(SizingError::NoMachineInRange);
         }
         let count = self.dimensions.iter().map(choices).try_fold(machines.len(), usize::checked_mul);
         if count.is_none_or(|count| count > MAX_CANDIDATES) {
@@ -196,12 +189,8 @@ impl<'a> Space<'a> {
                     .map_or(value, |number| Value::Number(tidy(number * factor / dimension.factor))),
             );
         }
-        let missing = |name| {
-            SizingError::Flags(format!(
-                "the size {} lacks {name}; add {name}=VALUE to it",
-                show_allocation(amounts)
-            ))
-        };
+        let missing =
+            |name: &String| SizingError::Incomplete { size: show_allocation(amounts), name: name.clone() };
         let values =
             values.into_iter().zip(&self.names).map(|(value, name)| value.ok_or_else(|| missing(name)));
         Ok(self.candidate(values.collect::<Result<_, _>>()?, None))
@@ -214,18 +203,12 @@ impl<'a> Space<'a> {
         like: Option<&Candidate>,
     ) -> Result<Candidate, SizingError> {
         match existing {
-            Existing::Amounts(_) if self.question.catalog.is_some() => {
-                Err(SizingError::Flags("with a catalogue, --current is the name of a machine type".into()))
-            }
+            Existing::Amounts(_) if self.question.catalog.is_some() => Err(SizingError::CurrentIsNoMachine),
             Existing::Amounts(amounts) => self.candidate_at(
                 &amounts.iter().map(|amount| (amount.name.clone(), amount.value.clone())).collect(),
             ),
             Existing::Machine(name) => {
-                let unknown = || {
-                    SizingError::Flags(format!(
-                        "--current {name:?} is neither amounts such as cpu=2,memory=4Gi nor a type in the catalogue as filtered"
-                    ))
-                };
+                let unknown = || SizingError::UnknownMachine(name.clone());
                 let machine =
                     self.machines.iter().position(|machine| machine.name == *name).ok_or_else(unknown)?;
                 let least = || self.dimensions.iter().map(|dimension| dimension.values[0].clone()).collect();
@@ -251,7 +234,7 @@ impl<'a> Space<'a> {
             dimension.values.len() > 1 && dimension.is_chosen() && self.is_free(dimension)
         });
         let mut caveats: Vec<SizingWarning> =
-            free.map(|dimension| SizingWarning::Unpriced(dimension.name.clone())).collect();
+            free.map(|dimension| SizingWarning::UnpricedResource(dimension.name.clone())).collect();
         let unused = self.question.prices.unused(&self.names);
         caveats.extend(unused.map(|price| SizingWarning::UnusedPrice(price.name.clone())));
         for (dimension, value) in size.iter().flat_map(|size| self.dimensions.iter().zip(&size.point)) {

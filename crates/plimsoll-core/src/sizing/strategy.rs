@@ -2,23 +2,11 @@
 
 use super::judge::Judged;
 use super::space::Space;
-use super::{Bound, Question, SizingError, Target};
+use super::{Bound, Question, SizingError, Strategy, Target};
 use crate::units::Resource;
 
 /// The margin of Kundu et al. (2012), section 7.
 const PAPER_MARGIN: f64 = 0.1;
-
-/// How to pick among the candidates.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage,
-)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Strategy {
-    /// The cheapest that is sure enough.
-    Cheapest,
-    /// Kundu et al.: tighten the target by 10%, then bisect CPU at full memory, and then memory. It ignores prices and doubt.
-    Paper,
-}
 
 impl Strategy {
     pub(super) fn rule(self, confidence: f64) -> String {
@@ -39,9 +27,7 @@ impl Strategy {
     ) -> Result<Option<&'a Judged>, SizingError> {
         match self {
             Self::Cheapest => Ok(cheapest(space, all, question.confidence)),
-            Self::Paper if question.catalog.is_some() => Err(SizingError::Flags(
-                "the paper's strategy searches CPU and memory apart, so it cannot use a catalogue".into(),
-            )),
+            Self::Paper if question.catalog.is_some() => Err(SizingError::PaperWithCatalog),
             Self::Paper => Ok(bisect(space, all, &question.targets)),
         }
     }

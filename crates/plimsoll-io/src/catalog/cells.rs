@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::FileError;
-use crate::measurements::words::{Words, is_among};
+use crate::measurements::words::Words;
 use crate::table::Row;
+use crate::table::calendar::is_among;
 
 /// Providers bill a month as a twelfth of 365 days.
 const HOURS_PER_MONTH: f64 = 730.0;

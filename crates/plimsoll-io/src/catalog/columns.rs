@@ -92,7 +92,7 @@ impl Columns {
         let regions: Vec<usize> = (0..columns.len()).filter(|&at| headings[at].is(REGIONS)).collect();
         if selection.region.is_some() && regions.is_empty() && !is_regional {
             return Err(table.error(
-                "has no column of regions, and no price is named for that one; check or drop --region",
+                "has no column of regions, and no price is named for that one; check or drop ‹region›",
             ));
         }
         Ok(Self {

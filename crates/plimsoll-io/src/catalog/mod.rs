@@ -42,15 +42,15 @@ struct Listing {
 /// The listing of one type with the fewest options, and one with as few and another price.
 struct Listings {
     plainest: Listing,
-    rival: Option<Listing>,
+    conflict: Option<Listing>,
 }
 
 impl Listings {
     fn add(&mut self, listing: Listing) {
         match listing.options.cmp(&self.plainest.options) {
-            Ordering::Less => *self = Self { plainest: listing, rival: None },
+            Ordering::Less => *self = Self { plainest: listing, conflict: None },
             Ordering::Equal if tidy(listing.machine.price) != tidy(self.plainest.machine.price) => {
-                self.rival.get_or_insert(listing);
+                self.conflict.get_or_insert(listing);
             }
             _ => {}
         }
@@ -85,15 +85,17 @@ pub fn read_catalog(
         let listing = Listing { machine, options, line: row.line(), region };
         match types.get_mut(&key) {
             Some(listings) => listings.add(listing),
-            None => drop(types.insert(key, Listings { plainest: listing, rival: None })),
+            None => drop(types.insert(key, Listings { plainest: listing, conflict: None })),
         }
     }
     let regions = Vec::from_iter(regions).join(", ");
     if types.is_empty() {
         return Err(table.error(nothing_on_offer(selection, &regions)));
     }
-    let settled = |Listings { plainest, rival }| match rival {
-        Some(rival) => Err(FileError::at(table.file(), rival.line, two_prices(&plainest, &rival, &regions))),
+    let settled = |Listings { plainest, conflict }| match conflict {
+        Some(conflict) => {
+            Err(FileError::at(table.file(), conflict.line, two_prices(&plainest, &conflict, &regions)))
+        }
         None => Ok(plainest.machine),
     };
     types.into_values().map(settled).collect()
@@ -110,11 +112,11 @@ fn two_prices(first: &Listing, second: &Listing, regions: &str) -> String {
     let (name, line) = (&first.machine.name, first.line);
     if first.region == second.region {
         format!(
-            "{name} has another price on line {line}; keep the row that you would buy, or leave it out with --machine"
+            "{name} has another price on line {line}; keep the row that you would buy, or leave it out with ‹machine›"
         )
     } else {
         format!(
-            "{name} has another region's price on line {line}; name the region with --region (there are {regions})"
+            "{name} has another region's price on line {line}; name the region with ‹region› (there are {regions})"
         )
     }
 }
@@ -129,7 +131,7 @@ fn nothing_on_offer(selection: &Selection, regions: &str) -> String {
         _ => String::new(),
     };
     format!(
-        "no machine type{among} has an on-demand price{place}; check --machine, --region and --price-column"
+        "no machine type{among} has an on-demand price{place}; check ‹machine›, ‹region› and ‹price_column›"
     )
 }
 

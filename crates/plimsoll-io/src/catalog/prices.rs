@@ -2,8 +2,9 @@
 
 use super::{Selection, cells};
 use crate::FileError;
-use crate::measurements::words::{Words, is_among};
+use crate::measurements::words::Words;
 use crate::table::TableReader;
+use crate::table::calendar::is_among;
 
 const ON_DEMAND: &str = "ondemand od payg payasyougo";
 /// Prices that one gets only by committing, or by risking the machine.
@@ -40,13 +41,13 @@ pub(super) fn is_about_price(heading: &Words) -> bool {
 }
 
 /// A column of prices.
-struct Offer {
+struct PriceColumn {
     position: usize,
     /// The words of its heading and of its first price.
     words: Words,
 }
 
-impl Offer {
+impl PriceColumn {
     fn at(table: &TableReader, position: usize) -> Option<Self> {
         let label = &table.columns()[position].label;
         let first = table.sample().map(|row| row.text(position)).find(|text| cells::split(text).is_some())?;
@@ -89,35 +90,35 @@ pub(super) fn find(table: &TableReader, selection: &Selection) -> Result<(usize,
     if let Some(name) = &selection.price_column {
         return table.require(name).map(|position| (position, is_regional(position)));
     }
-    let all: Vec<Offer> =
-        (0..table.columns().len()).filter_map(|position| Offer::at(table, position)).collect();
-    let listed = |offers: &[&Offer]| {
-        offers
+    let all: Vec<PriceColumn> =
+        (0..table.columns().len()).filter_map(|position| PriceColumn::at(table, position)).collect();
+    let listed = |prices: &[&PriceColumn]| {
+        prices
             .iter()
-            .map(|offer| table.columns()[offer.position].name.as_str())
+            .map(|price| table.columns()[price.position].name.as_str())
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let mut usable: Vec<&Offer> =
-        all.iter().filter(|offer| !offer.words.has(OTHER_TERMS) && !offer.words.has(PARTS)).collect();
-    if usable.iter().any(|offer| is_regional(offer.position)) {
-        usable.retain(|offer| is_regional(offer.position));
+    let mut usable: Vec<&PriceColumn> =
+        all.iter().filter(|price| !price.words.has(OTHER_TERMS) && !price.words.has(PARTS)).collect();
+    if usable.iter().any(|price| is_regional(price.position)) {
+        usable.retain(|price| is_regional(price.position));
     }
-    let Some(best) = usable.iter().copied().min_by_key(|offer| offer.rank()) else {
+    let Some(best) = usable.iter().copied().min_by_key(|price| price.rank()) else {
         return Err(table.error(if all.is_empty() {
-            "a catalogue needs a column of prices, such as usd_per_hour; name it with --price-column"
+            "a catalogue needs a column of prices, such as usd_per_hour; name it with ‹price_column›"
                 .to_owned()
         } else {
             let all = listed(&all.iter().collect::<Vec<_>>());
-            format!("has no on-demand price of the whole machine, only {all}; name one with --price-column")
+            format!("has no on-demand price of the whole machine, only {all}; name one with ‹price_column›")
         }));
     };
-    usable.retain(|offer| offer.rank() == best.rank());
-    if usable.iter().all(|offer| offer.is_same_as(best, table)) {
+    usable.retain(|price| price.rank() == best.rank());
+    if usable.iter().all(|price| price.is_same_as(best, table)) {
         return Ok((best.position, is_regional(best.position)));
     }
     Err(table.error(format!(
-        "any of {} could be the on-demand price; name one with --price-column or, if they are regions, with --region",
+        "any of {} could be the on-demand price; name one with ‹price_column› or, if they are regions, with ‹region›",
         listed(&usable)
     )))
 }

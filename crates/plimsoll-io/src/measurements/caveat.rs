@@ -4,22 +4,24 @@ use plimsoll_core::Warning;
 
 pub(super) const MIXED_HARDWARE: &str = "mixed_hardware";
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub(super) enum Caveat {
     #[error(
         "ignored {0}, whose values look like another result; \
-         name it in --inputs if it was set, or in --metric to model it"
+         name it in ‹inputs› if it was set, or in ‹metric› to model it"
     )]
     AnotherResult(String),
-    #[error("ignored {}, which by name only label the runs; to use one, list it in --inputs", .0.join(", "))]
-    Labels(Vec<String>),
+    #[error("ignored {}, which by name only label the runs; to use one, list it in ‹inputs›", .0.join(", "))]
+    LabelColumns(Vec<String>),
     #[error("left out {0} warm-up runs")]
-    WarmUp(usize),
+    WarmUpRuns(usize),
     #[error("left out {0} runs that had not ended or were skipped")]
-    Unfinished(usize),
+    UnfinishedRuns(usize),
     #[error(
         "took {count} runs with no result as failed, the first on line {line}; add a status column if they were not"
     )]
+    #[strum(serialize = "missing_metric")]
     NoResult { count: usize, line: u64 },
     #[error(
         "{count} successful runs have no {metric}, the first on line {line}, and teach the model nothing about it"
@@ -29,7 +31,7 @@ pub(super) enum Caveat {
     UnknownStatus { status: String, line: u64 },
     #[error(
         "the runs come from several kinds of hardware, so hardware is an input; \
-         to model one kind alone, name it with --hardware"
+         to model one kind alone, name it with ‹hardware›"
     )]
     MixedHardware,
     #[error(
@@ -40,16 +42,6 @@ pub(super) enum Caveat {
 
 impl From<Caveat> for Warning {
     fn from(caveat: Caveat) -> Self {
-        let code = match caveat {
-            Caveat::AnotherResult(_) => "another_result",
-            Caveat::Labels(_) => "label_columns",
-            Caveat::WarmUp(_) => "warm_up_runs",
-            Caveat::Unfinished(_) => "unfinished_runs",
-            Caveat::MissingMetric { .. } | Caveat::NoResult { .. } => "missing_metric",
-            Caveat::UnknownStatus { .. } => "unknown_status",
-            Caveat::MixedHardware => MIXED_HARDWARE,
-            Caveat::SimilarCategories { .. } => "similar_categories",
-        };
-        Self::new(code, caveat)
+        Self::new((&caveat).into(), &caveat)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use plimsoll_core::units::{Dimension, Resource};
 
 use super::caveat::Caveat;
-use super::names::{Sound, Statistic, is_parameter, sound};
+use super::names::{LikelyRole, Statistic, is_parameter, likely_role};
 use super::outcome::{Outcome, Outcomes};
 use super::words::Words;
 use super::{Named, hardware};
@@ -99,7 +99,7 @@ impl Roles {
         if let Some(&both) = metrics.iter().find(|metric| inputs.contains(metric)) {
             let name = &columns[both].name;
             return Err(
-                reader.error(format!("{name} cannot be both an input and a metric; take it out of --inputs"))
+                reader.error(format!("{name} cannot be both an input and a metric; take it out of ‹inputs›"))
             );
         }
         if !inputs.is_empty() {
@@ -133,11 +133,11 @@ impl Roles {
         if !(1..=MAX_GUESSED_INPUTS).contains(&inputs.len()) {
             let count = inputs.len();
             return Err(
-                reader.error(format!("has {count} columns that could be inputs; name them with --inputs"))
+                reader.error(format!("has {count} columns that could be inputs; name them with ‹inputs›"))
             );
         }
         let labels: Vec<String> = labels.into_iter().map(|position| columns[position].name.clone()).collect();
-        caveats.extend((!labels.is_empty()).then_some(Caveat::Labels(labels)));
+        caveats.extend((!labels.is_empty()).then_some(Caveat::LabelColumns(labels)));
         Ok(Self { inputs, metrics, inputs_are_guessed: true, outcomes, caveats })
     }
 }
@@ -173,7 +173,7 @@ fn refuse_unread_crashes(
                 quick.iter().find(|run| slow.iter().any(|other| has_less(&run.1, &other.1)))
         {
             let problem = "marks runs that ended far sooner with fewer resources; \
-                           if they failed, add a column status of ok and failed, or else list it in --inputs";
+                           if they failed, add a column status of ok and failed, or else list it in ‹inputs›";
             return Err(row.error(column, problem));
         }
     }
@@ -220,9 +220,12 @@ fn default_metric(reader: &TableReader, free: &[usize]) -> Result<usize, FileErr
     let may_be_metric = |&position: &usize| {
         let column = &columns[position];
         let is_companion = is_summary && statistic(column, &names) == Some(Statistic::Companion);
-        column.is_numeric && sound(&column.name) != Sound::Setting && !is_scatter(position) && !is_companion
+        column.is_numeric
+            && likely_role(&column.name) != LikelyRole::Setting
+            && !is_scatter(position)
+            && !is_companion
     };
-    let is_result = |&position: &usize| sound(&columns[position].name) == Sound::Result;
+    let is_result = |&position: &usize| likely_role(&columns[position].name) == LikelyRole::Result;
     let main = || open().filter(may_be_metric).find(|&at| MAIN_RESULTS.contains(&columns[at].name.as_str()));
     let Column { name, is_numeric, is_empty, .. } = &columns[last];
     let found = Some(last)
@@ -230,6 +233,6 @@ fn default_metric(reader: &TableReader, free: &[usize]) -> Result<usize, FileErr
         .or_else(main)
         .or_else(|| open().filter(may_be_metric).rfind(is_result));
     found.or((*is_numeric || *is_empty).then_some(last)).ok_or_else(|| {
-        reader.error(format!("the last column, {name}, does not hold numbers; name the result with --metric"))
+        reader.error(format!("the last column, {name}, does not hold numbers; name the result with ‹metric›"))
     })
 }

@@ -94,7 +94,7 @@ impl Table {
             return Err(FileError::new(
                 file,
                 format!(
-                    "{wanted:?} is not one of its kinds of hardware, which are {kinds}; name one with --hardware"
+                    "{wanted:?} is not one of its kinds of hardware, which are {kinds}; name one with ‹hardware›"
                 ),
             ));
         };

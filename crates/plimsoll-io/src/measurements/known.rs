@@ -46,14 +46,14 @@ fn input_cells(reader: &TableReader, known: &Runs) -> Result<Vec<(String, Cell)>
 pub fn read_points(input: Input, known: &Runs, options: &TableOptions) -> Result<Vec<Vec<Value>>, FileError> {
     let mut reader = TableReader::new(input, options)?;
     let cells = input_cells(&reader, known)?;
-    let most_rows = MAX_VALUES / (cells.len() + 1);
+    let max_rows = MAX_VALUES / (cells.len() + 1);
     let mut points = Vec::new();
     while let Some(row) = reader.next_row()? {
         let value = |(_, cell): &(String, Cell)| cell.read(&row)?.ok_or_else(|| cell.missing(&row));
         points.push(cells.iter().map(value).collect::<Result<_, _>>()?);
-        if points.len() > most_rows {
+        if points.len() > max_rows {
             return Err(
-                reader.error(format!("has over {most_rows} rows, the limit for this many inputs; split it"))
+                reader.error(format!("has over {max_rows} rows, the limit for this many inputs; split it"))
             );
         }
     }

@@ -2,7 +2,8 @@
 
 use plimsoll_core::units::{Dimension, Resource, Unit};
 
-use super::words::{Words, is_among};
+use super::words::Words;
+use crate::table::calendar::is_among;
 
 const RESULT_WORDS: &str = "latency throughput runtime elapsed used usage peak util utilisation utilization errors rss throttled avg mean";
 const SETTING_WORDS: &str = "offered size input batch threads clients connections concurrency limit timeout";
@@ -17,7 +18,7 @@ const QUALIFIERS: &str = "time wall real duration latency runtime elapsed throug
                           tps per percent pct dev standard low high lower upper";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sound {
+pub(super) enum LikelyRole {
     Setting,
     Result,
     Neither,
@@ -28,22 +29,22 @@ pub(super) fn is_parameter(name: &str) -> bool {
     ["parameter_", "param_", "params_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
-pub(super) fn sound(name: &str) -> Sound {
+pub(super) fn likely_role(name: &str) -> LikelyRole {
     let has = |wanted: &str| name.split('_').any(|word| is_among(word, wanted));
     let is_time = Unit::of_name(name).is_some_and(|unit| unit.dimension == Dimension::Seconds);
     if is_parameter(name) || name.starts_with("io_latency") || has(SETTING_WORDS) {
-        Sound::Setting
+        LikelyRole::Setting
     } else if is_time || has(RESULT_WORDS) || name.ends_with("_time") {
-        Sound::Result
+        LikelyRole::Result
     } else if has("pct percent") {
         // A share of a CPU is as often a cap as a reading.
-        Sound::Neither
+        LikelyRole::Neither
     } else if Resource::of_name(name).is_some() {
-        Sound::Setting
+        LikelyRole::Setting
     } else if name.ends_with("_per_s") || name.ends_with("_per_second") {
-        Sound::Result
+        LikelyRole::Result
     } else {
-        Sound::Neither
+        LikelyRole::Neither
     }
 }
 

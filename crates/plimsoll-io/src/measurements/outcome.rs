@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use plimsoll_core::model::{Runs, Status};
 use plimsoll_core::units::Resource;
 
-use super::words::{Words, is_among};
+use super::words::Words;
 use crate::FileError;
+use crate::table::calendar::is_among;
 use crate::table::{Row, TableReader};
 
 const STATE_NAMES: &str = "status stat state outcome result conclusion verdict reason termination";
@@ -113,7 +114,7 @@ fn code(text: &str) -> Option<i64> {
 
 /// How a column writes outcomes.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Spelling {
+enum Encoding {
     /// Words, exit codes, or true for a success.
     State,
     Http,
@@ -127,7 +128,7 @@ enum Spelling {
     Remark,
 }
 
-impl Spelling {
+impl Encoding {
     /// `None` for a column that is not about outcomes. `cells` are its first, less the missing ones.
     fn of(name: &Words, cells: &[&str], has_gaps: bool) -> Option<Self> {
         let all = |holds: &dyn Fn(&str) -> bool| cells.iter().all(|text| holds(text));
@@ -237,7 +238,7 @@ fn is_flag_name(name: &Words, flags: &str) -> bool {
 }
 
 /// The columns of a table that say how its runs ended.
-pub(super) struct Outcomes(Vec<(usize, Spelling)>);
+pub(super) struct Outcomes(Vec<(usize, Encoding)>);
 
 impl Outcomes {
     /// Looks among the columns at `positions`.
@@ -251,26 +252,26 @@ impl Outcomes {
             let name = Words::of(&column.label);
             let filled = reader.sample().filter(|row| !row.is_missing(position));
             let cells: Vec<&str> = filled.map(|row| row.text(position)).collect();
-            let Some(spelling) = Spelling::of(&name, &cells, cells.len() < reader.sample().count()) else {
+            let Some(encoding) = Encoding::of(&name, &cells, cells.len() < reader.sample().count()) else {
                 continue;
             };
             let has_code = |wanted: i64| cells.iter().any(|text| code(text) == Some(wanted));
             let is_unclear = has_code(1) && cells.iter().all(|text| flag(text).is_some());
             let is_code = name.ends_with(CODE_NAMES) || may_name_codes(&name);
-            if spelling == Spelling::State && is_unclear && !is_code {
+            if encoding == Encoding::State && is_unclear && !is_code {
                 return Err(reader.error(format!(
                     "a 1 in column {} could be a success or an exit code; rename the column success or exit_code",
                     column.name
                 )));
             }
-            found.push((position, spelling));
+            found.push((position, encoding));
         }
         Ok(Self(found))
     }
 
     /// Whether any column can say that a run succeeded.
     pub(super) fn states_success(&self) -> bool {
-        self.0.iter().any(|pair| matches!(pair.1, Spelling::State | Spelling::Http | Spelling::Success))
+        self.0.iter().any(|pair| matches!(pair.1, Encoding::State | Encoding::Http | Encoding::Success))
     }
 
     pub(super) fn has(&self, position: usize) -> bool {
@@ -280,12 +281,12 @@ impl Outcomes {
     pub(super) fn read(&self, row: &Row) -> Outcome {
         let filled = || self.0.iter().filter(|(position, _)| !row.is_missing(*position));
         // A run that is stated to have succeeded may still have logged an error.
-        let is_stated = filled().any(|pair| matches!(pair.1, Spelling::State | Spelling::Success));
-        let outcome = |&(position, spelling): &(usize, Spelling)| {
-            spelling.read(row.text(position)).unwrap_or(Outcome::Unknown(position))
+        let is_stated = filled().any(|pair| matches!(pair.1, Encoding::State | Encoding::Success));
+        let outcome = |&(position, encoding): &(usize, Encoding)| {
+            encoding.read(row.text(position)).unwrap_or(Outcome::Unknown(position))
         };
         filled()
-            .filter(|pair| !(is_stated && matches!(pair.1, Spelling::Message | Spelling::Remark)))
+            .filter(|pair| !(is_stated && matches!(pair.1, Encoding::Message | Encoding::Remark)))
             .map(outcome)
             .max()
             .unwrap_or(Outcome::Ok)

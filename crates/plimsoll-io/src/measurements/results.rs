@@ -7,9 +7,9 @@ use plimsoll_core::Value;
 use plimsoll_core::model::{Run, Runs, Status};
 
 use super::caveat::Caveat;
-use super::names::{Sound, sound};
-use super::words::is_among;
+use super::names::{LikelyRole, likely_role};
 use crate::FileError;
+use crate::table::calendar::is_among;
 
 /// Fewer rows cannot show whether values repeat.
 const MIN_ROWS: usize = 8;
@@ -48,7 +48,9 @@ pub(super) fn remove_titles(runs: &mut Runs, gaps: &mut Vec<Option<FileError>>) 
         }
         let rows: Vec<&Run> = runs.rows.iter().collect();
         let others: Vec<usize> = (0..runs.inputs.len())
-            .filter(|&other| !is_title(&runs.inputs[other]) && sound(&runs.inputs[other]) != Sound::Result)
+            .filter(|&other| {
+                !is_title(&runs.inputs[other]) && likely_role(&runs.inputs[other]) != LikelyRole::Result
+            })
             .collect();
         let (titles, configurations) = (distinct(&rows, &[input]), distinct(&rows, &others));
         let is_decided = distinct(&rows, &[&others[..], &[input]].concat()) == configurations;
@@ -61,7 +63,7 @@ pub(super) fn remove_titles(runs: &mut Runs, gaps: &mut Vec<Option<FileError>>) 
         } else if is_command && titles > configurations {
             return Err(format!(
                 "has different values of {name} at the same inputs, so it may hold several benchmarks; \
-                 keep the rows of one or, if they are repeats, name the inputs with --inputs"
+                 keep the rows of one or, if they are repeats, name the inputs with ‹inputs›"
             ));
         }
     }
@@ -74,21 +76,22 @@ pub(super) fn remove_titles(runs: &mut Runs, gaps: &mut Vec<Option<FileError>>) 
 pub(super) fn remove_other_results(runs: &mut Runs, gaps: &mut Vec<Option<FileError>>) -> Vec<Caveat> {
     let rows: Vec<&Run> = runs.rows.iter().filter(|run| run.status == Status::Ok).collect();
     let count = rows.len() as f64;
-    let settings: Vec<usize> =
-        (0..runs.inputs.len()).filter(|&input| sound(&runs.inputs[input]) == Sound::Setting).collect();
+    let settings: Vec<usize> = (0..runs.inputs.len())
+        .filter(|&input| likely_role(&runs.inputs[input]) == LikelyRole::Setting)
+        .collect();
     let configurations = LazyCell::new(|| distinct(&rows, &settings));
     // Something measured once for each configuration, such as its start-up time, repeats with it.
     let follows_settings = |input: usize| {
         *configurations <= REPEATING * count
             && distinct(&rows, &[&settings[..], &[input]].concat()) == *configurations
     };
-    let is_suspect = |input: &usize| match sound(&runs.inputs[*input]) {
-        Sound::Setting => false,
-        Sound::Result => {
+    let is_suspect = |input: &usize| match likely_role(&runs.inputs[*input]) {
+        LikelyRole::Setting => false,
+        LikelyRole::Result => {
             let values = distinct(&rows, &[*input]);
             values >= MIN_ROWS as f64 && (values > MANY * count || follows_settings(*input))
         }
-        Sound::Neither => distinct(&rows, &[*input]) > NEARLY_ALL * count,
+        LikelyRole::Neither => distinct(&rows, &[*input]) > NEARLY_ALL * count,
     };
     let (mut suspects, others): (Vec<usize>, Vec<usize>) = (0..runs.inputs.len()).partition(is_suspect);
     if rows.len() < MIN_ROWS || suspects.is_empty() {
@@ -98,7 +101,7 @@ pub(super) fn remove_other_results(runs: &mut Runs, gaps: &mut Vec<Option<FileEr
     // Where each combination was run once, only its name can give a result away.
     let others_repeat = combinations <= REPEATING * count;
     suspects.retain(|&input| {
-        combinations > 1.0 && (others_repeat || sound(&runs.inputs[input]) == Sound::Result)
+        combinations > 1.0 && (others_repeat || likely_role(&runs.inputs[input]) == LikelyRole::Result)
     });
 
     let mut caveats = Vec::new();

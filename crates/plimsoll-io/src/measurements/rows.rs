@@ -100,7 +100,7 @@ impl Layout {
         let runs = Runs { inputs: names(&self.inputs), metrics: names(&self.metrics), ..Runs::default() };
         let (hardware, role) = (hardware::column(reader), reader.find("run_role"));
         let warmup = reader.find("warmup").filter(|_| !runs.inputs.iter().any(|name| name == "warmup"));
-        let most_rows = MAX_VALUES / (self.inputs.len() + self.metrics.len());
+        let max_rows = MAX_VALUES / (self.inputs.len() + self.metrics.len());
         let others = reader.columns().iter().enumerate().filter(|(position, _)| !outcomes.has(*position));
         let other_columns = others.map(|(_, column)| column.name.clone()).collect();
         let mut rows = Rows { runs, other_columns, gaps: vec![None; self.inputs.len()], ..Rows::default() };
@@ -143,17 +143,17 @@ impl Layout {
             }
             rows.runs.rows.push(run);
             rows.hardware.extend(hardware.map(|column| row.text(column).to_owned()));
-            if rows.runs.rows.len() > most_rows {
+            if rows.runs.rows.len() > max_rows {
                 return Err(reader.error(format!(
-                    "has over {most_rows} rows, the limit for this many columns; use a sample"
+                    "has over {max_rows} rows, the limit for this many columns; use a sample"
                 )));
             }
         }
 
         let Tally { count, line } = no_result;
         let counted = [
-            (warm_ups, Caveat::WarmUp(warm_ups)),
-            (unfinished, Caveat::Unfinished(unfinished)),
+            (warm_ups, Caveat::WarmUpRuns(warm_ups)),
+            (unfinished, Caveat::UnfinishedRuns(unfinished)),
             (count, Caveat::NoResult { count, line }),
         ];
         rows.caveats.extend(unknown_status);

@@ -74,7 +74,7 @@ fn bad_cells_name_their_line() {
         ("cpu,rate\n1,5\n2,6\n3,fast\n", "line 4: \"fast\" in column rate"),
         ("cpu,rate\n1,5\n,6\n3,7\n", "line 3: \"\" in column cpu is missing"),
         ("cpu,rate\n", "no runs"),
-        ("cpu,rate,family\n1,5,a\n2,6,b\n", "name the result with --metric"),
+        ("cpu,rate,family\n1,5,a\n2,6,b\n", "name the result with ‹metric›"),
     ] {
         let error = read(text).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");

@@ -1,5 +1,7 @@
 //! The words of a heading or a cell, however they are joined.
 
+use crate::table::calendar::is_among;
+
 /// A phrase such as `pay as you go` has at most this many words.
 const MAX_PHRASE_WORDS: usize = 4;
 
@@ -54,9 +56,4 @@ impl Words {
         let mut starts = self.0.len().saturating_sub(MAX_PHRASE_WORDS)..self.0.len();
         starts.any(|start| is_among(&self.0[start..].concat(), phrases))
     }
-}
-
-/// Whether `word` is in a list that is separated by spaces.
-pub(crate) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known == word)
 }

@@ -4,7 +4,6 @@ pub mod export;
 mod files;
 mod options;
 mod series;
-mod stray;
 mod wide;
 
 use std::collections::{BTreeMap, BTreeSet};

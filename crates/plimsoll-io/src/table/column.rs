@@ -9,7 +9,7 @@ use plimsoll_core::units::{Dimension, Unit, canonical_name};
 use super::calendar::{Compact, is_among};
 use super::mark::Marks;
 use super::style::{Style, lacks_unit};
-use super::time::{self, DateOrder, Written};
+use super::time::{self, DateOrder, Written, is_date};
 use super::zone::{self, Stated};
 use super::{Record, TableOptions, clipped, number};
 
@@ -138,8 +138,4 @@ fn names_of_pair(label: &str) -> (String, Option<String>) {
     let second = canonical_name(second);
     let is_limit = second.split('_').any(|word| is_among(word, "limit total max capacity size quota"));
     (canonical_name(first), Some(second).filter(|second| !is_limit && !second.is_empty()))
-}
-
-pub(super) fn is_date(text: &str) -> bool {
-    [DateOrder::DayFirst, DateOrder::MonthFirst].into_iter().any(|order| time::read(text, order).is_some())
 }

@@ -2,8 +2,8 @@
 
 use plimsoll_core::units::{Unit, canonical_name};
 
-use super::column::is_date;
 use super::number::{self, Reading};
+use super::time::is_date;
 use super::{Record, clipped};
 
 /// How far down the header may be.

@@ -5,9 +5,8 @@ use std::net::Ipv4Addr;
 use plimsoll_core::units::{Unit, rate_period};
 
 use super::calendar::is_among;
-use super::column::is_date;
 use super::number::{DecimalMark, read_with};
-use super::time::{DateOrder, OrderHint, order_hint};
+use super::time::{DateOrder, OrderHint, is_date, order_hint};
 use super::{Record, clipped};
 
 /// The square root of 1,000. A whole number this many times another is nearer to it read as thousands.

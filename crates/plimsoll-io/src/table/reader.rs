@@ -22,9 +22,9 @@ const MAX_BYTES_AHEAD: usize = 32 << 20;
 
 /// A table whose header has been read.
 pub struct TableReader {
-    pub(super) file: String,
-    pub(super) columns: Vec<Column>,
-    pub(super) options: TableOptions,
+    file: String,
+    columns: Vec<Column>,
+    options: TableOptions,
     source: Box<dyn Source>,
     /// Spreadsheets leave out empty cells at the end of a row. In text, that is a sign of damage.
     allows_short_rows: bool,
@@ -33,7 +33,7 @@ pub struct TableReader {
     bytes_ahead: usize,
     current: Record,
     has_seen_total: bool,
-    pub(super) headers_passed: u32,
+    headers_passed: u32,
 }
 
 impl TableReader {
@@ -178,7 +178,12 @@ impl TableReader {
     /// The first rows, until `next_row` takes them.
     pub fn sample(&self) -> impl Iterator<Item = Row<'_>> {
         let is_data = |record: &&Record| !record.texts().eq(self.header.texts());
-        self.ahead.iter().filter(is_data).map(|record| Row { table: self, record })
+        self.ahead.iter().filter(is_data).map(|record| self.row(record))
+    }
+
+    fn row<'a>(&'a self, record: &'a Record) -> Row<'a> {
+        let Self { file, columns, options, headers_passed, .. } = self;
+        Row { file, columns, options, headers_passed: *headers_passed, record }
     }
 
     /// The position of the column `name`, however either is spelled.
@@ -233,7 +238,7 @@ impl TableReader {
                 format!("the row has {} cells and the header {width}; {advice}", record.cells.len());
             Err(FileError::at(&self.file, record.line, problem))
         } else {
-            Ok(Row { table: self, record })
+            Ok(self.row(record))
         }))
     }
 

@@ -102,7 +102,7 @@ impl Workbook {
             Some(name) => self.records(name),
             None => Err(FileError::new(
                 &self.file,
-                format!("has no sheet {wanted:?}; give --sheet one of {}", listed(&names)),
+                format!("has no sheet {wanted:?}; give ‹sheet› one of {}", listed(&names)),
             )),
         }
     }
@@ -120,7 +120,7 @@ impl Workbook {
             }
         }
         if names.len() > 1 {
-            let problem = format!("has data in the sheets {}; choose one with --sheet NAME", listed(&names));
+            let problem = format!("has data in the sheets {}; choose one with ‹sheet=NAME›", listed(&names));
             return Err(FileError::new(&self.file, problem));
         }
         Ok(kept)

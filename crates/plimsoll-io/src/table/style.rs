@@ -160,7 +160,7 @@ impl Style {
         match self.reading(text) {
             Reading::Number(found) => self.amount(found, text).map(Some),
             Reading::Ambiguous => Err(
-                "could have a decimal mark or a thousands separator; pass --decimal point or --decimal comma",
+                "could have a decimal mark or a thousands separator; pass ‹decimal=point› or ‹decimal=comma›",
             ),
             Reading::Text if number::read(text, None) != Reading::Text => {
                 Err("has another decimal mark than the rest of the column; correct it")

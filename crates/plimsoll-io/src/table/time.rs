@@ -186,6 +186,11 @@ pub(super) fn order_hint(text: &str) -> OrderHint {
     }
 }
 
+/// Whether it is a date with its day and month in either order.
+pub(super) fn is_date(text: &str) -> bool {
+    [DateOrder::DayFirst, DateOrder::MonthFirst].into_iter().any(|order| read(text, order).is_some())
+}
+
 /// How many ticks of a numeric clock make a second, judged by a typical reading.
 ///
 /// Size decides before the header does, since exports often say milliseconds and hold seconds.

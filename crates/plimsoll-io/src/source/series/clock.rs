@@ -357,6 +357,6 @@ impl Clock {
 fn no_time(table: &TableReader) -> FileError {
     let mut error = table.require("timestamp").err().unwrap_or_else(|| table.error("has no time column"));
     error.problem +=
-        ". If one of them is the time, pass --map time=COLUMN; a job table needs start, end and cpus";
+        ". If one of them is the time, pass ‹map=time=COLUMN›; a job table needs start, end and cpus";
     error
 }

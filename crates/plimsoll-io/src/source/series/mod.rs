@@ -1,9 +1,12 @@
 //! Series in wide form (a column each) or long form (a row each, with labels), in one file or many.
 
+mod caveat;
 mod clock;
 mod part;
 mod readings;
 mod roles;
+mod settle;
+mod stray;
 pub(super) mod totals;
 
 use std::collections::HashMap;
@@ -11,12 +14,13 @@ use std::path::Path;
 
 use plimsoll_core::Warning;
 use plimsoll_core::demand::{Sample, Samples, TOTAL};
-use plimsoll_core::units::{Unit, canonical_name, rate_ending, readable};
+use plimsoll_core::units::{Unit, canonical_name, rate_ending};
 
+use self::caveat::Caveat;
 use self::readings::{Groups, Numbers, Readings};
 use self::roles::{MIN_ROWS_JUDGED, Roles};
+use self::stray::Times;
 use super::SourceOptions;
-use super::stray::Times;
 use crate::FileError;
 use crate::logs::LogFile;
 use crate::table::{Column, TableReader};
@@ -26,14 +30,14 @@ const MAX_SERIES: usize = 200_000;
 
 fn too_many_series(file: &str, line: u64) -> FileError {
     let problem = format!(
-        "has over {MAX_SERIES} series; name the columns that tell series apart with --map name=COLUMN"
+        "has over {MAX_SERIES} series; name the columns that tell series apart with ‹map=name=COLUMN›"
     );
     FileError::at(file, line, problem)
 }
 
 /// The series of all files so far.
 #[derive(Default)]
-struct Gathered {
+struct Accumulator {
     series: Vec<Samples>,
     positions: HashMap<(String, String), usize>,
     /// The labels of which each name is made.
@@ -47,7 +51,7 @@ struct Gathered {
     /// The cells of all value columns.
     cells: usize,
     /// The complaint about a file whose labels split it into single rows. Other files may yet continue its series.
-    splintered: Option<FileError>,
+    one_series_a_row: Option<FileError>,
 }
 
 /// One file, once its columns have their roles.
@@ -118,7 +122,7 @@ impl File<'_> {
     }
 
     /// Names the label that has the most values.
-    fn splintering_label(&self) -> Option<FileError> {
+    fn label_error(&self) -> Option<FileError> {
         let label = self
             .readings
             .labels
@@ -128,13 +132,13 @@ impl File<'_> {
         let (name, example) = (&self.columns[label.column].name, label.texts.iter().min()?);
         let problem = format!(
             "column {name} was taken for a label, but makes about one series of each row, such as {example:.60?}; \
-             write it as plain numbers, remove it, or name the real labels with --map name=COLUMN"
+             write it as plain numbers, remove it, or name the real labels with ‹map=name=COLUMN›"
         );
         Some(FileError::new(self.name, problem))
     }
 }
 
-impl Gathered {
+impl Accumulator {
     fn read(
         &mut self,
         mut table: TableReader,
@@ -144,7 +148,7 @@ impl Gathered {
         let roles = Roles::of(&table, options)?;
         let now = options.window.now.map_or(f64::MAX, |now| now as f64);
         let mut readings = Readings::read(&mut table, &roles, now)?;
-        for warning in roles.settle(&mut readings, table.columns()) {
+        for warning in roles.settle(&mut readings, table.columns()).into_iter().map(Warning::from) {
             if self.warnings.iter().all(|known| known.code != warning.code) {
                 self.warnings.push(warning);
             }
@@ -152,7 +156,9 @@ impl Gathered {
         let series = readings.groups(|_| true);
         readings.part_repeated_hours(&series);
         let file = File { name: table.file(), columns: table.columns(), readings, series };
-        self.add(&file, unlabelled)?;
+        // The columns of an unlabelled table are summed as parts of one resource, which InfluxDB's fields are not.
+        let is_apart = options.sum && roles.measurement.is_some() && unlabelled == TOTAL;
+        self.add(&file, if is_apart { "all" } else { unlabelled })?;
 
         let Readings { times, lines, values, .. } = &file.readings;
         let from = options.window.from.map_or(f64::MIN, |from| from as f64);
@@ -166,7 +172,7 @@ impl Gathered {
             && times.iter().any(|&time| time != times[0])
             && is_about_one_each(file.series.count, times.len())
         {
-            self.splintered = self.splintered.take().or_else(|| file.splintering_label());
+            self.one_series_a_row = self.one_series_a_row.take().or_else(|| file.label_error());
         }
         Ok(())
     }
@@ -276,16 +282,16 @@ pub(super) fn read(
 ) -> Result<(Vec<Samples>, Vec<Warning>), FileError> {
     let mut stems: HashMap<String, usize> = HashMap::new();
     files.iter().for_each(|file| *stems.entry(stem(&file.path)).or_default() += 1);
-    let (mut gathered, is_alone) = (Gathered::default(), files.len() == 1);
+    let (mut accumulator, is_alone) = (Accumulator::default(), files.len() == 1);
     for file in &mut files {
         let name = match stem(&file.path) {
             _ if is_alone => TOTAL.to_owned(),
             stem if stems[&stem] == 1 => stem,
             _ => file.path.display().to_string(),
         };
-        gathered.read(TableReader::new(file.open()?, &options.tables)?, &name, options)?;
+        accumulator.read(TableReader::new(file.open()?, &options.tables)?, &name, options)?;
     }
-    let Gathered {
+    let Accumulator {
         mut series,
         labels,
         has_sadf,
@@ -294,10 +300,10 @@ pub(super) fn read(
         times,
         mut warnings,
         cells,
-        splintered,
+        one_series_a_row,
         ..
-    } = gathered;
-    if let Some(error) = splintered.filter(|_| is_about_one_each(series.len(), cells)) {
+    } = accumulator;
+    if let Some(error) = one_series_a_row.filter(|_| is_about_one_each(series.len(), cells)) {
         return Err(error);
     }
     let first_file = files.first().map(|file| file.path.display().to_string()).unwrap_or_default();
@@ -306,26 +312,17 @@ pub(super) fn read(
         return Err(FileError::new(first_file, "has no rows with a time and a value; add some"));
     }
     let (count, first) = dropped;
-    let (readings, were) = if count == 1 { ("reading", "was") } else { ("readings", "were") };
-    let message = format!(
-        "{} {readings} with no time or no finite value {were} left out (first at {first})",
-        readable(count as f64)
-    );
-    warnings.extend((count > 0).then(|| Warning::new("readings_dropped", message)));
+    warnings.extend((count > 0).then(|| Caveat::ReadingsDropped { count, first }.into()));
     let (span, strays) = times.span(options.window)?;
     if !strays.is_empty() {
         series.iter_mut().for_each(|series| series.samples.retain(|sample| span.contains(&sample.time)));
     }
-    warnings.extend(strays);
+    warnings.extend(strays.into_iter().map(Warning::from));
     if options.sum {
         let proxies = has_haproxy.then(|| totals::drop_haproxy_totals(&mut series, &labels)).flatten();
         let subtotal = totals::set_apart(&mut series, &labels, has_sadf);
         let subtotal = subtotal.map_err(|problem| FileError::new(first_file, problem))?;
-        warnings.extend(subtotal.or(proxies).map(|first| {
-            let message =
-                format!("series that are totals of others were left out of the sum (first {first:.60?})");
-            Warning::new("subtotals_left_out", message)
-        }));
+        warnings.extend(subtotal.or(proxies).map(|first| Caveat::SubtotalsLeftOut(first).into()));
     }
     Ok((series, warnings))
 }

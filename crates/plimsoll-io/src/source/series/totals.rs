@@ -1,4 +1,4 @@
-//! Totals that a table has among their own parts, which `--sum` must not add again.
+//! Totals that a table has among their own parts, which a sum must not add again.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -79,7 +79,7 @@ impl Parts {
 /// The refusal of a series that may be a total or a part.
 pub(in crate::source) fn unclear(name: &str) -> String {
     format!(
-        "--sum cannot tell whether {name:.60?} is the total, since it is more than the others together; call it Total if so, or else give it another name"
+        "‹sum› cannot tell whether {name:.60?} is the total, since it is more than the others together; call it Total if so, or else give it another name"
     )
 }
 

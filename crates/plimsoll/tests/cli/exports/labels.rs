@@ -133,6 +133,11 @@ fn influxdbs_measurement_and_field_name_the_resource() {
     found.sort();
     assert_eq!(found, ["a disk_used", "a mem_used", "b mem_used"]);
     assert_eq!(values(&demand(&text, "--sum"), "total mem_used"), times(3.0));
+    let untagged = long(
+        ",result,table,_time,_value,_field,_measurement",
+        &[",,0,{t},{1},used,mem", ",,1,{t},{2},n,cpu"],
+    );
+    assert_eq!(values(&demand(&untagged, "--sum"), "total mem_used"), times(1.0));
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use plimsoll_core::Warning;
 use plimsoll_core::demand::Window;
-use plimsoll_core::units::{readable, show_time};
+use plimsoll_core::units::show_time;
 
+use super::caveat::Caveat;
 use crate::FileError;
 
 const DAY: f64 = 86_400.0;
@@ -36,7 +36,7 @@ impl Times {
     }
 
     /// The span without the stray times, and a warning for each end that has some.
-    pub(super) fn span(mut self, window: Window) -> Result<(RangeInclusive<f64>, Vec<Warning>), FileError> {
+    pub(super) fn span(mut self, window: Window) -> Result<(RangeInclusive<f64>, Vec<Caveat>), FileError> {
         keep_first_of_each_time(&mut self.places);
         let (count, time) = (self.places.len(), |at: usize| self.places[at].0);
         let (mut span, mut warnings) = ([f64::MIN, f64::MAX], Vec::new());
@@ -47,7 +47,7 @@ impl Times {
         let widest = (outer + 1..count - outer).map(|at| time(at) - time(at - 1)).fold(0.0, f64::max);
         let inner_span = time(count - outer - 1) - time(outer);
         let far = (GAPS_AWAY * widest).max(inner_span.clamp(*MIN_DISTANCE.start(), *MIN_DISTANCE.end()));
-        for (end, bound, flag) in [(0, window.from, "--from"), (1, window.now, "--now")] {
+        for (end, bound, option) in [(0, window.from, "from"), (1, window.now, "now")] {
             let inwards = |steps: usize| if end == 0 { steps } else { count - 1 - steps };
             let gap = |strays: usize| (time(inwards(strays)) - time(inwards(strays - 1))).abs();
             let is_stray =
@@ -58,25 +58,16 @@ impl Times {
             if bound.is_some_and(|bound| (bound as f64 - time(inwards(0))).abs() < *MIN_DISTANCE.start()) {
                 continue;
             }
-            let ([stray_text, nearest_text], file) =
-                ([stray, nearest].map(|time| show_time(time as i64)), &self.files[file]);
+            span[end] = nearest;
+            let (file, time, nearest) = (self.files[file].clone(), stray as i64, nearest as i64);
             if count - strays < MIN_OTHERS {
+                let [time, nearest] = [time, nearest].map(show_time);
                 let problem = format!(
-                    "line {line} has a stray time ({stray_text}), far from the nearest other ({nearest_text}); correct it, or leave it out with {flag}"
+                    "line {line} has a stray time ({time}), far from the nearest other ({nearest}); correct it, or leave it out with ‹{option}›"
                 );
                 return Err(FileError::new(file, problem));
             }
-            span[end] = nearest;
-            let more = if strays > 1 {
-                format!(", with {} beyond it", readable((strays - 1) as f64))
-            } else {
-                String::new()
-            };
-            let message = format!(
-                "the time at {file}, line {line} ({stray_text}) is far from the nearest other ({nearest_text}) and was left out{more}: \
-                 correct it or, to keep it, put {flag} next to it"
-            );
-            warnings.push(Warning::new("stray_time", message));
+            warnings.push(Caveat::StrayTime { file, line, time, nearest, beyond: strays - 1, option });
         }
         Ok((span[0]..=span[1], warnings))
     }
