@@ -18,6 +18,9 @@ const MAX_MORNING_RISE: f64 = 1.15;
 const DAMPED: f64 = 0.8;
 /// Growth from day to day is steady when the quartiles of the differences are within this share of their median.
 const MAX_DAILY_SPREAD: f64 = 0.75;
+/// A start-up looks like growth that goes on, so the median follows growth for this many times as long as it was
+/// seen, and the upper bound for twice that: a day, after six hours and after three.
+const MAX_EXTRAPOLATION: usize = 4;
 
 /// A straight trend. Slopes are per step.
 #[derive(Debug, Clone, Copy, Default)]
@@ -27,6 +30,8 @@ pub(super) struct Growth {
     pub(super) is_steady: bool,
     steepest: f64,
     max_rise: f64,
+    /// The steps for which it has been seen.
+    steps: usize,
 }
 
 impl Growth {
@@ -38,9 +43,9 @@ impl Growth {
 
     /// The likely and the greatest change after `lead` steps.
     pub(super) fn after(&self, lead: usize) -> (f64, f64) {
-        [self.slope.min(self.steepest), self.steepest]
-            .map(|slope| (slope * lead as f64).min(self.max_rise))
-            .into()
+        let limit = MAX_EXTRAPOLATION * self.steps;
+        let change = |slope: f64, limit: usize| (slope * lead.min(limit) as f64).min(self.max_rise);
+        (change(self.slope.min(self.steepest), limit), change(self.steepest, 2 * limit))
     }
 
     /// Whether it is followed much less steeply than it was seen, because it may be a morning.
@@ -55,7 +60,8 @@ impl Growth {
         let [low, slope, high] = [0.25, 0.5, 0.75].map(|share| stats::quantile(&slopes, share));
         // A fall from one day to the next is more often a weekend than a trend.
         let is_steady = (high - low) / 2.0 < MAX_DAILY_SPREAD * slope;
-        Self { slope, is_steady, steepest: high.min(2.0 * slope).max(0.0), max_rise: f64::INFINITY }
+        let steepest = high.min(2.0 * slope).max(0.0);
+        Self { slope, is_steady, steepest, max_rise: f64::INFINITY, steps: values.len() }
     }
 
     fn along_a_line(values: &[f64], day: usize) -> Self {
@@ -74,7 +80,7 @@ impl Growth {
             let error = line.slope_error * (values.len() as f64 / latest.len() as f64).powf(1.5);
             steepest = steepest.min((end.slope + 2.0 * error).max(0.0));
         }
-        Self { slope: line.slope, is_steady: true, steepest, max_rise }
+        Self { slope: line.slope, is_steady: true, steepest, max_rise, steps: values.len() }
     }
 }
 

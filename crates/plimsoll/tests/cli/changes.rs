@@ -106,6 +106,20 @@ fn steady_growth_in_a_short_history_is_followed() {
 }
 
 #[test]
+fn growth_is_followed_only_for_a_few_times_as_long_as_it_was_seen() {
+    for (step, hours, per_hour) in
+        [(60, 1, 600.0), (FIVE_MINUTES, 2, 900.0), (HOUR, 6, 100.0), (HOUR, 40, 20.0)]
+    {
+        let after = |times: usize| 100.0 + per_hour * ((1 + times) * hours) as f64;
+        let answer =
+            Demand::new(step, hours, |hour| 100.0 + per_hour * hour).answer("forecast", 720 * HOUR / step);
+        let [value, upper] =
+            ["value", "upper"].map(|name| field(&answer, name).into_iter().fold(0.0, f64::max));
+        assert!((after(3)..after(5)).contains(&value) && upper < after(12), "{hours}h: {value}, {upper}");
+    }
+}
+
+#[test]
 fn growth_is_no_new_level() {
     for (hours, per_hour) in [(120, 5.0), (200, 1.0), (200, 15.0), (300, 2.0)] {
         let demand = Demand::new(HOUR, hours, |hour| wave(hour) * (1.0 + per_hour * hour / 100.0));
