@@ -76,6 +76,8 @@ pub(super) enum Caveat {
         "steps at or near zero ({0}) are not ordinary in this series, so they count as an outage and are left out"
     )]
     Outage(usize),
+    #[error("the outage has gone on for {}; only the lower bound allows for it to last, until in its third day the whole forecast sinks to zero", show_duration(*.0))]
+    OngoingOutage(i64),
     #[error("the history is too short to test beyond {}, so later intervals are wider", show_duration(*.0))]
     UntestedLeads(i64),
     #[error("{:.0}% of the history is zero; the forecast is a median, so size by its upper bound", 100.0 * .0)]
@@ -107,7 +109,7 @@ impl From<Caveat> for Warning {
         let code = match caveat {
             Caveat::Constant => "constant_series",
             Caveat::ShortHistory(_) | Caveat::LittleHistory(_) => "short_history",
-            Caveat::Rose(_) | Caveat::Fell(_) => "new_level",
+            Caveat::Rose(_) | Caveat::Fell(_) | Caveat::OngoingOutage(_) => "new_level",
             Caveat::Outage(_) => "outage",
             Caveat::UntestedLeads(_) => "untested_leads",
             Caveat::MostlyZero(_) => "mostly_zero",

@@ -78,12 +78,19 @@ pub(super) struct Change {
     likeliest: Level,
     /// The highest levels that a rise may have reached. A fall has none.
     highest: Vec<Level>,
+    /// Whether demand went unserved or unmeasured, and did not itself fall.
+    is_outage: bool,
 }
 
 impl Change {
     /// A fall to `factor` times the usual.
-    pub(super) fn fall(steps: Range<usize>, factor: f64) -> Self {
-        Self { steps, likeliest: Level::times(factor), highest: Vec::new() }
+    fn fall(steps: Range<usize>, factor: f64) -> Self {
+        Self { steps, likeliest: Level::times(factor), highest: Vec::new(), is_outage: false }
+    }
+
+    /// An outage that is not over.
+    pub(super) fn outage(steps: Range<usize>) -> Self {
+        Self { is_outage: true, ..Self::fall(steps, 0.0) }
     }
 
     /// The series as it would have been. After a fall that is unknown, since a fall may hide demand.
@@ -106,15 +113,21 @@ impl Change {
             let toward = |level: &Level, share: f64| {
                 before.blend(&before.moved(level.factor, level.addition), share.min(1.0))
             };
-            // As likely as not, it lasts as long again. What has lasted a day stays.
-            let centre = toward(&self.likeliest, age / lead.min(day));
+            let old_level = toward(&self.likeliest, 1.0 - doubt);
+            // As likely as not, a new level lasts as long again. What has lasted a day stays.
+            let centre =
+                if self.is_outage { old_level } else { toward(&self.likeliest, age / lead.min(day)) };
             let levels = self.highest.iter().chain([&self.likeliest]);
             *step = levels
                 .map(|level| toward(level, (REACH * age / lead).powi(2)))
-                .fold(centre.covering(&centre.blend(&before, doubt)), |all, one| all.covering(&one));
+                .fold(centre.covering(&old_level), |all, one| all.covering(&one));
         }
         let seconds = self.steps.len() as i64 * forecast.step.seconds();
-        let caveat = if self.highest.is_empty() { Caveat::Fell(seconds) } else { Caveat::Rose(seconds) };
+        let caveat = match self.highest[..] {
+            [] if self.is_outage => Caveat::OngoingOutage(seconds),
+            [] => Caveat::Fell(seconds),
+            _ => Caveat::Rose(seconds),
+        };
         forecast.warnings.retain(|warning| *warning != Caveat::Constant.into());
         forecast.warnings.push(caveat.into());
     }
@@ -223,7 +236,7 @@ impl<'a> Departures<'a> {
             highest.extend((!multiplies).then(|| plus(high)));
         }
         let likeliest = if adds || times(whole).factor > max_factor { plus(whole) } else { times(whole) };
-        Change { steps, likeliest, highest }
+        Change { steps, likeliest, highest, is_outage: false }
     }
 
     /// The most that `measure` reached on an ordinary day before `steps`, over stretches as long as they are.

@@ -75,7 +75,7 @@ fn from_one_fit(
     let served: Vec<usize> = once(now).chain(origins[1..].iter().copied().take_while(is_served)).collect();
     let (rest, task) = (outage::leave_out(series, &outages, past.start), Task { settings, leads });
     let mut forecasts = match outages.last().filter(|outage| outage.end == past.end) {
-        Some(outage) => vec![task.after_change(&rest, now, &Change::fall(outage.clone(), 0.0))?],
+        Some(outage) => vec![task.after_change(&rest, now, &Change::outage(outage.clone()))?],
         None => task.forecast(&rest, &served, settings.method.is_ensemble())?,
     };
     for forecast in &mut forecasts {

@@ -183,6 +183,20 @@ fn an_outage_takes_no_capacity_away() {
 }
 
 #[test]
+fn the_median_leaves_out_an_outage_that_goes_on_and_the_lower_bound_does_not() {
+    for (step, out, factor) in [(HOUR, 3, 0.0), (HOUR, 30, 0.01), (1800, 16, 0.0)] {
+        let answer = Demand::new(step, 250, wave).dipping(out, 0, factor).answer("forecast", 12);
+        assert!(warning_codes(&answer).contains(&"outage") && field(&answer, "lower")[0] < 1.0, "{answer}");
+        for (index, value) in field(&answer, "value").into_iter().enumerate() {
+            let usual = wave(250.0 + (index * step) as f64 / HOUR as f64);
+            assert!((value / usual - 1.0).abs() < 0.1, "{out} steps out: {value} for {usual}");
+        }
+    }
+    let shut_down = Demand::new(HOUR, 400, wave).dipping(70, 0, 0.0).answer("forecast", 1);
+    assert!(field(&shut_down, "value")[0] < 0.2 * wave(400.0), "{shut_down}");
+}
+
+#[test]
 fn an_earlier_outage_is_no_precedent_and_hours_of_history_are_enough() {
     Demand::new(HOUR, 300, wave).dipping(110, 104, 0.0).dipping(3, 0, 0.0).expect_safe_day(1.4, "the second");
     let answer = Demand::new(60, 5, |_| 80.0).dipping(45, 0, 0.0).answer("plan", 5);
