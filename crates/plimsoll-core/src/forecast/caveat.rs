@@ -72,6 +72,8 @@ pub(super) enum Caveat {
     Rose(i64),
     #[error("for the last {} demand has been lower than its history explains; the upper bound allows for it to come back", show_duration(*.0))]
     Fell(i64),
+    #[error("for the last {} memory has risen steadily, as in a leak; the forecast follows that", show_duration(*.0))]
+    Leak(i64),
     #[error(
         "steps at or near zero ({0}) are not ordinary in this series, so they count as an outage and are left out"
     )]
@@ -109,7 +111,7 @@ impl From<Caveat> for Warning {
         let code = match caveat {
             Caveat::Constant => "constant_series",
             Caveat::ShortHistory(_) | Caveat::LittleHistory(_) => "short_history",
-            Caveat::Rose(_) | Caveat::Fell(_) | Caveat::OngoingOutage(_) => "new_level",
+            Caveat::Rose(_) | Caveat::Fell(_) | Caveat::Leak(_) | Caveat::OngoingOutage(_) => "new_level",
             Caveat::Outage(_) => "outage",
             Caveat::UntestedLeads(_) => "untested_leads",
             Caveat::MostlyZero(_) => "mostly_zero",

@@ -59,7 +59,7 @@ impl Distribution {
         }
     }
 
-    fn quantile(&self, share: f64) -> f64 {
+    pub(super) fn quantile(&self, share: f64) -> f64 {
         let score = stats::normal_quantile(share.clamp(RAREST, 1.0 - RAREST));
         let offset = if score >= 0.0 { distance(&self.above, score) } else { -distance(&self.below, -score) };
         (self.median + offset).max(0.0)

@@ -1,4 +1,4 @@
-//! Growth in a short history, told apart from the rising half of a daily cycle where that is possible.
+//! Growth in a short stretch of history, told apart from the rising half of a daily cycle where that is possible.
 
 use plimsoll_learn::stats;
 
@@ -31,7 +31,7 @@ pub(super) struct Growth {
     steepest: f64,
     max_rise: f64,
     /// The steps for which it has been seen.
-    steps: usize,
+    pub(super) steps: usize,
 }
 
 impl Growth {
@@ -39,6 +39,20 @@ impl Growth {
     pub(super) fn of(values: &[f64], day: usize) -> Self {
         let has_days = day >= MIN_DAY && values.len() >= day + (day / 4).max(MIN_VALUES);
         if has_days { Self::from_day_to_day(values, day) } else { Self::along_a_line(values, day) }
+    }
+
+    /// A steady rise in `values`, which follow no cycle, and the level that it has reached.
+    pub(super) fn of_leak(values: &[f64]) -> Option<(f64, Self)> {
+        let line = Line::through(values).filter(|line| line.is_steady() && line.slope > 0.0)?;
+        let steepest = (line.slope + 2.0 * line.slope_error).min(line.latest_slope(values));
+        let growth = Self {
+            slope: line.slope,
+            is_steady: true,
+            steepest,
+            max_rise: f64::INFINITY,
+            steps: values.len(),
+        };
+        (!growth.is_damped()).then_some((line.end, growth))
     }
 
     /// The likely and the greatest change after `lead` steps.
@@ -71,15 +85,10 @@ impl Growth {
         if may_be_a_cycle && line.slope < 0.0 {
             return Self::default();
         }
-        let level = stats::mean(values) + line.slope * (values.len() - 1) as f64 / 2.0;
-        let max_rise = if may_be_a_cycle { MAX_MORNING_RISE * level } else { f64::INFINITY };
-        let mut steepest = (line.slope + 2.0 * line.slope_error).min(max_rise / day as f64);
+        let max_rise = if may_be_a_cycle { MAX_MORNING_RISE * line.end } else { f64::INFINITY };
         // A morning levels off towards its end.
-        let latest = &values[values.len() - (values.len() / 3).max(MIN_VALUES)..];
-        if let Some(end) = Line::through(latest).filter(|_| may_be_a_cycle) {
-            let error = line.slope_error * (values.len() as f64 / latest.len() as f64).powf(1.5);
-            steepest = steepest.min((end.slope + 2.0 * error).max(0.0));
-        }
+        let latest = if may_be_a_cycle { line.latest_slope(values) } else { f64::INFINITY };
+        let steepest = (line.slope + 2.0 * line.slope_error).min(max_rise / day as f64).min(latest);
         Self { slope: line.slope, is_steady: true, steepest, max_rise, steps: values.len() }
     }
 }
@@ -88,6 +97,8 @@ impl Growth {
 struct Line {
     slope: f64,
     slope_error: f64,
+    /// Its value at the last step.
+    end: f64,
     /// The share of the variance that it leaves.
     unexplained: f64,
     /// The share that noise would leave around any curve, judged from the changes between steps.
@@ -106,10 +117,18 @@ impl Line {
             Self {
                 slope: correlation * scale,
                 slope_error: scale * (unexplained / (values.len() - 2) as f64).sqrt(),
+                end: stats::mean(values) + correlation * scale * (values.len() - 1) as f64 / 2.0,
                 unexplained,
                 noise: (stats::deviation(&changes) / deviation).powi(2) / 2.0,
             }
         })
+    }
+
+    /// The most that the slope plausibly is in the last third of its `values`.
+    fn latest_slope(&self, values: &[f64]) -> f64 {
+        let latest = &values[values.len() - (values.len() / 3).max(MIN_VALUES)..];
+        let error = self.slope_error * (values.len() as f64 / latest.len() as f64).powf(1.5);
+        Self::through(latest).map_or(0.0, |end| (end.slope + 2.0 * error).max(0.0))
     }
 
     fn is_steady(&self) -> bool {

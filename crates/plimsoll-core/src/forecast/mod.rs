@@ -4,7 +4,7 @@
 //! ahead. Members are fitted to earlier cases and tried on later ones. Those forward errors weigh the members, size
 //! the intervals, and are reported as the past error.
 //!
-//! Past errors say nothing of what has not happened yet. `outage`, `change` and `short_history` cover that.
+//! Past errors say nothing of what has not happened yet. `outage`, `change`, `leak` and `short_history` cover that.
 
 mod answer;
 mod backtest;
@@ -19,6 +19,7 @@ mod forecaster;
 mod growth;
 mod history;
 mod knots;
+mod leak;
 pub(crate) mod many;
 mod members;
 mod origins;

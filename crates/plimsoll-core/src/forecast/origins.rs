@@ -11,7 +11,7 @@ use super::distribution::Prediction;
 use super::forecaster::Forecaster;
 use super::history::{History, usable, useful_steps};
 use super::profile::Profiles;
-use super::{Forecast, ForecastError, ForecastSettings, MAX_LEADS, fallback, outage, short_history};
+use super::{Forecast, ForecastError, ForecastSettings, MAX_LEADS, fallback, leak, outage, short_history};
 use crate::Warning;
 use crate::series::Series;
 
@@ -78,7 +78,10 @@ fn from_one_fit(
         Some(outage) => vec![task.after_change(&rest, now, &Change::outage(outage.clone()))?],
         None => task.forecast(&rest, &served, settings.method.is_ensemble())?,
     };
-    for forecast in &mut forecasts {
+    for (forecast, &origin) in forecasts.iter_mut().zip(&served) {
+        if settings.method.is_ensemble() {
+            leak::follow(forecast, &rest, origin);
+        }
         forecast.warnings.splice(..0, about_history.iter().cloned().map(Warning::from));
     }
     Ok(forecasts)

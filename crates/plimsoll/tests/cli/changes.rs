@@ -16,6 +16,7 @@ struct Demand {
     step: usize,
     values: Vec<f64>,
     now: usize,
+    column: &'static str,
 }
 
 impl Demand {
@@ -23,7 +24,8 @@ impl Demand {
     fn new(step: usize, hours: usize, shape: impl Fn(f64) -> f64) -> Self {
         let mut rng = fastrand::Rng::with_seed((step + hours) as u64);
         let value = |index: usize| shape((index * step) as f64 / HOUR as f64) * (0.95 + 0.1 * rng.f64());
-        Self { step, values: (0..(hours + 24) * HOUR / step).map(value).collect(), now: hours * HOUR / step }
+        let values = (0..(hours + 24) * HOUR / step).map(value).collect();
+        Self { step, values, now: hours * HOUR / step, column: "requests_per_s" }
     }
 
     /// With the values from `from` steps ago up to `to` steps ago multiplied by `factor`.
@@ -36,7 +38,7 @@ impl Demand {
         let row = |(index, value): (usize, &f64)| format!("{},{value}\n", START + index * self.step);
         let rows: String = self.values[..self.now].iter().enumerate().map(row).collect();
         let scratch = Scratch::new();
-        scratch.write("demand.csv", format!("timestamp,requests_per_s\n{rows}"));
+        scratch.write("demand.csv", format!("timestamp,{}\n{rows}", self.column));
         scratch.json(&format!("{command} demand.csv --horizon {}s", steps * self.step))
     }
 
@@ -157,6 +159,23 @@ fn the_interval_after_a_rise_also_holds_the_old_level() {
     let answer = demand.answer("forecast", 24);
     assert_eq!(warning_codes(&answer), ["new_level"]);
     assert!(field(&answer, "lower")[23] < wave(273.0) && field(&answer, "upper")[23] > 3.0 * wave(273.0));
+}
+
+#[test]
+fn memory_that_has_begun_to_leak_goes_on_rising_and_a_new_plateau_does_not() {
+    let memory = |step, shape: &dyn Fn(f64) -> f64| {
+        Demand { column: "heap_mib", ..Demand::new(step, 260, shape) }.answer("forecast", 12 * HOUR / step)
+    };
+    for (step, age, per_hour) in [(HOUR, 12.0, 100.0), (900, 6.0, 150.0), (900, 20.0, 30.0)] {
+        let used = |hour: f64| 600.0 + per_hour * (hour - 260.0 + age).max(0.0);
+        let answer = memory(step, &used);
+        let [value, lower, upper] = ["value", "lower", "upper"].map(|name| field(&answer, name));
+        let last = value.len() - 1;
+        assert!(value.is_sorted() && (value[last] / used(272.0) - 1.0).abs() < 0.15, "{age}h: {value:?}");
+        assert!(lower[last] < 700.0 && upper[last] > used(272.0), "{age}h: {answer}");
+    }
+    let plateau = memory(900, &|hour| 600.0 + 200.0 * (hour - 250.0).clamp(0.0, 6.0));
+    assert!(field(&plateau, "value").iter().all(|&value| value < 2000.0), "{plateau}");
 }
 
 #[test]
