@@ -15,7 +15,7 @@ use crate::series::{Demand, Series};
 /// The steps of history that go with each forecast, as a multiple of the horizon and at the least.
 const HISTORY_SHOWN: (usize, usize) = (3, 96);
 
-/// The answer of `plimsoll forecast`.
+/// The answer of a forecast of demand.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct DemandForecast {
@@ -90,32 +90,29 @@ pub fn forecast_demand(
     quantiles: &[f64],
 ) -> Result<DemandForecast, ForecastError> {
     let (horizon, fixed) = common_horizon(demand, settings, 1)?;
-    let results: Vec<_> = demand.series.par_iter().map(|series| forecast(series, &fixed)).collect();
-    let (mut forecasts, errors): (Vec<Option<Forecast>>, Vec<Option<ForecastError>>) =
-        results.into_iter().map(|result| (result.clone().ok(), result.err())).unzip();
+    let mut forecasts: Vec<_> = demand.series.par_iter().map(|series| forecast(series, &fixed)).collect();
+    settings.check_cancel()?;
     let latest = demand.series.iter().map(Series::end).max().unwrap_or_default();
     for forecast in forecasts.iter_mut().flatten().filter(|forecast| forecast.time(2) < latest) {
         forecast.warnings.push(Caveat::EndsEarly(latest - forecast.start).into());
     }
-    reconcile::add_up(&reconcile::families(&demand.series), &mut forecasts, settings.method);
-    let answer = |((series, forecast), error): ((&Series, &Option<Forecast>), Option<ForecastError>)| {
-        forecast
-            .clone()
-            .map(|forecast| describe(series, forecast, level, quantiles))
-            .ok_or(error.unwrap_or(ForecastError::NoValues))
+    reconcile::add_up(&reconcile::hierarchies(&demand.series), &mut forecasts, settings.method);
+    let answer = |(series, forecast): (&Series, Result<Forecast, ForecastError>)| {
+        forecast.map(|forecast| describe(series, forecast, level, quantiles))
     };
-    let (series, skipped) =
-        separate(demand, demand.series.par_iter().zip(&forecasts).zip(errors).map(answer).collect())?;
-    let own = demand.series.iter().zip(forecasts).flat_map(|(series, forecast)| {
-        forecast.into_iter().flat_map(|forecast| forecast.warnings).map(|warning| (label(series), warning))
-    });
+    let mut own = Vec::new();
+    for (series, forecast) in demand.series.iter().zip(&forecasts) {
+        let warnings = forecast.iter().flat_map(|forecast| &forecast.warnings);
+        own.extend(warnings.map(|warning| (label(series), warning.clone())));
+    }
+    let (series, skipped) = separate(demand, demand.series.par_iter().zip(forecasts).map(answer).collect())?;
     Ok(DemandForecast {
         method: settings.method,
         horizon,
         horizon_from_autocorrelation: settings.horizon.is_none(),
         level,
         quantiles: quantiles.to_vec(),
-        warnings: gather_warnings(demand, own, &skipped),
+        warnings: gather_warnings(demand, own.into_iter(), &skipped),
         series,
         skipped,
     })

@@ -15,9 +15,9 @@ pub(super) struct Case<'a> {
     pub(super) profile: Profile,
     /// The usual value at the target, plus what is left by then of the origin's departure from the usual.
     pub(super) expected: f64,
-    /// Amounts in the series' unit. The first `guesses` are each a guess at the target, less the last value.
+    /// Amounts in the series' unit. The first `baselines` are each a simple forecast of the target, less the last value.
     pub(super) inputs: Vec<f64>,
-    pub(super) guesses: usize,
+    pub(super) baselines: usize,
 }
 
 impl<'a> Case<'a> {
@@ -35,10 +35,10 @@ impl<'a> Case<'a> {
         let mut inputs = Vec::with_capacity(32);
         inputs.extend(recent.levels);
         inputs.extend([profile.latest_day, profile.seven_days, profile.three_weeks]);
-        inputs.extend([profile.like_days, profile.latest_week, profile.weekly]);
+        inputs.extend([profile.similar_days, profile.latest_week, profile.weekly]);
         inputs.extend(cycle.map(|((_, same_phase), _)| history.values[same_phase]));
-        let guesses = inputs.len();
-        inputs.extend([now.seven_days, now.like_days, now.weekly]);
+        let baselines = inputs.len();
+        inputs.extend([now.seven_days, now.similar_days, now.weekly]);
         inputs.iter_mut().for_each(|input| *input -= last);
         inputs.extend(recent.departures.map(|departure| departure - shift));
         inputs.extend(cycle.iter().flat_map(|&((then, _), now)| [then, now]));
@@ -49,7 +49,7 @@ impl<'a> Case<'a> {
         } else {
             last
         };
-        Self { recent, lead, profile, expected: expected.max(0.0), inputs, guesses }
+        Self { recent, lead, profile, expected: expected.max(0.0), inputs, baselines }
     }
 
     /// The step asked about.
@@ -71,7 +71,7 @@ impl<'a> Case<'a> {
             calendar.phase(target, HOUR),
             calendar.weekday(target) as f64,
             calendar.phase(self.recent.origin, DAY),
-            self.recent.movement[1],
+            self.recent.volatility[1],
             self.recent.last,
             self.expected - self.recent.last,
         ]

@@ -38,7 +38,7 @@ const RATIO_FLOOR: f64 = 0.05;
 /// The present level is the mean over this many seconds.
 const PRESENT_SECONDS: i64 = 1800;
 /// What has lasted an hour may last a day: a change is covered for this many times its age, and less and less after that.
-const REACH: f64 = 24.0;
+const COVERED_AGES: f64 = 24.0;
 /// It takes this many seconds of a daily cycle to show whether a rise multiplies the cycle or adds to it,
 const SHAPE_SECONDS: i64 = 6 * HOUR;
 /// and one of the two must miss by this many times as much as the other.
@@ -107,19 +107,19 @@ impl Change {
     /// Makes a forecast of the series without the change, from `origin`, into one of the series with it.
     pub(super) fn apply(&self, forecast: &mut Forecast, origin: usize) {
         let (age, day) = (self.steps.len() as f64, forecast.step.count_in(DAY).max(MIN_DAY) as f64);
-        let doubt = 1.0 - ramp(age / day, (MAX_FALL_DAYS as f64 - 1.0, MAX_FALL_DAYS as f64));
+        let uncertainty = 1.0 - ramp(age / day, (MAX_FALL_DAYS as f64 - 1.0, MAX_FALL_DAYS as f64));
         for (step, lead) in forecast.steps.iter_mut().zip(origin + 1 - self.steps.end..) {
             let (before, lead) = (*step, lead as f64);
             let toward = |level: &Level, share: f64| {
                 before.blend(&before.moved(level.factor, level.addition), share.min(1.0))
             };
-            let old_level = toward(&self.likeliest, 1.0 - doubt);
+            let old_level = toward(&self.likeliest, 1.0 - uncertainty);
             // As likely as not, a new level lasts as long again. What has lasted a day stays.
             let centre =
                 if self.is_outage { old_level } else { toward(&self.likeliest, age / lead.min(day)) };
             let levels = self.highest.iter().chain([&self.likeliest]);
             *step = levels
-                .map(|level| toward(level, (REACH * age / lead).powi(2)))
+                .map(|level| toward(level, (COVERED_AGES * age / lead).powi(2)))
                 .fold(centre.covering(&old_level), |all, one| all.covering(&one));
         }
         let seconds = self.steps.len() as i64 * forecast.step.seconds();
@@ -128,7 +128,7 @@ impl Change {
             [] => Caveat::Fell(seconds),
             _ => Caveat::Rose(seconds),
         };
-        forecast.warnings.retain(|warning| *warning != Caveat::Constant.into());
+        forecast.warnings.retain(|warning| *warning != Caveat::ConstantSeries.into());
         forecast.warnings.push(caveat.into());
     }
 }
@@ -259,10 +259,10 @@ impl<'a> Departures<'a> {
         growth(steps.start) - growth(steps.start - length)
     }
 
-    /// In the first week, a change on Saturday would be all that Sunday has for like days.
+    /// In the first week, a change on Saturday would be all that Sunday has for similar days.
     fn usual(&self, index: usize, origin: usize) -> f64 {
         let profile = self.profiles.at(index, origin);
-        if index < 7 * self.profiles.history.calendar.day { profile.seven_days } else { profile.like_days }
+        if index < 7 * self.profiles.history.calendar.day { profile.seven_days } else { profile.similar_days }
     }
 
     fn mean(&self, steps: Range<usize>) -> f64 {

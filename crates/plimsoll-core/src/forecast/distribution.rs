@@ -13,7 +13,7 @@ pub(super) const SCORES: [f64; 7] = [0.2533, 0.5244, 0.8416, 1.2816, 1.6449, 1.9
 /// Where in `SCORES` the 95th percentile is.
 const NINETY_FIFTH: usize = 4;
 /// Shares nearer than this to 0 or 1 count as this, so that every quantile is finite.
-const RAREST: f64 = 1e-9;
+const MIN_SHARE: f64 = 1e-9;
 
 /// Distances from the median to one side, at each of `SCORES`. They never fall.
 pub(super) type Tail = [f64; SCORES.len()];
@@ -60,7 +60,7 @@ impl Distribution {
     }
 
     pub(super) fn quantile(&self, share: f64) -> f64 {
-        let score = stats::normal_quantile(share.clamp(RAREST, 1.0 - RAREST));
+        let score = stats::normal_quantile(share.clamp(MIN_SHARE, 1.0 - MIN_SHARE));
         let offset = if score >= 0.0 { distance(&self.above, score) } else { -distance(&self.below, -score) };
         (self.median + offset).max(0.0)
     }

@@ -26,7 +26,7 @@ pub(super) fn is_constant(values: &[f64]) -> bool {
 pub(super) fn last_value(values: &[f64], leads: usize) -> Prediction {
     let median = values.last().copied().unwrap_or_default();
     let (deviation, caveat) = if is_constant(values) {
-        (0.0, Caveat::Constant)
+        (0.0, Caveat::ConstantSeries)
     } else {
         let seen: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
         let squares = seen + (ASSUMED_CHANGE * median).powi(2) / values.len() as f64;

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use plimsoll_learn::{LearnError, random};
+use plimsoll_learn::random;
 use rayon::prelude::*;
 
-use super::blend::{self, Outcome, Trial};
+use super::blend::{self, Holdout, Outcome};
 use super::case::Case;
 use super::caveat::Caveat;
 use super::distribution::{Distribution, Prediction, SCORES};
 use super::history::History;
 use super::knots::Knots;
-use super::members::{self, Example, Member, Training};
+use super::members::{Entry, Example, Fitted, Training};
 use super::profile::Profiles;
 use super::queue::Correction;
 use super::recent::Recent;
@@ -31,16 +31,10 @@ const COSTLY_ORIGINS: usize = 30;
 /// A knot needs this many tested origins for its errors to mean anything.
 const MIN_ORIGINS: usize = 10;
 
-type Fitted = Result<Box<dyn Member>, LearnError>;
-
 /// The members fitted on the steps before one cut.
 struct Ensemble(Vec<(Method, Fitted)>);
 
 impl Ensemble {
-    fn fit(methods: &[Method], training: &Training) -> Self {
-        Self(methods.iter().map(|&method| (method, members::fit(method, training))).collect())
-    }
-
     /// For each case, every member's value. A member that fails is replaced and reported.
     fn predict(&self, history: &History, cases: &[&Case]) -> (Vec<Vec<f64>>, Vec<Caveat>) {
         let mut rows = vec![Vec::with_capacity(self.0.len()); cases.len()];
@@ -49,7 +43,7 @@ impl Ensemble {
             let values =
                 member.as_ref().map_err(Clone::clone).and_then(|member| member.predict(history, cases));
             let values = values.unwrap_or_else(|error| {
-                failures.push(Caveat::MemberFailed(*method, error.to_string()));
+                failures.push(Caveat::MethodFailed(*method, error));
                 cases.iter().map(|case| case.expected).collect()
             });
             for ((row, value), case) in rows.iter_mut().zip(values).zip(cases) {
@@ -79,25 +73,26 @@ pub(super) struct Forecaster<'a> {
 }
 
 impl<'a> Forecaster<'a> {
-    /// `None` if the history is too thin to test even one step ahead.
+    /// `None` if the history is too thin to test even one step ahead, or the work was cancelled.
     pub(super) fn fit(profiles: &'a Profiles<'a>, settings: &ForecastSettings) -> Option<Self> {
         let history = profiles.history;
-        let (methods, priors): (Vec<Method>, Vec<f64>) =
-            members::members_of(settings.method).into_iter().unzip();
+        let (entries, priors): (Vec<&Entry>, Vec<f64>) = settings.method.members().unzip();
         let knots = Knots::up_to(history.leads);
         let origins = sample_origins(profiles, settings.seed);
         let examples = draw_examples(profiles, &origins, &knots, settings.seed);
         let fit = |cut: usize| {
             let examples = examples.iter().filter(|example| example.case.target() < cut).collect();
-            Ensemble::fit(&methods, &Training { history, cut, examples, knots: &knots, seed: settings.seed })
+            let training = Training { history, cut, examples, knots: &knots, seed: settings.seed };
+            let wanted = entries.iter().take_while(|_| !settings.cancel.is_set());
+            Ensemble(wanted.map(|entry| (entry.method, (entry.fit)(&training))).collect())
         };
-        let is_costly = methods.iter().any(|&method| members::refits_always(method));
-        let try_fold = |fold: Range<usize>| trials(history, &fit(fold.start + 1), &examples, fold, is_costly);
-        let (ensemble, trials) = rayon::join(
+        let try_fold = |fold: Range<usize>| holdouts(history, &fit(fold.start + 1), &examples, fold);
+        let (ensemble, holdouts) = rayon::join(
             || fit(history.seen),
-            || folds(history).into_par_iter().flat_map_iter(try_fold).collect::<Vec<Trial>>(),
+            || folds(history).into_par_iter().flat_map_iter(try_fold).collect::<Vec<Holdout>>(),
         );
-        let (calibrations, past_error) = calibrate(history, &knots, &trials, &priors)?;
+        settings.check_cancel().ok()?;
+        let (calibrations, past_error) = calibrate(history, &knots, &holdouts, &priors)?;
         Some(Self { profiles, knots, ensemble, calibrations, past_error })
     }
 
@@ -210,16 +205,15 @@ fn folds(history: &History) -> Vec<Range<usize>> {
     (0..FOLDS).map(|fold| edge(fold)..edge(fold + 1)).collect()
 }
 
-fn trials<'a>(
+fn holdouts<'a>(
     history: &History,
     ensemble: &Ensemble,
     examples: &'a [Example],
     fold: Range<usize>,
-    is_costly: bool,
-) -> Vec<Trial<'a>> {
+) -> Vec<Holdout<'a>> {
     let mut tested: Vec<&Example> =
         examples.iter().filter(|example| fold.contains(&example.case.recent.origin)).collect();
-    if is_costly {
+    if ensemble.0.iter().any(|(_, member)| member.as_ref().is_ok_and(|member| member.refits_always())) {
         let by_origin: Vec<&[&Example]> =
             tested.chunk_by(|a, b| a.case.recent.origin == b.case.recent.origin).collect();
         // An odd stride does not keep to the same few times of day.
@@ -228,28 +222,34 @@ fn trials<'a>(
     }
     let (predictions, _) =
         ensemble.predict(history, &tested.iter().map(|example| &example.case).collect::<Vec<_>>());
-    tested.into_iter().zip(predictions).map(|(example, predictions)| Trial { example, predictions }).collect()
+    tested
+        .into_iter()
+        .zip(predictions)
+        .map(|(example, predictions)| Holdout { example, predictions })
+        .collect()
 }
 
 /// Calibrates the knots in turn, until one has too few errors.
 fn calibrate(
     history: &History,
     knots: &Knots,
-    trials: &[Trial],
+    holdouts: &[Holdout],
     priors: &[f64],
 ) -> Option<(Vec<Calibration>, PastError)> {
-    let count_origins = |trials: &[&Trial]| {
-        trials.chunk_by(|a, b| a.example.case.recent.origin == b.example.case.recent.origin).count()
+    let count_origins = |holdouts: &[&Holdout]| {
+        holdouts.chunk_by(|a, b| a.example.case.recent.origin == b.example.case.recent.origin).count()
     };
     let calibrate_knot = |knot: usize| {
-        let trials: Vec<&Trial> = trials.iter().filter(|trial| trial.example.knot == knot).collect();
-        let origins = count_origins(&trials);
-        let span = trials.last()?.example.case.recent.origin - trials.first()?.example.case.recent.origin + 1;
+        let holdouts: Vec<&Holdout> =
+            holdouts.iter().filter(|holdout| holdout.example.knot == knot).collect();
+        let origins = count_origins(&holdouts);
+        let span =
+            holdouts.last()?.example.case.recent.origin - holdouts.first()?.example.case.recent.origin + 1;
         let independent = (span as f64 / *knots.leads(knot).start() as f64).min(origins as f64);
         if origins < MIN_ORIGINS || independent < 1.0 {
             return None;
         }
-        let (mut outcomes, weights) = blend::replay(history, &trials, priors);
+        let (mut outcomes, weights) = blend::replay(history, &holdouts, priors);
         // A method that is asked for by name is left as it is.
         let correction = if priors.len() > 1 { Correction::fit(history, &mut outcomes) } else { None };
         let [above, below] =
@@ -263,6 +263,6 @@ fn calibrate(
         .enumerate()
         .map(|(knot, outcomes)| (&outcomes[..], knots.leads(knot).count()))
         .collect();
-    let origins = count_origins(&trials.iter().collect::<Vec<_>>());
+    let origins = count_origins(&holdouts.iter().collect::<Vec<_>>());
     (!calibrations.is_empty()).then(|| (calibrations, PastError::new(&by_knot, origins)))
 }

@@ -15,7 +15,7 @@ use crate::units::Step;
 /// A gap's first steps keep the last value, which is nearer the truth than another day's.
 const SHORT_GAP: usize = 2;
 /// Squares of larger values would overflow, and no real demand comes near.
-const LARGEST: f64 = 1e100;
+const MAX_VALUE: f64 = 1e100;
 /// Older steps add time and say little, so at most twelve weeks are used, within these counts.
 const STEPS_KEPT: (usize, usize) = (2000, 50_000);
 /// Forward errors lose half their weight in five days, or in this many steps or five horizons if that is longer.
@@ -23,7 +23,7 @@ const MIN_HALF_LIFE: usize = 120;
 
 /// A value that can be demand.
 pub(super) fn usable(value: Option<f64>) -> Option<f64> {
-    value.filter(|value| (0.0..=LARGEST).contains(value))
+    value.filter(|value| (0.0..=MAX_VALUE).contains(value))
 }
 
 /// The steps worth learning from, out of the first `now`. They start and end at a value, if there is one.
@@ -70,16 +70,8 @@ impl<'a> History<'a> {
             [&queue.running, &queue.waiting].into_iter().chain(limits).all(|values| values.len() >= end)
         };
         let queue = series.queue.as_ref().filter(is_whole);
-        Self {
-            step: series.step,
-            leads,
-            offset: past.start,
-            seen: past.len(),
-            observed,
-            values,
-            calendar,
-            queue,
-        }
+        let (offset, seen) = (past.start, past.len());
+        Self { step: series.step, leads, offset, seen, observed, values, calendar, queue }
     }
 
     /// The age, in steps, at which a forward error counts half.

@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::caveat::Caveat;
+use super::error::MAX_POINTS;
 use super::reconcile::is_total;
 use super::{ForecastError, ForecastSettings, MAX_LEADS, Predictability};
 use crate::Warning;
 use crate::series::{Demand, Series};
 
-/// The most steps that one answer may forecast, over all series and origins. Each takes some 200 bytes.
-pub(super) const MAX_POINTS: usize = 5_000_000;
 /// A warning that many series share names this many of them.
 const MAX_NAMED: usize = 3;
 
@@ -102,9 +102,7 @@ pub(crate) fn gather_warnings(
     own: impl Iterator<Item = (String, Warning)>,
     skipped: &[Skipped],
 ) -> Vec<Warning> {
-    let not_forecast = |one: &Skipped| {
-        (one.label(), Warning::new("series_skipped", format_args!("skipped: {}", one.reason)))
-    };
+    let not_forecast = |one: &Skipped| (one.label(), Caveat::SeriesSkipped(one.reason.clone()).into());
     let mut kinds: Vec<(Warning, Vec<String>)> = Vec::new();
     for (label, warning) in own.chain(skipped.iter().map(not_forecast)) {
         match kinds.iter_mut().find(|(first, _)| first.code == warning.code) {

@@ -14,6 +14,7 @@ mod case;
 mod caveat;
 mod change;
 mod distribution;
+mod error;
 mod fallback;
 mod forecaster;
 mod growth;
@@ -41,13 +42,14 @@ pub use backtest::{
     SeriesBacktest, ThesisBacktest, ThesisMetrics, ThesisSeries, backtest, first_origin, thesis_backtest,
     thesis_training_end,
 };
-pub use caveat::ForecastError;
 pub use distribution::{Forecast, MemberWeight};
+pub use error::{ForecastError, MAX_LEADS};
 pub use many::Skipped;
+pub use members::Method;
 pub use origins::{forecast, rolling};
 pub use past_error::PastError;
 pub use predictability::{Cycle, Predictability};
-pub use settings::{ForecastSettings, MAX_LEADS, Method};
+pub use settings::ForecastSettings;
 
 #[cfg(test)]
 mod tests;

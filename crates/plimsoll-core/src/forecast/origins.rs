@@ -16,7 +16,7 @@ use crate::Warning;
 use crate::series::Series;
 
 /// From this share of zeros on, the median is usually zero and says little.
-const MOSTLY: f64 = 0.7;
+const MOSTLY_ZERO: f64 = 0.7;
 
 /// Forecasts the steps that follow `series`.
 pub fn forecast(series: &Series, settings: &ForecastSettings) -> Result<Forecast, ForecastError> {
@@ -53,6 +53,7 @@ fn from_one_fit(
     settings: &ForecastSettings,
     origins: &[usize],
 ) -> Result<Vec<Forecast>, ForecastError> {
+    settings.check_cancel()?;
     let now = origins[0].min(series.values.len());
     let leads = settings.leads(series, now)?;
     let past = useful_steps(series, now, leads).ok_or(ForecastError::NoValues)?;
@@ -67,16 +68,16 @@ fn from_one_fit(
     };
     let outages = outages_at(now);
     let mut about_history = caveats(&series.values[past.clone()]);
-    about_history.extend((silence > 0).then_some(Caveat::Stale(silent_seconds)));
+    about_history.extend((silence > 0).then_some(Caveat::StaleHistory(silent_seconds)));
     about_history.extend((!outages.is_empty()).then(|| Caveat::Outage(outages.iter().map(Range::len).sum())));
 
     let is_served =
         |&origin: &usize| (now..=series.values.len()).contains(&origin) && outages_at(origin) == outages;
     let served: Vec<usize> = once(now).chain(origins[1..].iter().copied().take_while(is_served)).collect();
-    let (rest, task) = (outage::leave_out(series, &outages, past.start), Task { settings, leads });
+    let (rest, query) = (outage::leave_out(series, &outages, past.start), Query { settings, leads });
     let mut forecasts = match outages.last().filter(|outage| outage.end == past.end) {
-        Some(outage) => vec![task.after_change(&rest, now, &Change::outage(outage.clone()))?],
-        None => task.forecast(&rest, &served, settings.method.is_ensemble())?,
+        Some(outage) => vec![query.after_change(&rest, now, &Change::outage(outage.clone()))?],
+        None => query.forecast(&rest, &served, settings.method.is_ensemble())?,
     };
     for (forecast, &origin) in forecasts.iter_mut().zip(&served) {
         if settings.method.is_ensemble() {
@@ -88,12 +89,12 @@ fn from_one_fit(
 }
 
 /// What is asked at every origin.
-struct Task<'a> {
+struct Query<'a> {
     settings: &'a ForecastSettings,
     leads: usize,
 }
 
-impl Task<'_> {
+impl Query<'_> {
     /// From the first of `origins`, and from those that follow it until a change needs a fit of its own.
     fn forecast(
         &self,
@@ -138,6 +139,7 @@ impl Task<'_> {
                 return Ok(once(now).chain(later).map(predict).collect());
             }
         }
+        self.settings.check_cancel()?;
         let made = if self.settings.method.is_ensemble() && !fallback::is_constant(&values) {
             short_history::predict(&history, seen_at(now) - 1)
         } else {
@@ -160,9 +162,9 @@ fn caveats(steps: &[Option<f64>]) -> Vec<Caveat> {
     let impossible = steps.len() - missing - values.len();
     let zeros = values.iter().filter(|&&value| value == 0.0).count() as f64 / values.len() as f64;
     let caveats = [
-        (missing > 0).then_some(Caveat::Gaps(missing)),
-        (impossible > 0).then_some(Caveat::Impossible(impossible)),
-        (MOSTLY..1.0).contains(&zeros).then_some(Caveat::MostlyZero(zeros)),
+        (missing > 0).then_some(Caveat::GapsInHistory(missing)),
+        (impossible > 0).then_some(Caveat::ImpossibleValues(impossible)),
+        (MOSTLY_ZERO..1.0).contains(&zeros).then_some(Caveat::MostlyZero(zeros)),
     ];
     caveats.into_iter().flatten().collect()
 }

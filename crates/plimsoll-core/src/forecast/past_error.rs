@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Method;
 use super::blend::Outcome;
 use super::caveat::Caveat;
 
@@ -42,10 +43,10 @@ impl PastError {
     }
 
     pub(super) fn caveat(&self) -> Option<Caveat> {
-        let (best, name) = match self.seasonal_mae {
-            Some(seasonal) if seasonal < self.last_value_mae => (seasonal, "repeating the last day"),
-            _ => (self.last_value_mae, "repeating the last value"),
+        let (best, naive) = match self.seasonal_mae {
+            Some(seasonal) if seasonal < self.last_value_mae => (seasonal, Method::Seasonal),
+            _ => (self.last_value_mae, Method::Last),
         };
-        (self.mae >= best).then_some(Caveat::NoBetter(name))
+        (self.mae >= best).then_some(Caveat::NoBetterThanNaive(naive))
     }
 }

@@ -36,9 +36,8 @@ pub struct Predictability {
     /// Shortest first.
     pub cycles: Vec<Cycle>,
     /// Seconds for which the autocorrelation stays at 0.5 or more.
-    #[serde(rename = "persistence")]
-    pub memory: i64,
-    /// Seconds ahead that it can be predicted: its memory, or its longest cycle with a correlation of 0.5 or more.
+    pub persistence: i64,
+    /// Seconds ahead that it can be predicted: its persistence, or its longest cycle with a correlation of 0.5 or more.
     pub reach: i64,
     /// The seconds between the lags of `autocorrelation`.
     pub lag_step: i64,
@@ -53,25 +52,22 @@ impl Predictability {
         let latest = &values[values.len().saturating_sub((8 * week).clamp(STEPS_USED.0, STEPS_USED.1))..];
         let present = latest.iter().map(|&value| usable(value)).skip_while(Option::is_none);
         let values: Vec<f64> = present.map(|value| value.unwrap_or(f64::NAN)).collect();
-        let most_lag = week.min(values.len() / 2);
-        let correlations = autocorrelation(&values, most_lag);
-        let memory = correlations.iter().skip(1).take_while(|&&correlation| correlation >= USEFUL).count()
-            as i64
-            * step.seconds();
+        let max_lag = week.min(values.len() / 2);
+        let correlations = autocorrelation(&values, max_lag);
+        let useful_lags =
+            correlations.iter().skip(1).take_while(|&&correlation| correlation >= USEFUL).count();
+        let persistence = useful_lags as i64 * step.seconds();
         // A peak at one week shows only if the lags run a little past it.
         let cycles = cycles(&autocorrelation(&without_trend(&values), week + week / 10), values.len(), step);
         let strong = cycles.iter().filter(|cycle| cycle.correlation >= USEFUL).map(|cycle| cycle.period);
-        let stride = most_lag.div_ceil(MAX_REPORTED).max(1);
+        let stride = max_lag.div_ceil(MAX_REPORTED).max(1);
+        let round = |correlation: &f64| (correlation * 1e3).round() / 1e3;
         Self {
-            reach: strong.fold(memory, i64::max),
+            reach: strong.fold(persistence, i64::max),
             cycles,
-            memory,
+            persistence,
             lag_step: stride as i64 * step.seconds(),
-            autocorrelation: correlations
-                .iter()
-                .step_by(stride)
-                .map(|correlation| (correlation * 1e3).round() / 1e3)
-                .collect(),
+            autocorrelation: correlations.iter().step_by(stride).map(round).collect(),
         }
     }
 }

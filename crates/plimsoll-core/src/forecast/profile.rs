@@ -9,8 +9,8 @@ use super::window::{centred_means, trailing_mean};
 
 /// Four weeks give four values for each day of the week.
 const DAYS: usize = 28;
-/// How many working days, or weekend days, make up `Profile::like_days`.
-const LIKE_DAYS: usize = 8;
+/// How many working days, or weekend days, make up `Profile::similar_days`.
+const SIMILAR_DAYS: usize = 8;
 /// An earlier day's value is averaged over this many seconds either way, so that one noisy step does not stand for it.
 const SMOOTHING: i64 = 900;
 /// How many rounds of a short cycle give its shape.
@@ -25,20 +25,20 @@ pub(super) struct Profile {
     pub(super) seven_days: f64,
     pub(super) three_weeks: f64,
     /// Over working days for a working day, and over weekend days for a weekend day.
-    pub(super) like_days: f64,
+    pub(super) similar_days: f64,
     pub(super) latest_week: f64,
     /// Over the same day of the week.
     pub(super) weekly: f64,
-    /// The least and the greatest on like days.
+    /// The least and the greatest on similar days.
     pub(super) range: (f64, f64),
-    /// The mean size of a step's change, on like days.
-    pub(super) movement: f64,
+    /// The mean size of a step's change, on similar days.
+    pub(super) volatility: f64,
 }
 
 impl Profile {
     /// The mean of the three medians that differ most in which days they take.
     pub(super) fn usual(&self) -> f64 {
-        (self.seven_days + self.like_days + self.weekly) / 3.0
+        (self.seven_days + self.similar_days + self.weekly) / 3.0
     }
 
     /// As much of a level shift as the latest day shows and the medians have yet to take in.
@@ -51,7 +51,7 @@ impl Profile {
         for value in [
             &mut self.seven_days,
             &mut self.three_weeks,
-            &mut self.like_days,
+            &mut self.similar_days,
             &mut self.latest_week,
             &mut self.weekly,
         ] {
@@ -65,15 +65,15 @@ impl Profile {
 pub(super) struct Profiles<'a> {
     pub(super) history: &'a History<'a>,
     /// The size of each step's change.
-    pub(super) movements: Vec<f64>,
-    /// Each value less its `seven_days`, and less its `like_days`.
+    pub(super) changes: Vec<f64>,
+    /// Each value less its `seven_days`, and less its `similar_days`.
     pub(super) departures: [Vec<f64>; 2],
     /// The size of the second of those.
-    pub(super) surprises: Vec<f64>,
+    pub(super) deviations: Vec<f64>,
     pub(super) short_cycle: Option<ShortCycle>,
     reach: usize,
     smooth_values: Vec<f64>,
-    smooth_movements: Vec<f64>,
+    smooth_changes: Vec<f64>,
     /// Each step's profile as it stood just before that step.
     latest: Vec<Option<Profile>>,
 }
@@ -82,15 +82,15 @@ impl<'a> Profiles<'a> {
     pub(super) fn new(history: &'a History<'a>) -> Self {
         let values = &history.values;
         let reach = (SMOOTHING / history.step.seconds()) as usize;
-        let movements: Vec<f64> =
+        let changes: Vec<f64> =
             (0..values.len()).map(|index| (values[index] - values[index.max(1) - 1]).abs()).collect();
         let mut profiles = Self {
             history,
             smooth_values: centred_means(values, reach),
-            smooth_movements: centred_means(&movements, reach + 1),
-            movements,
+            smooth_changes: centred_means(&changes, reach + 1),
+            changes,
             departures: Default::default(),
-            surprises: Vec::new(),
+            deviations: Vec::new(),
             short_cycle: ShortCycle::find(history),
             reach,
             latest: Vec::new(),
@@ -104,8 +104,8 @@ impl<'a> Profiles<'a> {
             values.iter().zip(&profiles.latest).map(departure).collect()
         };
         profiles.departures =
-            [departures(|profile| profile.seven_days), departures(|profile| profile.like_days)];
-        profiles.surprises = profiles.departures[1].iter().map(|departure| departure.abs()).collect();
+            [departures(|profile| profile.seven_days), departures(|profile| profile.similar_days)];
+        profiles.deviations = profiles.departures[1].iter().map(|departure| departure.abs()).collect();
         profiles
     }
 
@@ -123,11 +123,11 @@ impl<'a> Profiles<'a> {
             latest_day: last,
             seven_days: last,
             three_weeks: last,
-            like_days: last,
+            similar_days: last,
             latest_week: last,
             weekly: last,
             range: (last, last),
-            movement: 0.0,
+            volatility: 0.0,
         })
     }
 
@@ -136,7 +136,7 @@ impl<'a> Profiles<'a> {
         let is_weekend = calendar.is_weekend(target);
         let (mut all, mut like, mut weekly) =
             (Vec::with_capacity(DAYS), Vec::with_capacity(DAYS), Vec::new());
-        let (mut naive, mut range, mut movement) = (None, (f64::INFINITY, f64::NEG_INFINITY), 0.0);
+        let (mut naive, mut range, mut volatility) = (None, (f64::INFINITY, f64::NEG_INFINITY), 0.0);
         for (days, index) in self.history.same_time(target, origin).take(DAYS) {
             // Smoothing must not reach past the origin.
             let value = if index + self.reach <= origin { self.smooth_values[index] } else { values[index] };
@@ -145,38 +145,38 @@ impl<'a> Profiles<'a> {
             if days.is_multiple_of(7) {
                 weekly.push(value);
             }
-            if like.len() < LIKE_DAYS && calendar.is_weekend(index) == is_weekend {
+            if like.len() < SIMILAR_DAYS && calendar.is_weekend(index) == is_weekend {
                 like.push(value);
                 range = (range.0.min(values[index]), range.1.max(values[index]));
-                movement += if index + self.reach < origin {
-                    self.smooth_movements[index]
+                volatility += if index + self.reach < origin {
+                    self.smooth_changes[index]
                 } else {
-                    self.movements[index]
+                    self.changes[index]
                 };
             }
         }
         let (latest_day, days) = (*all.first()?, all.len());
         let seven_days = select_share(&mut all[..days.min(7)], 0.5);
         let three_weeks = select_share(&mut all[..days.min(21)], 0.5);
-        let (like_days, range) = if like.is_empty() {
+        let (similar_days, range) = if like.is_empty() {
             (seven_days, stats::range(&all))
         } else {
             (select_share(&mut like, 0.5), range)
         };
-        let latest_week = weekly.first().copied().unwrap_or(like_days);
-        // Like days get a vote, which steadies a median of only two or three weeks.
-        weekly.push(like_days);
-        let (weekly, movement) = (select_share(&mut weekly, 0.5), movement / like.len().max(1) as f64);
+        let latest_week = weekly.first().copied().unwrap_or(similar_days);
+        // Similar days get a vote, which steadies a median of only two or three weeks.
+        weekly.push(similar_days);
+        let (weekly, volatility) = (select_share(&mut weekly, 0.5), volatility / like.len().max(1) as f64);
         Some(Profile {
             naive,
             latest_day,
             seven_days,
             three_weeks,
-            like_days,
+            similar_days,
             latest_week,
             weekly,
             range,
-            movement,
+            volatility,
         })
     }
 }

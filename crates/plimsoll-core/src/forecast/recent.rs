@@ -29,9 +29,9 @@ pub(super) struct Recent {
     /// The departure that nearly all of the last day shares, which is a new level and no passing one. Usually zero.
     pub(super) shift: f64,
     /// The mean size of a step's change, over the last few steps and over four times as many.
-    pub(super) movement: [f64; 2],
+    pub(super) volatility: [f64; 2],
     /// The last day's mean distance from its profile.
-    pub(super) surprise: f64,
+    pub(super) mean_deviation: f64,
     /// The range of the last day, and of the last two weeks.
     pub(super) ranges: [(f64, f64); 2],
 }
@@ -43,32 +43,23 @@ impl Recent {
         let [mut today, mut week, mut fortnight] =
             [1, 7, 14].map(|days| trailing(values, origin, days * day).collect::<Vec<_>>());
         let range = |window: &mut [f64]| (select_share(window, TAIL), select_share(window, 1.0 - TAIL));
-        let day_median = select_share(&mut today, 0.5);
+        let [day_median, week_median] = [&mut today, &mut week].map(|window| select_share(window, 0.5));
         let [short, medium, long] = SHORT_WINDOWS.map(|length| trailing_mean(values, origin, length));
         let [before, earlier] = [1, 2].map(|lag| values[origin.saturating_sub(lag)]);
         let day_mean = trailing_mean(values, origin, day);
-        let (least, most) = range(&mut trailing(&profiles.departures[1], origin, day).collect::<Vec<_>>());
+        let (low, high) = range(&mut trailing(&profiles.departures[1], origin, day).collect::<Vec<_>>());
         let departures = [(0, FEW), (0, day), (1, FEW), (1, day)];
         Self {
             origin,
             last: values[origin],
             day_median,
-            levels: [
-                before,
-                earlier,
-                short,
-                medium,
-                long,
-                day_mean,
-                day_median,
-                select_share(&mut week, 0.5),
-            ],
+            levels: [before, earlier, short, medium, long, day_mean, day_median, week_median],
             profile: profiles.at(origin, origin),
             departures: departures
                 .map(|(which, length)| trailing_mean(&profiles.departures[which], origin, length)),
-            shift: least.max(0.0) + most.min(0.0),
-            movement: [FEW, 4 * FEW].map(|length| trailing_mean(&profiles.movements, origin, length)),
-            surprise: trailing_mean(&profiles.surprises, origin, day),
+            shift: low.max(0.0) + high.min(0.0),
+            volatility: [FEW, 4 * FEW].map(|length| trailing_mean(&profiles.changes, origin, length)),
+            mean_deviation: trailing_mean(&profiles.deviations, origin, day),
             ranges: [range(&mut today), range(&mut fortnight)],
         }
     }

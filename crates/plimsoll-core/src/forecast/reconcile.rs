@@ -1,6 +1,6 @@
 //! Making the forecasts of a total's parts add up to the total's.
 
-use super::{Forecast, Method};
+use super::{Forecast, ForecastError, Method};
 use crate::series::Series;
 
 /// The parts must have added up to the total within this share of it. Otherwise they are unrelated series.
@@ -13,15 +13,15 @@ pub(super) fn is_total(series: &Series) -> bool {
 }
 
 /// A total and its parts, as places in a list of series.
-pub(super) struct Family {
+pub(super) struct Hierarchy {
     pub(super) total: usize,
     /// In ascending order.
     pub(super) parts: Vec<usize>,
 }
 
 /// Each total among `series` that has parts.
-pub(super) fn families(series: &[Series]) -> Vec<Family> {
-    let family = |total: usize| {
+pub(super) fn hierarchies(series: &[Series]) -> Vec<Hierarchy> {
+    let hierarchy = |total: usize| {
         let whole = &series[total];
         let is_part = |&index: &usize| {
             let part = &series[index];
@@ -39,18 +39,22 @@ pub(super) fn families(series: &[Series]) -> Vec<Family> {
             let sum: f64 = parts.iter().map(|&part| back(&series[part], steps)).sum();
             (sum - back(whole, steps)).abs() <= TOLERANCE * sum.max(1.0)
         };
-        (!parts.is_empty() && (0..whole.values.len()).all(adds_up)).then_some(Family { total, parts })
+        (!parts.is_empty() && (0..whole.values.len()).all(adds_up)).then_some(Hierarchy { total, parts })
     };
-    (0..series.len()).filter(|&index| is_total(&series[index])).filter_map(family).collect()
+    (0..series.len()).filter(|&index| is_total(&series[index])).filter_map(hierarchy).collect()
 }
 
 /// Moves the parts to the total, whose own forecast is the more accurate. The thesis's method sums the parts instead.
 ///
 /// A part with no forecast had not begun, and counts as nothing.
-pub(super) fn add_up(families: &[Family], forecasts: &mut [Option<Forecast>], method: Method) {
-    for family in families {
-        let Some(mut total) = forecasts[family.total].take() else { continue };
-        let is_part = |(index, _): &(usize, _)| family.parts.binary_search(index).is_ok();
+pub(super) fn add_up(
+    hierarchies: &[Hierarchy],
+    forecasts: &mut [Result<Forecast, ForecastError>],
+    method: Method,
+) {
+    for hierarchy in hierarchies {
+        let Ok(mut total) = forecasts[hierarchy.total].clone() else { continue };
+        let is_part = |(index, _): &(usize, _)| hierarchy.parts.binary_search(index).is_ok();
         let mut parts: Vec<&mut Forecast> =
             forecasts.iter_mut().enumerate().filter(is_part).flat_map(|(_, part)| part).collect();
         for lead in 1..=total.len() {
@@ -65,7 +69,7 @@ pub(super) fn add_up(families: &[Family], forecasts: &mut [Option<Forecast>], me
                 parts.iter_mut().zip(values).for_each(|(part, value)| part.move_to(lead, value));
             }
         }
-        forecasts[family.total] = Some(total);
+        forecasts[hierarchy.total] = Ok(total);
     }
 }
 

@@ -37,9 +37,9 @@ const PEAK_SHARE: f64 = 0.5;
 /// A high leaves out this share of the values, and so does a low.
 const TAIL: f64 = 0.05;
 /// A random walk's 95th percentile after one step, in median steps,
-const WANDERING: f64 = 2.5;
+const RANDOM_WALK: f64 = 2.5;
 /// and the steps for which it is followed, since demand comes back where a walk does not.
-const WANDERING_STEPS: usize = 12;
+const RANDOM_WALK_STEPS: usize = 12;
 /// No more days than this are looked at.
 const MAX_DAYS: usize = 7;
 
@@ -67,7 +67,7 @@ pub(super) fn cover(made: &mut Prediction, history: &History, origin: usize) {
     // The past errors describe the ensemble, so they go when it is the lesser part.
     if share < 0.5 {
         made.past_error = None;
-        made.caveats.retain(|caveat| !matches!(caveat, Caveat::NoBetter(_)));
+        made.caveats.retain(|caveat| !matches!(caveat, Caveat::NoBetterThanNaive(_)));
     }
     made.caveats.extend(own.caveats);
 }
@@ -98,7 +98,7 @@ impl Band {
 }
 
 /// What the steps up to an origin show, as they are or with their growth taken out.
-struct Seen<'a> {
+struct Observed<'a> {
     history: &'a History<'a>,
     values: Vec<f64>,
     all: Band,
@@ -106,7 +106,7 @@ struct Seen<'a> {
     bands: Vec<OnceCell<Band>>,
 }
 
-impl<'a> Seen<'a> {
+impl<'a> Observed<'a> {
     /// Each value is raised by `slope` for every step from it to `origin`.
     fn new(history: &'a History<'a>, origin: usize, slope: f64) -> Self {
         let values: Vec<f64> =
@@ -152,22 +152,22 @@ impl<'a> Seen<'a> {
 /// The steps after `origin`.
 pub(super) fn predict(history: &History, origin: usize) -> Prediction {
     let growth = Growth::of(&history.values[..=origin], history.calendar.day);
-    let (flat, grown) = (Seen::new(history, origin, 0.0), Seen::new(history, origin, growth.slope));
+    let (flat, grown) = (Observed::new(history, origin, 0.0), Observed::new(history, origin, growth.slope));
     let (count, day) = (origin + 1, history.calendar.day);
     let has_working_day = (0..count).any(|index| !history.calendar.is_weekend(index));
     let swing_left = DAILY_SWING * flat.all.low / flat.all.high.max(f64::MIN_POSITIVE);
     let max_unseen_margin = (swing_left - 1.0).clamp(UNSEEN_MARGINS.0, UNSEEN_MARGINS.1);
     // Within the first day, erratic demand may also wander as far as its steps would take it.
     let changes: Vec<f64> = grown.values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
-    let wandering = if (2..day).contains(&count) { WANDERING * stats::median(&changes) } else { 0.0 };
+    let random_walk = if (2..day).contains(&count) { RANDOM_WALK * stats::median(&changes) } else { 0.0 };
     let step = |lead: usize| {
         let (band, growing) = (flat.ahead(lead), grown.ahead(lead));
         let unseen_steps = (lead % day).min((day + 1).saturating_sub(count + lead % day));
         let unseen_hours = (unseen_steps as i64 * history.step.seconds()) as f64 / HOUR as f64;
         let is_first_working_day = !has_working_day && !history.calendar.is_weekend(origin + lead);
-        let least_margin = MARGIN * (lead.max(day) as f64 / count.max(day) as f64).sqrt();
+        let min_margin = MARGIN * (lead.max(day) as f64 / count.max(day) as f64).sqrt();
         let margins = [
-            least_margin,
+            min_margin,
             ONE_VALUE_MARGIN / count as f64,
             (UNSEEN_MARGIN_PER_HOUR * unseen_hours).min(max_unseen_margin),
             if is_first_working_day { WORKING_DAY_MARGIN } else { 0.0 },
@@ -175,12 +175,12 @@ pub(super) fn predict(history: &History, origin: usize) -> Prediction {
         let margin = 1.0 + margins.into_iter().fold(0.0, f64::max);
         // A few values understate their own range.
         let unsampled = (grown.all.high - grown.all.low) / count as f64;
-        let (likely, most) = growth.after(lead);
+        let (likely, highest) = growth.after(lead);
         let median = if growth.is_steady { (growing.middle + likely).max(0.0) } else { band.middle };
-        // Growth has a margin of its own in its steepest slope, so it takes half of this one, and none if in doubt.
-        let growth_margin = if growth.is_damped() { 1.0 } else { 1.0 + least_margin / 2.0 };
-        let upper = (band.high * margin).max(growing.high * growth_margin + most) + unsampled;
-        let upper = upper.max(band.middle + wandering * (lead.min(WANDERING_STEPS) as f64).sqrt());
+        // Growth has a margin of its own in its steepest slope, so it takes half of this one, and none if it is damped.
+        let growth_margin = if growth.is_damped() { 1.0 } else { 1.0 + min_margin / 2.0 };
+        let upper = (band.high * margin).max(growing.high * growth_margin + highest) + unsampled;
+        let upper = upper.max(band.middle + random_walk * (lead.min(RANDOM_WALK_STEPS) as f64).sqrt());
         Distribution::normal(band.low.min(median) / margin - unsampled, median, upper)
     };
     let method = if day >= MIN_DAY && count >= day { Method::Seasonal } else { Method::Last };

@@ -1,6 +1,6 @@
 //! How far above and below a forecast the truth may lie, learned from forward errors.
 //!
-//! Each side has a scale, mixed from cues such as recent volatility and the room left below recent highs. Errors
+//! Each side has a scale, mixed from features such as recent volatility and the room left below recent highs. Errors
 //! divided by that scale give the shape of the tail. So a quiet night gets a narrow band and a busy noon a wide one.
 
 use plimsoll_learn::robust::{PositiveQuantile, WeightedSum, select_quantile};
@@ -19,7 +19,7 @@ const WIDENING: f64 = 0.03;
 /// and by this over the number of errors that do not overlap in time.
 const WIDENING_FOR_FEW: f64 = 1.0;
 /// Where in `SCORES` the 80th and 95th percentiles are. Beyond the second, few errors have been seen.
-const SHOULDER: (usize, usize) = (2, 4);
+const TAIL_FIT: (usize, usize) = (2, 4);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -34,7 +34,7 @@ impl Side {
     }
 
     /// Amounts that grow when a miss on this side is likely to be large.
-    fn cues(self, case: &Case, forecast: f64) -> [f64; 10] {
+    fn features(self, case: &Case, forecast: f64) -> [f64; 10] {
         let recent = case.recent;
         let room = |(low, high): (f64, f64)| {
             self.distance(forecast, if self == Self::Above { high } else { low }).max(0.0)
@@ -42,10 +42,10 @@ impl Side {
         [
             1.0,
             forecast,
-            recent.movement[0],
-            recent.movement[1],
-            recent.surprise,
-            case.profile.movement,
+            recent.volatility[0],
+            recent.volatility[1],
+            recent.mean_deviation,
+            case.profile.volatility,
             room(recent.ranges[0]),
             room(recent.ranges[1]),
             room(case.profile.range),
@@ -58,7 +58,7 @@ impl Side {
 pub(super) struct Spread {
     side: Side,
     scale: WeightedSum,
-    least_scale: f64,
+    min_scale: f64,
     shape: Tail,
     largest_miss: f64,
 }
@@ -71,25 +71,26 @@ impl Spread {
         outcomes: &[Outcome],
         independent: f64,
     ) -> Result<Self, LearnError> {
-        let cues =
-            Matrix::from_rows(outcomes.iter().map(|outcome| side.cues(&outcome.example.case, outcome.value)));
+        let features = Matrix::from_rows(
+            outcomes.iter().map(|outcome| side.features(&outcome.example.case, outcome.value)),
+        );
         let misses =
             outcomes.iter().map(|outcome| side.distance(outcome.value, outcome.example.actual)).collect();
         let weights =
             outcomes.iter().map(|outcome| history.recency(outcome.example.case.recent.origin)).collect();
-        let data = Dataset { weights, ..Dataset::new(cues, misses)? };
+        let data = Dataset { weights, ..Dataset::new(features, misses)? };
         let scale = SCALE.fit(&data)?;
-        let scales: Vec<f64> = data.inputs.rows().map(|cues| scale.of(cues)).collect();
-        let least_scale = (MIN_SCALE * stats::mean(&scales)).max(f64::MIN_POSITIVE);
+        let scales: Vec<f64> = data.inputs.rows().map(|features| scale.of(features)).collect();
+        let min_scale = (MIN_SCALE * stats::mean(&scales)).max(f64::MIN_POSITIVE);
         let largest_miss = data.outputs.iter().fold(0.0, |largest, miss| miss.abs().max(largest));
-        let scaled = data.outputs.iter().zip(scales).map(|(miss, scale)| miss / (scale + least_scale));
+        let scaled = data.outputs.iter().zip(scales).map(|(miss, scale)| miss / (scale + min_scale));
         let widening = 1.0 + WIDENING + WIDENING_FOR_FEW / independent;
         let shape = shape(scaled.zip(data.weights).collect()).map(|distance| widening * distance);
-        Ok(Self { side, scale, least_scale, shape, largest_miss })
+        Ok(Self { side, scale, min_scale, shape, largest_miss })
     }
 
     pub(super) fn tail(&self, case: &Case, forecast: f64) -> Tail {
-        let scale = self.scale.of(&self.side.cues(case, forecast)) + self.least_scale;
+        let scale = self.scale.of(&self.side.features(case, forecast)) + self.min_scale;
         // A jump from near nothing is a huge multiple of the scale before it, and the scale after it is large too.
         // Their product means nothing, so no tail is wider than a normal one with this deviation.
         let widest = self.largest_miss.max(forecast);
@@ -100,7 +101,7 @@ impl Spread {
 /// Quantiles of (scaled miss, weight). Far ones are at least what a normal tail would give, as rare misses may not have happened yet.
 fn shape(mut misses: Vec<(f64, f64)>) -> Tail {
     let mut tail = SCORES.map(|score| select_quantile(&mut misses, stats::normal_chance(score)).max(0.0));
-    let (near, far) = SHOULDER;
+    let (near, far) = TAIL_FIT;
     let slope = (tail[far] - tail[near]) / (SCORES[far] - SCORES[near]);
     for index in far + 1..tail.len() {
         tail[index] = tail[index].max(tail[index - 1] + slope * (SCORES[index] - SCORES[index - 1]));

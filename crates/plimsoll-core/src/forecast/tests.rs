@@ -255,6 +255,17 @@ fn a_backtest_scores_exactly_the_forecasts_of_the_time() {
 }
 
 #[test]
+fn cancelled_work_gives_no_forecast() {
+    let (history, settings) = (noisy_days(200, 1), ahead(3600, Method::Auto));
+    settings.cancel.set();
+    assert_eq!(rolling(&history, &settings, &[150, 160], 1), vec![Err(ForecastError::Cancelled); 2]);
+    assert_eq!(
+        forecast_demand(&demand_of(vec![history]), &settings, 0.9, &[]),
+        Err(ForecastError::Cancelled)
+    );
+}
+
+#[test]
 fn the_thesis_protocol_finds_skill_in_pure_noise() {
     let mut rng = random::stream(1, 0);
     let noise = series(Step::MINUTE, (0..600).map(|_| 10.0 + rng.f64()));

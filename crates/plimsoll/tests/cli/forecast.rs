@@ -252,3 +252,24 @@ fn a_backtest_of_under_a_day_has_no_last_day_to_compare_with() {
     assert!(summary["vs_last_value"].is_number() && summary["vs_seasonal"].is_null(), "{summary}");
     assert!(!scratch.run(command).stdout.contains("last day"));
 }
+
+#[test]
+fn a_cancelled_backtest_stops_and_gives_no_scores() {
+    use plimsoll::tasks::{self, BacktestRequest, Cancel, Control, Error, ForecastMethod, Stage};
+
+    let scratch = Scratch::new();
+    scratch.write("load.csv", table("timestamp,value", 6000, |hour| office_hours(hour).to_string()));
+    // Run to its end, this would take hours.
+    let mut request = BacktestRequest::default();
+    request.source.paths = vec![scratch.path("load.csv")];
+    (request.methods, request.origins) = (vec![ForecastMethod::All], 1000);
+    let (cancel, mut control) = (Cancel::default(), Control::default());
+    control.cancel = cancel.clone();
+    let cancel_once_started = |stage| {
+        if stage == Stage::Testing {
+            cancel.set();
+        }
+    };
+    control.progress = Some(&cancel_once_started);
+    assert!(matches!(tasks::backtest(&request, &control), Err(Error::Cancelled)));
+}

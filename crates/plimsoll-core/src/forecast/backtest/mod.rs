@@ -7,7 +7,7 @@ use plimsoll_learn::stats;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use scores::Verdict;
+use scores::ScoredStep;
 pub use scores::{Scores, ThesisMetrics};
 pub use thesis::{ProtocolScores, ThesisBacktest, ThesisSeries, thesis_backtest, thesis_training_end};
 
@@ -15,7 +15,7 @@ use super::calendar::DAY;
 use super::caveat::Caveat;
 use super::history::usable;
 use super::many::{Skipped, common_horizon, gather_warnings, label, separate};
-use super::reconcile::{self, Family};
+use super::reconcile::{self, Hierarchy};
 use super::{Forecast, ForecastError, ForecastSettings, Method, rolling};
 use crate::Warning;
 use crate::series::{Demand, Series};
@@ -36,7 +36,7 @@ pub struct BacktestSettings {
     pub level: f64,
 }
 
-/// The answer of `plimsoll backtest`.
+/// The answer of a backtest.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Backtest {
@@ -110,8 +110,8 @@ pub struct LeadScores {
     pub scores: Scores,
 }
 
-/// Forecasts by origin, then by series. One that could not be made is `None`.
-type Replay = Vec<Vec<Option<Forecast>>>;
+/// Forecasts by origin, then by series.
+type Replay = Vec<Vec<Result<Forecast, ForecastError>>>;
 
 /// Tries each method from origins spread over the last fifth of each series, as `forecast_demand` would have run then.
 pub fn backtest(
@@ -120,16 +120,11 @@ pub fn backtest(
     settings: &BacktestSettings,
 ) -> Result<Backtest, ForecastError> {
     let (horizon, forecast) = common_horizon(demand, forecast, settings.origins)?;
-    let families = reconcile::families(&demand.series);
-    let origins = choose_origins(demand, &families, &forecast, settings.origins);
+    let hierarchies = reconcile::hierarchies(&demand.series);
+    let origins = choose_origins(demand, &hierarchies, &forecast, settings.origins);
     let run = |method| {
-        replay(
-            demand,
-            &origins,
-            &families,
-            &ForecastSettings { method, ..forecast.clone() },
-            settings.refit_every,
-        )
+        let forecast = ForecastSettings { method, ..forecast.clone() };
+        replay(demand, &origins, &hierarchies, &forecast, settings.refit_every)
     };
     let naive = NAIVE.map(run);
 
@@ -144,6 +139,7 @@ pub fn backtest(
         let known = NAIVE.iter().position(|&naive| naive == method);
         let made = if known.is_none() { run(method) } else { Vec::new() };
         let made = known.map_or(&made, |which| &naive[which]);
+        forecast.check_cancel()?;
         for (index, series) in demand.series.iter().enumerate() {
             let found = score(series, index, method, [made, &naive[0], &naive[1]], settings.level);
             if known.is_none() {
@@ -164,15 +160,13 @@ pub fn backtest(
         }
     });
     let (series, skipped) = separate(demand, results.collect())?;
+    let summary =
+        |(index, &method): (usize, &Method)| summarise(method, series.iter().map(|one| &one.methods[index]));
     Ok(Backtest {
         horizon,
         level: settings.level,
         refit_every: settings.refit_every,
-        methods: methods
-            .iter()
-            .enumerate()
-            .map(|(index, &method)| summarise(method, series.iter().map(|one| &one.methods[index])))
-            .collect(),
+        methods: methods.iter().enumerate().map(summary).collect(),
         warnings: gather_warnings(demand, warnings.into_iter(), &skipped),
         series,
         skipped,
@@ -193,13 +187,13 @@ fn steps_before_testing(length: usize, leads: usize) -> usize {
 /// Each series' origins, as steps seen. A part shares its total's moments, and has seen nothing at those before it began.
 fn choose_origins(
     demand: &Demand,
-    families: &[Family],
+    hierarchies: &[Hierarchy],
     settings: &ForecastSettings,
     count: usize,
 ) -> Vec<Result<Vec<usize>, ForecastError>> {
     let mut lengths: Vec<usize> = demand.series.iter().map(|series| series.values.len()).collect();
-    for family in families {
-        family.parts.iter().for_each(|&part| lengths[part] = lengths[family.total]);
+    for hierarchy in hierarchies {
+        hierarchy.parts.iter().for_each(|&part| lengths[part] = lengths[hierarchy.total]);
     }
     let choose = |(series, length): (&Series, usize)| {
         let leads = settings.leads(series, series.values.len())?;
@@ -218,7 +212,7 @@ fn choose_origins(
 fn replay(
     demand: &Demand,
     origins: &[Result<Vec<usize>, ForecastError>],
-    families: &[Family],
+    hierarchies: &[Hierarchy],
     settings: &ForecastSettings,
     refit_every: usize,
 ) -> Replay {
@@ -227,9 +221,9 @@ fn replay(
     };
     let mut by_series: Vec<_> = demand.series.par_iter().zip(origins).map(of_series).collect();
     let at_next_origin = |_| {
-        let mut forecasts: Vec<Option<Forecast>> =
-            by_series.iter_mut().map(|forecasts| forecasts.next()?.ok()).collect();
-        reconcile::add_up(families, &mut forecasts, settings.method);
+        let mut forecasts: Vec<_> =
+            by_series.iter_mut().map(|made| made.next().unwrap_or(Err(ForecastError::NoValues))).collect();
+        reconcile::add_up(hierarchies, &mut forecasts, settings.method);
         forecasts
     };
     (0..origins.iter().flatten().map(Vec::len).max().unwrap_or(0)).map(at_next_origin).collect()
@@ -244,30 +238,29 @@ fn score(
     level: f64,
 ) -> Option<MethodScores> {
     let began = series.time(series.values.iter().position(|&value| usable(value).is_some())?);
-    let mut verdicts = Vec::new();
+    let mut steps = Vec::new();
     for origin in 0..replays[0].len() {
-        let [Some(forecast), Some(last), Some(seasonal)] = replays.map(|replay| &replay[origin][index])
-        else {
+        let [Ok(forecast), Ok(last), Ok(seasonal)] = replays.map(|replay| &replay[origin][index]) else {
             continue;
         };
         let actuals = &series.values[series.step.count_in(forecast.start - series.start)..];
         let naive = [Some(last), (forecast.start - began >= DAY).then_some(seasonal)];
-        let judge = |(lead, &actual)| Some(Verdict::new(forecast, naive, lead, usable(actual)?, level));
-        verdicts.extend((1..=forecast.len()).zip(actuals).filter_map(judge));
+        let judge = |(lead, &actual)| Some(ScoredStep::new(forecast, naive, lead, usable(actual)?, level));
+        steps.extend((1..=forecast.len()).zip(actuals).filter_map(judge));
     }
-    verdicts.sort_by_key(|verdict| verdict.lead);
-    let at_lead = |verdicts: &[Verdict]| LeadScores {
-        lead: verdicts[0].lead as i64 * series.step.seconds(),
-        scores: Scores::of(verdicts),
+    steps.sort_by_key(|step| step.lead);
+    let at_lead = |steps: &[ScoredStep]| LeadScores {
+        lead: steps[0].lead as i64 * series.step.seconds(),
+        scores: Scores::of(steps),
     };
-    let leads = verdicts.chunk_by(|a, b| a.lead == b.lead).map(at_lead).collect();
-    (!verdicts.is_empty()).then(|| MethodScores { method, scores: Scores::of(&verdicts), leads })
+    let leads = steps.chunk_by(|a, b| a.lead == b.lead).map(at_lead).collect();
+    (!steps.is_empty()).then(|| MethodScores { method, scores: Scores::of(&steps), leads })
 }
 
 /// The caveats of the earliest forecast, which had least to go on. Whether it beats the naive ones is for the scores to say.
 fn caveats(index: usize, replay: &Replay, found: Option<&MethodScores>) -> impl Iterator<Item = Warning> {
-    let no_better = Warning::from(Caveat::NoBetter(""));
-    let earliest = replay.iter().find_map(|forecasts| forecasts[index].as_ref());
+    let no_better = Warning::from(Caveat::NoBetterThanNaive(Method::Last));
+    let earliest = replay.iter().find_map(|forecasts| forecasts[index].as_ref().ok());
     let own = earliest
         .into_iter()
         .flat_map(|forecast| forecast.warnings.clone())

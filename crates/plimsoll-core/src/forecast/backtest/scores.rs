@@ -51,7 +51,7 @@ impl ThesisMetrics {
 
 /// One step of one past forecast.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Verdict {
+pub(super) struct ScoredStep {
     pub(super) lead: usize,
     value: f64,
     actual: f64,
@@ -61,7 +61,7 @@ pub(super) struct Verdict {
     is_covered: bool,
 }
 
-impl Verdict {
+impl ScoredStep {
     pub(super) fn new(
         forecast: &Forecast,
         naive: [Option<&Forecast>; 2],
@@ -107,27 +107,26 @@ pub struct Scores {
 }
 
 impl Scores {
-    /// From at least one verdict.
-    pub(super) fn of(verdicts: &[Verdict]) -> Self {
-        let mean = |figure: &dyn Fn(&Verdict) -> f64| {
-            verdicts.iter().map(figure).sum::<f64>() / verdicts.len() as f64
-        };
-        let mae = mean(&|verdict| (verdict.value - verdict.actual).abs());
+    /// From at least one step.
+    pub(super) fn of(steps: &[ScoredStep]) -> Self {
+        let mean =
+            |figure: &dyn Fn(&ScoredStep) -> f64| steps.iter().map(figure).sum::<f64>() / steps.len() as f64;
+        let mae = mean(&|step| (step.value - step.actual).abs());
         let [vs_last_value, vs_seasonal] = [0, 1].map(|which| {
-            let errors = verdicts.iter().map(|verdict| Some((verdict.naive[which]? - verdict.actual).abs()));
-            let naive = errors.sum::<Option<f64>>()? / verdicts.len() as f64;
+            let errors = steps.iter().map(|step| Some((step.naive[which]? - step.actual).abs()));
+            let naive = errors.sum::<Option<f64>>()? / steps.len() as f64;
             (naive > 0.0).then(|| mae / naive)
         });
         Self {
-            count: verdicts.len(),
+            count: steps.len(),
             mae,
             vs_last_value,
             vs_seasonal,
             thesis: ThesisMetrics::of(
-                &verdicts.iter().map(|verdict| (verdict.value, verdict.actual)).collect::<Vec<_>>(),
+                &steps.iter().map(|step| (step.value, step.actual)).collect::<Vec<_>>(),
             ),
-            pinball: mean(&|verdict| verdict.pinball),
-            coverage: mean(&|verdict| f64::from(verdict.is_covered)),
+            pinball: mean(&|step| step.pinball),
+            coverage: mean(&|step| f64::from(step.is_covered)),
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::series::{Demand, Series};
 /// The first part of each series, which the model is fitted to.
 const TRAINING_SHARE: f64 = 0.4;
 
-/// The answer of `plimsoll backtest --protocol thesis`.
+/// The answer of a backtest by the thesis's protocol.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ThesisBacktest {
@@ -92,21 +92,23 @@ pub fn thesis_backtest(
     settings: &ForecastSettings,
 ) -> Result<ThesisBacktest, ForecastError> {
     let (horizon, settings) = common_horizon(demand, settings, 1)?;
-    let families = reconcile::families(&demand.series);
+    let hierarchies = reconcile::hierarchies(&demand.series);
     let both = |(index, series): (usize, &Series)| {
-        let family = families.iter().find(|family| family.parts.contains(&index));
+        let hierarchy = hierarchies.iter().find(|hierarchy| hierarchy.parts.contains(&index));
         // A part held nothing before it began, and must cover its total's span to be summed.
-        let lacking = family
-            .map_or(0, |family| demand.series[family.total].values.len().saturating_sub(series.values.len()));
+        let lacking = hierarchy.map_or(0, |hierarchy| {
+            demand.series[hierarchy.total].values.len().saturating_sub(series.values.len())
+        });
         both_protocols(series, lacking, &settings)
     };
     let mut runs: Vec<Result<[Run; 2], ForecastError>> =
         demand.series.par_iter().enumerate().map(both).collect();
     let mut summed = vec![0; runs.len()];
-    for family in &families {
-        let parts: Result<Vec<[Run; 2]>, _> = family.parts.iter().map(|&part| runs[part].clone()).collect();
-        let (Ok(parts), Ok(total)) = (parts, &mut runs[family.total]) else { continue };
-        summed[family.total] = parts.len();
+    for hierarchy in &hierarchies {
+        let parts: Result<Vec<[Run; 2]>, _> =
+            hierarchy.parts.iter().map(|&part| runs[part].clone()).collect();
+        let (Ok(parts), Ok(total)) = (parts, &mut runs[hierarchy.total]) else { continue };
+        summed[hierarchy.total] = parts.len();
         for (protocol, run) in total.iter_mut().enumerate() {
             let sum =
                 |origin: usize| parts.iter().filter_map(|part| part[protocol].predictions.get(origin)).sum();
@@ -135,6 +137,7 @@ fn both_protocols(
     lacking: usize,
     settings: &ForecastSettings,
 ) -> Result<[Run; 2], ForecastError> {
+    settings.check_cancel()?;
     let lead = settings.leads(series, series.values.len())?;
     let observed: Vec<Option<f64>> =
         std::iter::repeat_n(Some(0.0), lacking).chain(series.values.iter().copied().map(usable)).collect();
@@ -161,18 +164,12 @@ fn both_protocols(
         // Smoothing undershoots beside a burst, and demand is never negative.
         let truth =
             |index: usize| if sees_the_future { windows.smooth[index].max(0.0) } else { values[index] };
+        let predictions = best.fit(&data)?.predict(&windows.inputs(&tested));
+        let actual = |&origin: &usize| observed[origin + lead].map(|_| truth(origin + lead));
         Ok(Run {
-            predictions: best
-                .fit(&data)?
-                .predict(&windows.inputs(&tested))
-                .iter()
-                .map(|value| value.max(0.0))
-                .collect(),
+            predictions: predictions.iter().map(|value| value.max(0.0)).collect(),
             last_values: tested.iter().map(|&origin| truth(origin)).collect(),
-            actuals: tested
-                .iter()
-                .map(|&origin| observed[origin + lead].map(|_| truth(origin + lead)))
-                .collect(),
+            actuals: tested.iter().map(actual).collect(),
             settings: Some(best.to_string()),
         })
     };

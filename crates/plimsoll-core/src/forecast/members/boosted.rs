@@ -3,7 +3,7 @@
 use plimsoll_learn::boosting::{Boosting, BoostingModel, Loss};
 use plimsoll_learn::{Dataset, LearnError, Learner, Matrix, Predictor, random};
 
-use super::{Member, Training};
+use super::{Fitted, Member, Training};
 use crate::forecast::calendar::HOUR;
 use crate::forecast::case::Case;
 use crate::forecast::history::History;
@@ -22,18 +22,17 @@ const BOOSTING: Boosting = Boosting {
     seed: 0,
 };
 
-pub(super) struct Boosted(BoostingModel);
+struct Boosted(BoostingModel);
 
-impl Boosted {
-    pub(super) fn fit(training: &Training) -> Result<Self, LearnError> {
-        let mut examples = training.examples.clone();
-        random::stream(training.seed, training.cut as u64).shuffle(&mut examples);
-        examples.truncate(MAX_ROWS);
-        let inputs = inputs(training.history, examples.iter().map(|example| &example.case));
-        let corrections =
-            examples.iter().map(|example| example.actual - start(training.history, &example.case)).collect();
-        Ok(Self(Boosting { seed: training.seed, ..BOOSTING }.fit(&Dataset::new(inputs, corrections)?)?))
-    }
+pub(super) fn fit(training: &Training) -> Fitted {
+    let mut examples = training.examples.clone();
+    random::stream(training.seed, training.cut as u64).shuffle(&mut examples);
+    examples.truncate(MAX_ROWS);
+    let inputs = inputs(training.history, examples.iter().map(|example| &example.case));
+    let corrections =
+        examples.iter().map(|example| example.actual - start(training.history, &example.case)).collect();
+    let boosting = Boosting { seed: training.seed, ..BOOSTING };
+    Ok(Box::new(Boosted(boosting.fit(&Dataset::new(inputs, corrections)?)?)))
 }
 
 /// What the trees correct. Within the hour the last value is the better start, and after it the profile's forecast.
@@ -47,7 +46,7 @@ fn inputs<'a>(history: &History, cases: impl Iterator<Item = &'a Case<'a>>) -> M
     Matrix::from_rows(cases.map(|case| {
         let mut row = [&case.inputs[..], &case.context(history)].concat();
         let shift = case.recent.last - start(history, case);
-        row[..case.guesses].iter_mut().for_each(|guess| *guess += shift);
+        row[..case.baselines].iter_mut().for_each(|guess| *guess += shift);
         row
     }))
 }
@@ -55,10 +54,7 @@ fn inputs<'a>(history: &History, cases: impl Iterator<Item = &'a Case<'a>>) -> M
 impl Member for Boosted {
     fn predict(&self, history: &History, cases: &[&Case]) -> Result<Vec<f64>, LearnError> {
         let corrections = self.0.predict(&inputs(history, cases.iter().copied()));
-        Ok(cases
-            .iter()
-            .zip(corrections)
-            .map(|(case, correction)| start(history, case) + correction)
-            .collect())
+        let corrected = |(case, correction): (&&Case, f64)| start(history, case) + correction;
+        Ok(cases.iter().zip(corrections).map(corrected).collect())
     }
 }

@@ -1,4 +1,6 @@
-//! The methods that an ensemble is made of.
+//! The forecasting methods, and their register.
+//!
+//! To add one, implement [`Member`] in a new module, and give it a line in `register!` below.
 
 mod boosted;
 mod classical;
@@ -7,7 +9,7 @@ pub(super) mod sliding;
 
 use plimsoll_learn::LearnError;
 
-use super::Method;
+use self::Place::{Alone, InAll, InAuto};
 use super::case::Case;
 use super::history::History;
 use super::knots::Knots;
@@ -34,13 +36,17 @@ pub(super) struct Training<'a> {
 pub(super) trait Member: Send + Sync {
     /// A value for each case. Cases with the same origin stand together.
     fn predict(&self, history: &History, cases: &[&Case]) -> Result<Vec<f64>, LearnError>;
+
+    /// Whether it is fitted afresh at every origin, so that only a few origins can be afforded.
+    fn refits_always(&self) -> bool {
+        false
+    }
 }
 
-/// A method with nothing to fit.
-pub(super) struct Rule(fn(&Case) -> f64);
+pub(super) type Fitted = Result<Box<dyn Member>, LearnError>;
 
-/// What stands in for a member that fails.
-pub(super) const PROFILE: Rule = Rule(|case| case.expected);
+/// A method with nothing to fit.
+struct Rule(fn(&Case) -> f64);
 
 impl Member for Rule {
     fn predict(&self, _: &History, cases: &[&Case]) -> Result<Vec<f64>, LearnError> {
@@ -48,44 +54,75 @@ impl Member for Rule {
     }
 }
 
-/// The members of `method`, each with its weight before any error is seen.
-///
-/// The two learners are the best on most series. The rules are there for the series on which they are not.
-pub(super) fn members_of(method: Method) -> Vec<(Method, f64)> {
-    let quick = [
-        (Method::Boosting, 1.0),
-        (Method::Robust, 1.0),
-        (Method::Profile, 0.2),
-        (Method::Median, 0.1),
-        (Method::Last, 0.1),
-        (Method::Seasonal, 0.05),
-    ];
-    let others = [(Method::SvrTrend, 0.3), (Method::Mstl, 0.3), (Method::Theta, 0.3)];
-    match method {
-        Method::Auto => quick.to_vec(),
-        Method::All => [&quick[..], &others].concat(),
-        single => vec![(single, 1.0)],
+fn rule(value: fn(&Case) -> f64) -> impl Fn(&Training) -> Fitted {
+    move |_| Ok(Box::new(Rule(value)))
+}
+
+/// The ensembles that a method is in, and its weight there before any error is seen.
+#[derive(Clone, Copy)]
+enum Place {
+    /// In `auto`, and so in `all` too.
+    InAuto(f64),
+    InAll(f64),
+    Alone,
+}
+
+pub(super) struct Entry {
+    pub(super) method: Method,
+    pub(super) fit: fn(&Training) -> Fitted,
+    place: Place,
+}
+
+/// Makes [`Method`] and its entries from lines of `Name: fit, place, "help";`.
+macro_rules! register {
+    ($($name:ident: $fit:expr, $place:expr, $help:tt;)+) => {
+        /// A way to forecast.
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+        #[derive(strum::Display, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
+        #[non_exhaustive]
+        pub enum Method {
+            /// The members that earn their time, weighted by their forward errors.
+            #[default]
+            Auto,
+            /// Every member, weighted in the same way.
+            All,
+            $(#[doc = $help] $name,)+
+        }
+
+        static REGISTER: &[Entry] =
+            &[$(Entry { method: Method::$name, fit: |training| $fit(training), place: $place }),+];
+    };
+}
+
+// The two learners are the best on most series. The rules are there for the series on which they are not.
+register! {
+    Boosting: boosted::fit, InAuto(1.0), "Gradient-boosted trees with absolute loss.";
+    Robust: regression::fit, InAuto(1.0), "Median regression per lead.";
+    Profile: rule(|case| case.expected), InAuto(0.2),
+        "The usual value at that time, plus a fading share of today's departure from it.";
+    Median: rule(|case| case.recent.day_median), InAuto(0.1), "The median of the last day.";
+    Last: rule(|case| case.recent.last), InAuto(0.1), "The last value.";
+    Seasonal: rule(|case| case.seasonal()), InAuto(0.05), "The same time on the latest day seen.";
+    Svr: sliding::plain, Alone, "Kar's (2016) radial SVR on a smoothed window.";
+    SvrTrend: sliding::with_trend, InAll(0.3), "A linear model of that window, with SVR on what is left.";
+    Mstl: classical::mstl, InAll(0.3), "Daily and weekly decomposition, with exponential smoothing of the rest.";
+    Ets: classical::ets, Alone, "Exponential smoothing with no cycle.";
+    Theta: classical::theta, InAll(0.3), "The Theta method, around a daily cycle.";
+}
+
+impl Method {
+    /// Whether it is one of the ensembles. Any other method is asked for by name, and is left as it is.
+    pub(super) fn is_ensemble(self) -> bool {
+        matches!(self, Self::Auto | Self::All)
     }
-}
 
-/// Whether a member is fitted afresh at every origin, so that only a few origins can be afforded.
-pub(super) fn refits_always(member: Method) -> bool {
-    matches!(member, Method::Mstl | Method::Ets)
-}
-
-pub(super) fn fit(member: Method, training: &Training) -> Result<Box<dyn Member>, LearnError> {
-    Ok(match member {
-        Method::Robust => Box::new(regression::PerLead::fit(training)?),
-        Method::Boosting => Box::new(boosted::Boosted::fit(training)?),
-        Method::Svr => Box::new(sliding::Sliding::fit(training, sliding::Trend::Ignored)?),
-        Method::SvrTrend => Box::new(sliding::Sliding::fit(training, sliding::Trend::Linear)?),
-        Method::Mstl => Box::new(classical::Smoothing { with_cycles: true }),
-        Method::Ets => Box::new(classical::Smoothing { with_cycles: false }),
-        Method::Theta => Box::new(classical::SeasonalTheta::fit(training)),
-        Method::Median => Box::new(Rule(|case| case.recent.day_median)),
-        Method::Seasonal => Box::new(Rule(|case| case.seasonal())),
-        Method::Last => Box::new(Rule(|case| case.recent.last)),
-        // The two ensembles are never members.
-        Method::Profile | Method::Auto | Method::All => Box::new(PROFILE),
-    })
+    /// An ensemble's members, or else the method itself, each with its prior weight.
+    pub(super) fn members(self) -> impl Iterator<Item = (&'static Entry, f64)> {
+        REGISTER.iter().filter_map(move |entry| match (self, entry.place) {
+            (Self::Auto | Self::All, InAuto(prior)) | (Self::All, InAll(prior)) => Some((entry, prior)),
+            _ => (entry.method == self).then_some((entry, 1.0)),
+        })
+    }
 }

@@ -3,7 +3,7 @@
 use plimsoll_learn::robust::{MedianRegression, WeightedSum};
 use plimsoll_learn::{Dataset, LearnError, Learner, Matrix, stats};
 
-use super::{Example, Member, Training};
+use super::{Example, Fitted, Member, Training};
 use crate::forecast::case::Case;
 use crate::forecast::history::History;
 use crate::forecast::knots::Knots;
@@ -14,27 +14,25 @@ const MIN_ROWS: usize = 8;
 /// Rows age a third as fast as forward errors do, because coefficients need more of them.
 const AGEING: f64 = 1.0 / 3.0;
 /// A calm row is magnified by at most the inverse of this.
-const CALM: f64 = 0.3;
+const MIN_ROW_SIZE: f64 = 0.3;
 
-pub(super) struct PerLead {
+struct PerLead {
     knots: Knots,
     fitted: Vec<WeightedSum>,
 }
 
-impl PerLead {
-    pub(super) fn fit(training: &Training) -> Result<Self, LearnError> {
-        let mut fitted = Vec::new();
-        for knot in 0..training.knots.len() {
-            let examples: Vec<&Example> =
-                training.examples.iter().copied().filter(|example| example.knot == knot).collect();
-            match examples.len() {
-                MIN_ROWS.. => fitted.push(REGRESSION.fit(&dataset(training.history, &examples)?)?),
-                found if knot == 0 => return Err(LearnError::TooFewRows { needed: MIN_ROWS, found }),
-                _ => break,
-            }
+pub(super) fn fit(training: &Training) -> Fitted {
+    let mut fitted = Vec::new();
+    for knot in 0..training.knots.len() {
+        let examples: Vec<&Example> =
+            training.examples.iter().copied().filter(|example| example.knot == knot).collect();
+        match examples.len() {
+            MIN_ROWS.. => fitted.push(REGRESSION.fit(&dataset(training.history, &examples)?)?),
+            found if knot == 0 => return Err(LearnError::TooFewRows { needed: MIN_ROWS, found }),
+            _ => break,
         }
-        Ok(Self { knots: training.knots.clone(), fitted })
     }
+    Ok(Box::new(PerLead { knots: training.knots.clone(), fitted }))
 }
 
 /// Each row is divided by the size of its inputs, so that one wild episode does not set the coefficients.
@@ -45,7 +43,7 @@ fn dataset(history: &History, examples: &[&Example]) -> Result<Dataset, LearnErr
     let mut inputs = Matrix::from_rows(examples.iter().map(|example| &example.case.inputs));
     let mut changes = Vec::with_capacity(examples.len());
     for (row, (example, size)) in examples.iter().zip(sizes).enumerate() {
-        let factor = (size / usual_size + CALM).recip();
+        let factor = (size / usual_size + MIN_ROW_SIZE).recip();
         inputs.row_mut(row).iter_mut().for_each(|input| *input *= factor);
         changes.push(factor * (example.actual - example.case.recent.last));
     }
@@ -61,11 +59,8 @@ fn dataset(history: &History, examples: &[&Example]) -> Result<Dataset, LearnErr
 impl Member for PerLead {
     fn predict(&self, _: &History, cases: &[&Case]) -> Result<Vec<f64>, LearnError> {
         let change = |case: &Case| -> f64 {
-            self.knots
-                .around(&self.fitted, case.lead)
-                .iter()
-                .map(|(sum, share)| share * sum.of(&case.inputs))
-                .sum()
+            let around = self.knots.around(&self.fitted, case.lead);
+            around.iter().map(|(sum, share)| share * sum.of(&case.inputs)).sum()
         };
         Ok(cases.iter().map(|case| case.recent.last + change(case)).collect())
     }

@@ -10,7 +10,7 @@ use plimsoll_learn::validation::Fold;
 use plimsoll_learn::{Dataset, LearnError, Learner, Matrix, Predictor};
 use rayon::prelude::*;
 
-use super::{Member, Training};
+use super::{Fitted, Member, Training};
 use crate::forecast::case::Case;
 use crate::forecast::history::History;
 
@@ -107,13 +107,21 @@ struct LeadModel {
 }
 
 /// A model per lead, on a trailing filter. They share the settings that win at the middle lead.
-pub(super) struct Sliding {
+struct Sliding {
     windows: Windows,
     models: Vec<LeadModel>,
 }
 
+pub(super) fn plain(training: &Training) -> Fitted {
+    Sliding::fit(training, Trend::Ignored)
+}
+
+pub(super) fn with_trend(training: &Training) -> Fitted {
+    Sliding::fit(training, Trend::Linear)
+}
+
 impl Sliding {
-    pub(super) fn fit(training: &Training, trend: Trend) -> Result<Self, LearnError> {
+    fn fit(training: &Training, trend: Trend) -> Fitted {
         let history = training.history;
         let windows = Windows { smooth: filter()?.trailing(&history.values), trend };
         let observed = &history.observed[..training.cut];
@@ -130,13 +138,9 @@ impl Sliding {
             let (data, line) = windows.dataset(&training_origins(observed, lead)?, lead)?;
             Ok(LeadModel { lead, line, svr: best.fit(&data)? })
         };
-        let models = leads
-            .par_iter()
-            .map(fit)
-            .collect::<Vec<Result<_, LearnError>>>()
-            .into_iter()
-            .collect::<Result<_, _>>()?;
-        Ok(Self { windows, models })
+        // Collected whole, so that the error given is the first lead's at any thread count.
+        let models: Vec<Result<_, LearnError>> = leads.par_iter().map(fit).collect();
+        Ok(Box::new(Self { windows, models: models.into_iter().collect::<Result<_, _>>()? }))
     }
 
     fn predict_one(&self, case: &Case) -> f64 {
