@@ -44,9 +44,9 @@ fn tabulate(forecast: &Forecast, settings: &PlanSettings) -> QuantileForecast {
 pub(super) fn ahead(load: &Load, settings: &PlanSettings) -> Result<LoadForecast, ForecastError> {
     let (leads, forecasting) = reach(load, settings.horizon, settings);
     let seen = || load.series.values.iter().flatten().copied();
-    let future = |forecast: QuantileForecast, past_error, warnings: Vec<Warning>| {
+    let future = |forecast: QuantileForecast, past_error, warnings| {
         Ok(LoadForecast {
-            need: Requirement::of(load, load.series.end(), &forecast, &warnings, settings),
+            need: Requirement::of(load, load.series.end(), &forecast, settings),
             forecast,
             past_error,
             warnings,
@@ -94,13 +94,11 @@ pub(super) fn in_the_past(
         let unforecast = QuantileForecast::new(leads, &[], |_, _| 0.0);
         return Ok(origins
             .iter()
-            .map(|&origin| Requirement::of(load, origin, &unforecast, &[], settings))
+            .map(|&origin| Requirement::of(load, origin, &unforecast, settings))
             .collect());
     }
     let seen: Vec<usize> = origins.iter().map(|&origin| load.seen_by(origin).len()).collect();
     let forecasts = forecast::rolling(&load.series, &forecasting, &seen, origins.len().div_ceil(MAX_REFITS));
-    let need = |forecast: Forecast, now| {
-        Requirement::of(load, now, &tabulate(&forecast, settings), &forecast.warnings, settings)
-    };
+    let need = |forecast: Forecast, now| Requirement::of(load, now, &tabulate(&forecast, settings), settings);
     forecasts.into_iter().zip(origins).map(|(forecast, &origin)| Ok(need(forecast?, origin))).collect()
 }

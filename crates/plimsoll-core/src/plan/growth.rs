@@ -50,7 +50,7 @@ pub(super) struct Growth {
     /// Its likeliest amount per step.
     pub(super) slope: f64,
     /// The most that it plausibly is.
-    upper_slope: f64,
+    pub(super) upper_slope: f64,
     /// The steps for which it has been seen.
     pub(super) steps: usize,
 }
@@ -90,8 +90,8 @@ impl Growth {
         self.slope * age.min(self.steps) as f64
     }
 
-    /// What it may add in the next `steps`.
-    pub(super) fn within(&self, steps: usize) -> f64 {
-        self.upper_slope * (steps as f64).min(MAX_EXTRAPOLATION * self.steps as f64)
+    /// For how many of the next `steps` it is taken to go on.
+    pub(super) fn followed(&self, steps: usize) -> f64 {
+        (steps as f64).min(MAX_EXTRAPOLATION * self.steps as f64)
     }
 }

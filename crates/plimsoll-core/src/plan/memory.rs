@@ -76,7 +76,7 @@ impl MemoryPeak {
 
     /// The peak that has been seen, with the growth until `lead` steps ahead.
     pub fn expected(&self, lead: usize) -> f64 {
-        self.peak + self.growth.map_or(0.0, |growth| growth.within(lead))
+        self.peak + self.growth.map_or(0.0, |growth| growth.upper_slope * growth.followed(lead))
     }
 
     /// The growth per step, and the steps for which it has been seen.

@@ -9,55 +9,83 @@ use super::growth::Growth;
 use crate::units::Step;
 
 const DAY: i64 = Step::DAY.seconds();
-/// A step's weight halves in this many seconds, or in a third of the horizon if that is longer.
-const HALF_LIFE: i64 = 3 * DAY;
+/// With fewer seconds of history, the past has shown too few days.
+const MIN_HISTORY: i64 = 3 * DAY;
+/// A step's weight halves in this many seconds, or in a quarter of the horizon if that is longer.
+const HALF_LIFE: i64 = 2 * DAY;
 /// A quantile of the past is passed about a quarter more often in the future, since use drifts.
 const RISK_SHARE: f64 = 0.8;
-/// A request is never under the usual use of this many last seconds, which may be a new level.
+/// Growth must have lasted this many seconds, or the whole history. A few rising days are mostly the weekly cycle.
+const MIN_GROWTH: i64 = 6 * DAY;
+/// The present level is the median of this many last seconds.
 const RECENT: i64 = 3 * 3600;
+/// It is a new level if it is this many times the highest at those hours on the days of the last two weeks,
+const NEW_LEVEL: f64 = 1.25;
+/// as long as those stayed under this many times their median,
+const MAX_IRREGULARITY: f64 = 2.0;
+/// and the busy hours under this many times that. Beyond, the workload is one of bursts and this is another.
+const MAX_CYCLE: f64 = 8.0;
 
-/// Past use at today's level of any growth, with recent steps counting most.
-pub(super) struct PastUse {
-    /// Ascending values, each with the weight at or below it.
-    cumulative: Vec<(f64, f64)>,
+/// Ascending values, each with the weight at or below it. Recent ones weigh most.
+struct Decayed(Vec<(f64, f64)>);
+
+impl Decayed {
+    /// Weights go by observed steps, so that a stop does not leave only the use just before it.
+    fn new(values: &[Option<f64>], half_life: f64) -> Self {
+        let weighted = |(age, value): (usize, &f64)| (*value, (-(age as f64) / half_life).exp2());
+        let mut pairs: Vec<(f64, f64)> = values.iter().rev().flatten().enumerate().map(weighted).collect();
+        pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        (1..pairs.len()).for_each(|index| pairs[index].1 += pairs[index - 1].1);
+        Self(pairs)
+    }
+
+    fn quantile(&self, share: f64) -> f64 {
+        let Some(&(highest, total)) = self.0.last() else { return 0.0 };
+        self.0.get(self.0.partition_point(|pair| pair.1 < share * total)).map_or(highest, |pair| pair.0)
+    }
+}
+
+/// Past use at today's level, with recent steps counting most.
+pub(crate) struct PastUse {
+    all: Decayed,
+    /// After a rise to a new level: the use before the last day, and the factor on it.
+    risen: Option<(Decayed, f64)>,
     recent: f64,
     growth: Option<Growth>,
 }
 
 impl PastUse {
-    /// `None` unless the horizon holds a whole daily cycle, and the history a half-life.
-    pub(super) fn of(values: &[Option<f64>], step: Step, horizon: i64) -> Option<Self> {
-        if horizon < DAY || values.iter().flatten().count() < step.count_in(HALF_LIFE) {
+    /// `None` with too little history.
+    pub(crate) fn of(values: &[Option<f64>], step: Step, horizon: i64) -> Option<Self> {
+        if values.iter().flatten().count() < step.count_in(MIN_HISTORY) {
             return None;
         }
-        let half_life = HALF_LIFE.max(horizon / 3) as f64 / step.seconds() as f64;
-        let growth = Growth::of(values, step, HALF_LIFE);
-        let grown = |(age, value): (usize, &Option<f64>)| {
+        let half_life = HALF_LIFE.max(horizon / 4) as f64 / step.seconds() as f64;
+        let growth = Growth::of(values, step, MIN_GROWTH.min(values.len() as i64 * step.seconds()));
+        let grown = |(value, age): (&Option<f64>, usize)| {
             Some((*value)? + growth.map_or(0.0, |growth| growth.since(age)))
         };
-        // Weights go by observed steps, so that a stop does not leave only the use just before it.
-        let latest_first = || values.iter().rev().enumerate().filter_map(grown);
-        let mut cumulative: Vec<(f64, f64)> = latest_first()
-            .enumerate()
-            .map(|(age, value)| (value, (-(age as f64) / half_life).exp2()))
-            .collect();
-        cumulative.sort_by(|a, b| a.0.total_cmp(&b.0));
-        (1..cumulative.len()).for_each(|index| cumulative[index].1 += cumulative[index - 1].1);
-        let recent = stats::median(&latest_first().take(step.count_in(RECENT).max(3)).collect::<Vec<_>>());
-        Some(Self { cumulative, recent, growth })
-    }
+        let today: Vec<Option<f64>> = values.iter().zip((0..values.len()).rev()).map(grown).collect();
 
-    /// Whether the last hours' use is above the usual.
-    pub(super) fn is_high_now(&self) -> bool {
-        self.recent > self.quantile(0, 0.5)
+        let (day, window) = (step.count_in(DAY), step.count_in(RECENT).max(3));
+        let level = |days_ago: usize| {
+            let end = today.len().checked_sub(days_ago * day)?;
+            let seen: Vec<f64> = today[end.saturating_sub(window)..end].iter().flatten().copied().collect();
+            (!seen.is_empty()).then(|| stats::median(&seen))
+        };
+        let (recent, earlier) = (level(0).unwrap_or(0.0), (1..14).filter_map(level).collect::<Vec<_>>());
+        let (usual, highest) = (stats::median(&earlier), stats::range(&earlier).1);
+        let risen = (recent > NEW_LEVEL * highest && highest < MAX_IRREGULARITY * usual)
+            .then(|| (Decayed::new(&today[..today.len() - day], half_life), recent / usual))
+            .filter(|(before, _)| before.quantile(0.95) < MAX_CYCLE * usual);
+        Some(Self { all: Decayed::new(&today, half_life), risen, recent, growth })
     }
 
     /// The amount that use stays under in `share` of the steps around `lead` steps ahead.
-    pub(super) fn quantile(&self, lead: usize, share: f64) -> f64 {
-        let last = self.cumulative.len() - 1;
-        let weight = (1.0 - RISK_SHARE * (1.0 - share)) * self.cumulative[last].1;
-        let past = self.cumulative[self.cumulative.partition_point(|pair| pair.1 < weight).min(last)].0;
-        let today = if share > 0.5 { past.max(self.recent) } else { past };
-        today + self.growth.map_or(0.0, |growth| growth.within(lead))
+    pub(crate) fn quantile(&self, lead: usize, share: f64) -> f64 {
+        let of_past = 1.0 - RISK_SHARE * (1.0 - share);
+        let risen = self.risen.as_ref().map_or(0.0, |(before, factor)| factor * before.quantile(of_past));
+        let today = self.all.quantile(of_past).max(risen).max(if share > 0.5 { self.recent } else { 0.0 });
+        today + self.growth.map_or(0.0, |growth| growth.slope * growth.followed(lead))
     }
 }

@@ -4,8 +4,7 @@ use super::load::Load;
 use super::quantiles::QuantileForecast;
 use super::request::PastUse;
 use super::{MemoryPeak, PlanSettings};
-use crate::Warning;
-use crate::units::{Resource, readable, show_amount, show_duration};
+use crate::units::{Resource, Step, readable, show_amount, show_duration};
 
 /// The shares that the plan will ask for, which are tabulated so that they need no interpolation.
 pub(super) fn exact_shares(settings: &PlanSettings) -> [f64; 2] {
@@ -31,13 +30,7 @@ pub(super) enum Origin {
 
 impl Requirement {
     /// What `load` needs after `now`.
-    pub(super) fn of(
-        load: &Load,
-        now: i64,
-        forecast: &QuantileForecast,
-        warnings: &[Warning],
-        settings: &PlanSettings,
-    ) -> Self {
+    pub(super) fn of(load: &Load, now: i64, forecast: &QuantileForecast, settings: &PlanSettings) -> Self {
         let (step, leads, exact) = (load.series.step, forecast.leads(), exact_shares(settings));
         if let Some(peak) = load.memory_peak(now) {
             let horizon = step.count_in(settings.horizon);
@@ -49,17 +42,12 @@ impl Requirement {
             };
         }
         let is_request = settings.policy.constant
+            && settings.horizon >= Step::DAY.seconds()
             && load.series.met_by() == Some(Resource::Cpu)
             && load.series.queue.is_none();
         match is_request.then(|| PastUse::of(load.seen_by(now), step, settings.horizon)).flatten() {
             Some(past) => {
-                // The past says little of a level that demand has only just reached, or of its daily cycle there.
-                let has_risen =
-                    past.is_high_now() && warnings.iter().any(|warning| warning.code == "new_level");
-                let of_forecast = |lead, share: f64| {
-                    forecast.quantile(lead, if has_risen { share } else { share.min(0.5) })
-                };
-                let quantile = |lead, share| past.quantile(lead + 1, share).max(of_forecast(lead, share));
+                let quantile = |lead, share| past.quantile(lead + 1, share);
                 Self { quantiles: QuantileForecast::new(leads, &exact, quantile), origin: Origin::PastUse }
             }
             None => Self { quantiles: forecast.clone(), origin: Origin::Forecast },
