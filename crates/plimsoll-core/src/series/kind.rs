@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::units::{Choice, Dimension, ParseError, Resource, Unit, canonical_name, rate_period};
+use crate::units::{self, Choice, Dimension, ParseError, Resource, Unit, canonical_name, rate_period};
 
 /// What a series' numbers mean.
 #[derive(
@@ -33,14 +33,6 @@ pub enum Kind {
     Counter,
 }
 
-/// Parts of words, since tools write `kbmemused`, `VmRSS` and `HeapInuse`.
-const MEMORY_STEMS: [&str; 5] = ["mem", "rss", "heap", "workingset", "resident"];
-/// Words that hold such a stem by chance.
-const NOT_MEMORY: [&str; 4] = ["member", "memcache", "cheap", "president"];
-const MEMORY_WORDS: [&str; 14] = [
-    "ram", "vram", "vsz", "pss", "uss", "swap", "kbcommit", "kbactive", "fb", "res", "rsz", "wss", "anon",
-    "vmhwm",
-];
 /// Bytes that moved, and are not held.
 const TRAFFIC: [&str; 24] = [
     "sent",
@@ -117,13 +109,7 @@ fn has_word(name: &str, wanted: &[&str]) -> bool {
 
 /// Whether a canonical name speaks of memory.
 pub(crate) fn names_memory(name: &str) -> bool {
-    let is_memory = |word: &str| {
-        MEMORY_STEMS.iter().any(|stem| word.contains(stem))
-            && !NOT_MEMORY.iter().any(|other| word.contains(other))
-    };
-    let is_named =
-        words(name).any(is_memory) || has_word(name, &MEMORY_WORDS) || name.contains("working_set");
-    is_named && !has_word(name, &EVENTS) && !has_word(name, &["latency", "bandwidth", "clock", "feed"])
+    units::names_memory(name) && !has_word(name, &EVENTS)
 }
 
 /// Whether a canonical name says that its values are a running total, as Prometheus, SNMP and Docker name theirs.
