@@ -64,25 +64,22 @@ pub struct PrometheusSource {
 
 impl Default for PrometheusSource {
     fn default() -> Self {
-        let (query, cpu_query, memory_query, gpu_query, namespace, workloads, labels, pods) =
-            Default::default();
-        let (history, token_file, user, password_file, headers, header_file, ca_file) = Default::default();
         Self {
-            query,
-            cpu_query,
-            memory_query,
-            gpu_query,
-            namespace,
-            workloads,
-            labels,
-            pods,
-            history,
-            token_file,
-            user,
-            password_file,
-            headers,
-            header_file,
-            ca_file,
+            query: None,
+            cpu_query: None,
+            memory_query: None,
+            gpu_query: None,
+            namespace: None,
+            workloads: Vec::new(),
+            labels: Vec::new(),
+            pods: None,
+            history: None,
+            token_file: None,
+            user: None,
+            password_file: None,
+            headers: Vec::new(),
+            header_file: None,
+            ca_file: None,
             resolution: Step::MINUTE,
             timeout: Step::try_from(120).unwrap_or(Step::MINUTE),
             retries: 2,
