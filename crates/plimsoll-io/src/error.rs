@@ -70,15 +70,12 @@ pub enum SourceError {
     /// The options do not suit each other or this kind of source.
     #[error(transparent)]
     Options(#[from] OptionsError),
-    /// Columns cannot be added.
-    #[error("{0}")]
-    Usage(String),
 }
 
 impl SourceError {
     /// Whether other options would mend it.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Options(_) | Self::Usage(_))
+        matches!(self, Self::Options(_))
     }
 }
 
@@ -103,6 +100,12 @@ pub enum OptionsError {
     KindOfLog,
     #[error("‹map› is for job tables and series, and this log has fixed columns")]
     MapOfFixedColumns,
+    #[error("‹sum› cannot add {0} to {1}; pick columns of one unit with ‹column›, or leave out ‹sum›")]
+    SumOfUnits(String, String),
+    #[error(
+        "‹sum› cannot tell whether {0:.60?} is the total, since it is more than the others together; call it Total if so, or else give it another name"
+    )]
+    UnclearTotal(String),
     #[error("‹resource={absent}› is not in this source, which has {}", present.join(", "))]
     NoSuchResource { absent: String, present: Vec<String> },
     #[error(

@@ -3,8 +3,8 @@
 use plimsoll_core::demand::{Samples, TOTAL};
 use plimsoll_core::units::{Unit, rate_ending};
 
-use super::SourceError;
-use super::series::totals::{Claim, Parts, unclear};
+use super::series::totals::{Claim, Parts};
+use crate::error::OptionsError;
 use crate::table::calendar::is_among;
 
 /// The end of a series' resource that gives its unit: `_mib`, `_percent`, `_mb_per_s` or nothing.
@@ -30,7 +30,7 @@ fn unit_name(series: &Samples) -> &str {
 }
 
 /// Where nothing but their columns tells the series apart, makes them the parts of one resource.
-pub(super) fn columns_as_parts(all: &mut Vec<Samples>) -> Result<(), SourceError> {
+pub(super) fn columns_as_parts(all: &mut Vec<Samples>) -> Result<(), OptionsError> {
     all.retain(|series| !series.samples.is_empty());
     if all.len() < 2 || all.iter().any(|series| series.name != TOTAL) {
         return Ok(());
@@ -39,9 +39,7 @@ pub(super) fn columns_as_parts(all: &mut Vec<Samples>) -> Result<(), SourceError
     if let Some(other) = all.iter().find(|other| unit_name(other) != unit_name(first)) {
         let [first, other] =
             [first, other].map(|series| format!("{} ({})", series.resource, unit_name(series)));
-        return Err(SourceError::Usage(format!(
-            "--sum cannot add {first} to {other}; pick columns of one unit with --column, or leave out --sum"
-        )));
+        return Err(OptionsError::SumOfUnits(first, other));
     }
     let resource =
         if first.unit == Some(Unit::CORES) { "cpu".to_owned() } else { format!("value{}", ending(first)) };
@@ -56,7 +54,7 @@ pub(super) fn columns_as_parts(all: &mut Vec<Samples>) -> Result<(), SourceError
 }
 
 /// The column that must not be added to its own parts: `Total`, or one such as `Processor(_Total)` that adds up.
-fn column_of_totals(all: &[Samples]) -> Result<Option<usize>, SourceError> {
+fn column_of_totals(all: &[Samples]) -> Result<Option<usize>, OptionsError> {
     let claim = |series: &Samples| {
         let name = series.resource.strip_suffix(ending(series)).unwrap_or(&series.resource);
         let has_total = name.split(['_', '/', '.']).any(|word| Claim::of(word) == Claim::Certain);
@@ -73,7 +71,7 @@ fn column_of_totals(all: &[Samples]) -> Result<Option<usize>, SourceError> {
     if parts.add_up_to(&all[at]) {
         Ok(Some(at))
     } else if parts.fall_short_of(&all[at]) {
-        Err(SourceError::Usage(unclear(&all[at].resource)))
+        Err(OptionsError::UnclearTotal(all[at].resource.clone()))
     } else {
         Ok(None)
     }

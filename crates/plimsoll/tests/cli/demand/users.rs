@@ -1,6 +1,7 @@
 //! `users`, and demand by cluster.
 
 use super::*;
+use crate::support::shared_data;
 
 const MONDAY: u32 = 1_704_067_200;
 
@@ -73,4 +74,35 @@ fn rows_after_now_change_no_cluster() {
     let later = format!("{}giant,{now},{now},{},9000\n", two_kinds(), now + 99_999);
     let ask = |table: &str| with_log(table).json(&format!("users log --now {now}"));
     assert_eq!(ask(&later), ask(&two_kinds()));
+}
+
+fn counts_by_seed(scratch: &Scratch, log: &str) -> Vec<usize> {
+    let count =
+        |seed| scratch.json(&format!("users {log} --seed {seed}"))["clusters"].as_array().unwrap().len();
+    (1..=6).map(count).collect()
+}
+
+/// In these two draws a stability lies on its bound, so that other resamples would give another number.
+#[test]
+fn the_number_of_clusters_does_not_depend_on_the_seed() {
+    for mut state in [5u64, 12] {
+        let mut below = |end: u64| {
+            state = state * 48_271 % 2_147_483_647;
+            state % end
+        };
+        let user = |user| {
+            let (cpus, run, jobs) = (1u64 << below(8), 60 + below(9000), 1 + below(9));
+            format!("u{user},0,0,{run},{cpus}\n").repeat(jobs as usize)
+        };
+        let scratch =
+            with_log(format!("user,submit,start,end,cpus\n{}", (0..30).map(user).collect::<String>()));
+        let counts = counts_by_seed(&scratch, "log");
+        assert!(counts[0] > 1 && counts == [counts[0]; 6], "{counts:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn kth_has_five_clusters_at_any_seed() {
+    assert_eq!(counts_by_seed(&Scratch::new(), &shared_data("logs/swf/KTH-SP2-1996.swf")), [5; 6]);
 }
