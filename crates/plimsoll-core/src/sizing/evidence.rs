@@ -11,7 +11,7 @@ use crate::units::Resource;
 const MIN_ELASTICITY: f64 = 0.1;
 /// The ratio over which that gain is measured.
 const PROBE: f64 = 1.2;
-/// Two sizes are told apart when their estimates differ by this many spreads of doubt, which is 90% one-sided.
+/// Two sizes are told apart when their estimates differ by this many standard errors, which is 90% one-sided.
 const TOLD_APART: f64 = 1.28;
 const MAX_LEVELS: usize = 10;
 

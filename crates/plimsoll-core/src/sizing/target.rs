@@ -62,7 +62,7 @@ impl FromStr for Target {
         let quantity: Quantity = rest.strip_prefix('=').unwrap_or(rest).parse().map_err(|_| malformed())?;
         let mut metric = canonical_name(name);
         // A column with its unit in the cells is named for that unit, so `elapsed<=30min` is about `elapsed_s`.
-        if !metric.is_empty() && Unit::of_name(&metric).is_none() && !metric.contains("_per_") {
+        if !metric.is_empty() && Unit::is_lacking_in(&metric) {
             metric += match quantity.dimension() {
                 Some(Dimension::Seconds) => "_s",
                 Some(Dimension::Bytes) => "_mib",

@@ -81,6 +81,11 @@ impl Unit {
         (words.next() != Some("per")).then_some(unit)
     }
 
+    /// Whether a canonical name gives neither a unit nor a rate.
+    pub fn is_lacking_in(name: &str) -> bool {
+        Self::of_name(name).is_none() && !name.contains("_per_")
+    }
+
     /// The unit in which `amount` of this one reads best. Only memory has a choice.
     pub fn suited_to(self, amount: f64) -> Self {
         let larger = ["tib", "gib", "mib", "kib"].into_iter().filter_map(Self::of_word);

@@ -8,7 +8,7 @@ use plimsoll_core::units::{Dimension, Unit, canonical_name};
 
 use super::calendar::{Compact, is_among};
 use super::mark::Marks;
-use super::style::{Style, lacks_unit};
+use super::style::Style;
 use super::time::{self, DateOrder, Written, is_date};
 use super::zone::{self, Stated};
 use super::{Record, TableOptions, clipped, number};
@@ -60,7 +60,7 @@ impl Column {
         let (mut name, second_name) =
             if is_pair { names_of_pair(label) } else { (canonical_name(label), None) };
         let unit_word = canonical_name(unit);
-        if Unit::of_word(&unit_word).is_some() && lacks_unit(&name) {
+        if Unit::of_word(&unit_word).is_some() && Unit::is_lacking_in(&name) {
             name = format!("{name}_{unit_word}");
         }
         let style = Style::new(&name, &cells, marks.of_column(&name, &cells));

@@ -81,7 +81,7 @@ impl Style {
             if !is_said || !style.ending.is_empty() {
                 style.ending += ending;
             }
-        } else if style.is_numeric && lacks_unit(name) {
+        } else if style.is_numeric && Unit::is_lacking_in(name) {
             style.ending += match readings.iter().find_map(|reading| reading.quantity()?.dimension()) {
                 Some(Dimension::Bytes) => "_mib",
                 Some(Dimension::Seconds) => "_s",
@@ -99,7 +99,12 @@ impl Style {
         let quantities = || cells.iter().filter_map(|text| number::read(text, mark).quantity());
         let (unit, written) = (Unit::of_name(name), quantities().find_map(|quantity| quantity.dimension()));
         let dimension = unit.map(|unit| unit.dimension).or(written);
-        let is_memory = dimension.map_or(names_memory(name), |dimension| dimension == Dimension::Bytes);
+        let is_number = |digits: &str| number::read(digits, mark) != Reading::Text;
+        let has_letter =
+            |letter: char| cells.iter().any(|text| text.strip_suffix(letter).is_some_and(is_number));
+        // Nothing but memory is written as both `900m` and `1.2g`.
+        let says_memory = names_memory(name) || has_letter('g') && has_letter('m');
+        let is_memory = dimension.map_or(says_memory, |dimension| dimension == Dimension::Bytes);
         let has_binary_letters = is_memory && cells.iter().any(|text| has_binary_letter(text));
         let says_duration = DURATIONS.iter().any(|known| name.contains(known))
             && unit.is_none()
@@ -206,17 +211,13 @@ fn symbol(text: &str, mark: Option<DecimalMark>) -> Option<&str> {
         .then_some(word)
 }
 
-/// The unit that most of the cells have, if each is a number with some unit or a zero.
+/// The unit that most of the cells have, if each is a number with some unit or none.
 fn usual_symbol<'a>(cells: &[&'a str], mark: Option<DecimalMark>) -> Option<&'a str> {
-    let symbols = cells.iter().filter(|text| **text != "0").map(|&text| symbol(text, mark));
+    let symbols = cells.iter().filter(|text| text.parse::<f64>().is_err()).map(|&text| symbol(text, mark));
     let mut symbols: Vec<&str> = symbols.collect::<Option<_>>()?;
     symbols.sort_unstable();
     let middle = *symbols.get(symbols.len() / 2)?;
     (2 * symbols.iter().filter(|&&own| own == middle).count() > symbols.len()).then_some(middle)
-}
-
-pub(super) fn lacks_unit(name: &str) -> bool {
-    Unit::of_name(name).is_none() && !name.contains("_per_")
 }
 
 /// Whether memory is written as by Docker, Java or Slurm, in a way that Kubernetes would not write it.

@@ -68,6 +68,7 @@ fn thousands_that_may_be_decimals_are_refused() {
 fn memory_is_read_as_docker_and_kubernetes_write_it() {
     assert_reads("memory", &["512m", "2g", "1536M"], "memory_mib", &[512.0, 2048.0, 1536.0]);
     assert_reads("RES", &["300m", "1.5g", "2048"], "res_mib", &[300.0, 1536.0, 2.0]);
+    assert_reads("USED", &["300m", "1.5g"], "used_mib", &[300.0, 1536.0]);
     assert_reads("VmHWM", &["300m", "310m"], "vmhwm_mib", &[300.0, 310.0]);
     assert_reads("heap_gib", &["512m", "1Gi"], "heap_gib", &[0.5, 1.0]);
     assert_reads("MEMORY(bytes)", &["1048576000m", "2Mi"], "memory_bytes", &[1_048_576.0, 2_097_152.0]);
@@ -78,6 +79,7 @@ fn memory_is_read_as_docker_and_kubernetes_write_it() {
 fn a_number_with_one_constant_unit_is_a_number() {
     assert_reads("power [W]", &["71.5 W", "[N/A]", "80.25 W"], "power_w", &[71.5, -1.0, 80.25]);
     assert_reads("cpu", &["900MHz", "1200MHz"], "cpu_mhz", &[900.0, 1200.0]);
+    assert_reads("fan", &["7 W", "8", "9 W"], "fan_w", &[7.0, 8.0, 9.0]);
     assert_reads("inlet", &["21 °C", "-3 °C"], "inlet_c", &[21.0, -3.0]);
     assert_reads("power", &["900 W", "950 W", "1.1 kW"], "power_w", &[900.0, 950.0, 1100.0]);
     run(&column("sm", ',', &["900 MHz", "950 MHz", "1.1 GHz"]), "demand")
