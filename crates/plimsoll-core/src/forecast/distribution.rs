@@ -161,11 +161,6 @@ impl Forecast {
         (self.quantile(lead, 0.5 - level / 2.0), self.quantile(lead, 0.5 + level / 2.0))
     }
 
-    /// Moves the median at `lead` to `value`, and the quantiles with it.
-    pub(super) fn move_to(&mut self, lead: usize, value: f64) {
-        self.steps[lead - 1].median = value;
-    }
-
     fn at(&self, lead: usize) -> &Distribution {
         &self.steps[lead.clamp(1, self.steps.len()) - 1]
     }

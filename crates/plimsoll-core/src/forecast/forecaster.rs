@@ -258,11 +258,6 @@ fn calibrate(
     };
     let (calibrations, outcomes): (Vec<Calibration>, Vec<Vec<Outcome>>) =
         (0..knots.len()).map_while(calibrate_knot).unzip();
-    let by_knot: Vec<_> = outcomes
-        .iter()
-        .enumerate()
-        .map(|(knot, outcomes)| (&outcomes[..], knots.leads(knot).count()))
-        .collect();
     let origins = count_origins(&holdouts.iter().collect::<Vec<_>>());
-    (!calibrations.is_empty()).then(|| (calibrations, PastError::new(&by_knot, origins)))
+    (!calibrations.is_empty()).then(|| (calibrations, PastError::new(knots, &outcomes, origins)))
 }

@@ -64,14 +64,6 @@ fn common_reach(demand: &Demand) -> i64 {
 }
 
 /// Sets the series that have a result apart from those that have a reason.
-pub(super) fn separate<T>(
-    demand: &Demand,
-    results: Vec<Result<T, ForecastError>>,
-) -> Result<(Vec<T>, Vec<Skipped>), ForecastError> {
-    separate_among(&demand.series, results)
-}
-
-/// As [`separate`], with a result for each of `series`.
 pub(crate) fn separate_among<'a, T>(
     series: impl IntoIterator<Item = &'a Series>,
     results: Vec<Result<T, ForecastError>>,

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Method;
 use super::blend::Outcome;
 use super::caveat::Caveat;
+use super::knots::Knots;
 
 /// Mean absolute errors in the series' unit, over the same past origins and leads, each forecast from earlier steps only.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -21,19 +22,18 @@ pub struct PastError {
 }
 
 impl PastError {
-    /// From each knot's outcomes, and the number of leads that the knot stands for.
-    pub(super) fn new(knots: &[(&[Outcome], usize)], origins: usize) -> Self {
-        let leads: usize = knots.iter().map(|(_, leads)| leads).sum();
+    /// From the outcomes at each tested knot, which counts for as many leads as it stands for.
+    pub(super) fn new(knots: &Knots, by_knot: &[Vec<Outcome>], origins: usize) -> Self {
+        let leads = *knots.leads(by_knot.len() - 1).end();
         let mae = |forecast: fn(&Outcome) -> f64| {
-            let of_knot = |&(outcomes, leads): &(&[Outcome], usize)| {
+            let of_knot = |(knot, outcomes): (usize, &Vec<Outcome>)| {
                 let total: f64 =
                     outcomes.iter().map(|outcome| (forecast(outcome) - outcome.example.actual).abs()).sum();
-                leads as f64 * total / outcomes.len() as f64
+                knots.leads(knot).count() as f64 * total / outcomes.len() as f64
             };
-            knots.iter().map(of_knot).sum::<f64>() / leads as f64
+            by_knot.iter().enumerate().map(of_knot).sum::<f64>() / leads as f64
         };
-        let has_days =
-            knots.iter().flat_map(|knot| knot.0).all(|outcome| outcome.example.case.profile.naive.is_some());
+        let has_days = by_knot.iter().flatten().all(|outcome| outcome.example.case.profile.naive.is_some());
         Self {
             origins,
             mae: mae(|outcome| outcome.value),

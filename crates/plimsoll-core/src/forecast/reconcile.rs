@@ -23,14 +23,9 @@ pub(super) struct Hierarchy {
 pub(super) fn hierarchies(series: &[Series]) -> Vec<Hierarchy> {
     let hierarchy = |total: usize| {
         let whole = &series[total];
-        let is_part = |&index: &usize| {
-            let part = &series[index];
-            index != total
-                && part.resource == whole.resource
-                && part.step == whole.step
-                && part.end() == whole.end()
-        };
-        let parts: Vec<usize> = (0..series.len()).filter(is_part).collect();
+        let key = |index: usize| (&series[index].resource, series[index].step, series[index].end());
+        let parts: Vec<usize> =
+            (0..series.len()).filter(|&index| index != total && key(index) == key(total)).collect();
         // They all end together, so they are compared from the end.
         let back = |series: &Series, steps: usize| {
             series.values.iter().nth_back(steps).copied().flatten().unwrap_or_default()
@@ -60,13 +55,13 @@ pub(super) fn add_up(
         for lead in 1..=total.len() {
             let medians: Vec<f64> = parts.iter().map(|part| part.value(lead)).collect();
             if method == Method::Svr {
-                total.move_to(lead, medians.iter().sum());
+                total.steps[lead - 1].median = medians.iter().sum();
             } else {
                 let is_excess = medians.iter().sum::<f64>() > total.value(lead);
                 let share = if is_excess { 1.0 - HIGH } else { HIGH };
                 let bounds: Vec<f64> = parts.iter().map(|part| part.quantile(lead, share)).collect();
                 let values = share_out(total.value(lead), &medians, &bounds);
-                parts.iter_mut().zip(values).for_each(|(part, value)| part.move_to(lead, value));
+                parts.iter_mut().zip(values).for_each(|(part, value)| part.steps[lead - 1].median = value);
             }
         }
         forecasts[hierarchy.total] = Ok(total);
@@ -86,11 +81,8 @@ fn share_out(total: f64, medians: &[f64], bounds: &[f64]) -> Vec<f64> {
     let share = |bound: f64, median: f64| {
         if room == 0.0 { 1.0 / medians.len() as f64 } else { (bound - median) / room }
     };
-    medians
-        .iter()
-        .zip(bounds)
-        .map(|(&median, &bound)| (median + (total - sum) * share(bound, median)).max(0.0))
-        .collect()
+    let moved = |(&median, &bound): (&f64, &f64)| (median + (total - sum) * share(bound, median)).max(0.0);
+    medians.iter().zip(bounds).map(moved).collect()
 }
 
 #[cfg(test)]

@@ -41,13 +41,9 @@ impl ForecastSettings {
 
     /// The horizon in steps, for a forecast made after the first `seen` steps of `series`.
     pub(super) fn leads(&self, series: &Series, seen: usize) -> Result<usize, ForecastError> {
-        let Some(horizon) = self.horizon else {
-            return Ok(series
-                .step
-                .count_in(Predictability::of(&series.values[..seen], series.step).reach)
-                .clamp(1, MAX_LEADS));
-        };
-        match series.step.count_in(horizon) {
+        let reach = || Predictability::of(&series.values[..seen], series.step).reach;
+        let by_default = || series.step.count_in(reach()).clamp(1, MAX_LEADS);
+        match self.horizon.map_or_else(by_default, |horizon| series.step.count_in(horizon)) {
             leads @ 1..=MAX_LEADS => Ok(leads),
             leads => Err(ForecastError::Horizon { leads, step: series.step }),
         }

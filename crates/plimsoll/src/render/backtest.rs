@@ -69,11 +69,9 @@ fn by_lead(series: &SeriesBacktest, page: &mut Page) {
     let shown = (0..first.leads.len())
         .filter(|&index| index == 0 || (first.leads.len() - 1 - index).is_multiple_of(stride));
     let row = |index: usize| {
-        let errors = series
-            .methods
-            .iter()
-            .map(move |method| optional(method.leads.get(index).map(|lead| lead.scores.mae)));
-        std::iter::once(show_duration(first.leads[index].lead)).chain(errors)
+        let error =
+            move |method: &MethodScores| optional(method.leads.get(index).map(|lead| lead.scores.mae));
+        std::iter::once(show_duration(first.leads[index].lead)).chain(series.methods.iter().map(error))
     };
     page.table(&header, shown.map(row));
 }

@@ -1,6 +1,6 @@
 //! A forecast, for people.
 
-use plimsoll_core::forecast::{DemandForecast, ForecastPoint, Predictability, SeriesForecast};
+use plimsoll_core::forecast::{Cycle, DemandForecast, ForecastPoint, Predictability, SeriesForecast};
 use plimsoll_core::units::{readable, show_duration, show_time};
 
 use super::{Answer, Page, percent, sparkline};
@@ -86,12 +86,14 @@ fn overview(answer: &DemandForecast, page: &mut Page) {
     // The largest of each resource first, then the second largest of each, so that a cut leaves every resource in.
     peaks.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
     let mut counts = std::collections::HashMap::new();
-    let mut ranked: Vec<_> = peaks
-        .into_iter()
-        .map(|(series, peak)| {
-            (*counts.entry(&series.resource).and_modify(|rank| *rank += 1).or_insert(0), series, peak)
-        })
-        .collect();
+    let mut ranked = Vec::new();
+    for (series, peak) in peaks {
+        ranked.push((
+            *counts.entry(&series.resource).and_modify(|rank| *rank += 1).or_insert(0),
+            series,
+            peak,
+        ));
+    }
     ranked.sort_by_key(|&(rank, ..)| rank);
     ranked.truncate(MAX_SERIES);
     ranked.sort_by_key(|(_, series, _)| &series.resource);
@@ -143,11 +145,9 @@ fn evidence(series: &SeriesForecast, page: &mut Page) {
 }
 
 fn predictability(found: &Predictability, step: i64) -> String {
-    let cycles: Vec<String> = found
-        .cycles
-        .iter()
-        .map(|cycle| format!("{} (correlation {:.2})", show_duration(cycle.period), cycle.correlation))
-        .collect();
+    let show =
+        |cycle: &Cycle| format!("{} (correlation {:.2})", show_duration(cycle.period), cycle.correlation);
+    let cycles: Vec<String> = found.cycles.iter().map(show).collect();
     let cycles = if cycles.is_empty() {
         "No cycle stands out.".to_owned()
     } else {

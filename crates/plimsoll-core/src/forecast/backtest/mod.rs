@@ -3,6 +3,7 @@
 mod scores;
 mod thesis;
 
+use indexmap::IndexSet;
 use plimsoll_learn::stats;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -14,7 +15,7 @@ pub use thesis::{ProtocolScores, ThesisBacktest, ThesisSeries, thesis_backtest, 
 use super::calendar::DAY;
 use super::caveat::Caveat;
 use super::history::usable;
-use super::many::{Skipped, common_horizon, gather_warnings, label, separate};
+use super::many::{Skipped, common_horizon, gather_warnings, label, separate_among};
 use super::reconcile::{self, Hierarchy};
 use super::{Forecast, ForecastError, ForecastSettings, Method, rolling};
 use crate::Warning;
@@ -128,14 +129,10 @@ pub fn backtest(
     };
     let naive = NAIVE.map(run);
 
-    let mut methods: Vec<Method> = Vec::new();
+    let methods: IndexSet<Method> = settings.methods.iter().chain(&NAIVE).copied().collect();
     let mut scores: Vec<Vec<MethodScores>> = vec![Vec::new(); demand.series.len()];
     let mut warnings = Vec::new();
-    for &method in settings.methods.iter().chain(&NAIVE) {
-        if methods.contains(&method) {
-            continue;
-        }
-        methods.push(method);
+    for &method in &methods {
         let known = NAIVE.iter().position(|&naive| naive == method);
         let made = if known.is_none() { run(method) } else { Vec::new() };
         let made = known.map_or(&made, |which| &naive[which]);
@@ -159,7 +156,7 @@ pub fn backtest(
             Ok(SeriesBacktest { name, resource, unit, origins, methods })
         }
     });
-    let (series, skipped) = separate(demand, results.collect())?;
+    let (series, skipped) = separate_among(&demand.series, results.collect())?;
     let summary =
         |(index, &method): (usize, &Method)| summarise(method, series.iter().map(|one| &one.methods[index]));
     Ok(Backtest {
@@ -261,10 +258,8 @@ fn score(
 fn caveats(index: usize, replay: &Replay, found: Option<&MethodScores>) -> impl Iterator<Item = Warning> {
     let no_better = Warning::from(Caveat::NoBetterThanNaive(Method::Last));
     let earliest = replay.iter().find_map(|forecasts| forecasts[index].as_ref().ok());
-    let own = earliest
-        .into_iter()
-        .flat_map(|forecast| forecast.warnings.clone())
-        .filter(move |warning| warning.code != no_better.code);
+    let own = earliest.map(|forecast| forecast.warnings.clone()).unwrap_or_default();
+    let own = own.into_iter().filter(move |warning| warning.code != no_better.code);
     let loses = |found: &&MethodScores| {
         [found.scores.vs_last_value, found.scores.vs_seasonal].iter().any(|ratio| *ratio >= Some(1.0))
     };

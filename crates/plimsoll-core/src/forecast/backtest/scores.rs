@@ -31,10 +31,7 @@ impl ThesisMetrics {
             (actual != 0.0).then(|| 100.0 * ((forecast - actual) / actual).abs())
         };
         let percents: Vec<f64> = pairs.iter().filter_map(percent).collect();
-        let close = pairs
-            .iter()
-            .filter(|(forecast, actual)| (forecast - actual).abs() <= CLOSE * actual.abs())
-            .count();
+        let is_close = |(forecast, actual): &&(f64, f64)| (forecast - actual).abs() <= CLOSE * actual.abs();
         let actuals: Vec<f64> = pairs.iter().map(|pair| pair.1).collect();
         let (mean, (low, high)) = (stats::mean(&actuals), stats::range(&actuals));
         // The thesis prints the forecasts in this sum, where the definition has the actual values.
@@ -42,7 +39,7 @@ impl ThesisMetrics {
         let unexplained: f64 = pairs.iter().map(|(forecast, actual)| (forecast - actual).powi(2)).sum();
         Self {
             mape: (!percents.is_empty()).then(|| stats::mean(&percents)),
-            pred25: close as f64 / pairs.len() as f64,
+            pred25: pairs.iter().filter(is_close).count() as f64 / pairs.len() as f64,
             r2: (low < high).then(|| 1.0 - unexplained / variation),
             zeros: pairs.len() - percents.len(),
         }

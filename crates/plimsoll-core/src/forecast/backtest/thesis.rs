@@ -9,7 +9,7 @@ use crate::Warning;
 use crate::forecast::calendar::Calendar;
 use crate::forecast::caveat::Caveat;
 use crate::forecast::history::{fill, usable};
-use crate::forecast::many::{Skipped, common_horizon, gather_warnings, separate};
+use crate::forecast::many::{Skipped, common_horizon, gather_warnings, separate_among};
 use crate::forecast::members::sliding::{self, Trend, Windows};
 use crate::forecast::{ForecastError, ForecastSettings, reconcile};
 use crate::series::{Demand, Series};
@@ -71,11 +71,8 @@ struct Run {
 impl Run {
     fn scores(&self) -> Result<ProtocolScores, ForecastError> {
         let metrics = |forecasts: &[f64]| {
-            let pairs: Vec<_> = forecasts
-                .iter()
-                .zip(&self.actuals)
-                .filter_map(|(&forecast, &actual)| Some((forecast, actual?)))
-                .collect();
+            let pair = |(&forecast, &actual): (&f64, &Option<f64>)| Some((forecast, actual?));
+            let pairs: Vec<_> = forecasts.iter().zip(&self.actuals).filter_map(pair).collect();
             (!pairs.is_empty()).then(|| ThesisMetrics::of(&pairs)).ok_or(ForecastError::NothingToScore)
         };
         Ok(ProtocolScores {
@@ -96,10 +93,8 @@ pub fn thesis_backtest(
     let both = |(index, series): (usize, &Series)| {
         let hierarchy = hierarchies.iter().find(|hierarchy| hierarchy.parts.contains(&index));
         // A part held nothing before it began, and must cover its total's span to be summed.
-        let lacking = hierarchy.map_or(0, |hierarchy| {
-            demand.series[hierarchy.total].values.len().saturating_sub(series.values.len())
-        });
-        both_protocols(series, lacking, &settings)
+        let span = hierarchy.map_or(0, |hierarchy| demand.series[hierarchy.total].values.len());
+        both_protocols(series, span.saturating_sub(series.values.len()), &settings)
     };
     let mut runs: Vec<Result<[Run; 2], ForecastError>> =
         demand.series.par_iter().enumerate().map(both).collect();
@@ -120,7 +115,7 @@ pub fn thesis_backtest(
         let (name, resource) = (series.name.clone(), series.resource.clone());
         Ok(ThesisSeries { name, resource, parts, thesis: thesis.scores()?, honest: honest.scores()? })
     });
-    let (series, skipped) = separate(demand, results.collect())?;
+    let (series, skipped) = separate_among(&demand.series, results.collect())?;
     let mut warnings = gather_warnings(demand, std::iter::empty(), &skipped);
     warnings.push(Caveat::SeesTheFuture.into());
     Ok(ThesisBacktest { horizon, series, skipped, warnings })

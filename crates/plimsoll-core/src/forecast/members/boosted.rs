@@ -46,7 +46,7 @@ fn inputs<'a>(history: &History, cases: impl Iterator<Item = &'a Case<'a>>) -> M
     Matrix::from_rows(cases.map(|case| {
         let mut row = [&case.inputs[..], &case.context(history)].concat();
         let shift = case.recent.last - start(history, case);
-        row[..case.baselines].iter_mut().for_each(|guess| *guess += shift);
+        row[..case.baselines].iter_mut().for_each(|baseline| *baseline += shift);
         row
     }))
 }

@@ -77,7 +77,7 @@ pub(super) struct Entry {
 macro_rules! register {
     ($($name:ident: $fit:expr, $place:expr, $help:tt;)+) => {
         /// A way to forecast.
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize)]
         #[derive(strum::Display, strum::VariantArray, strum::IntoStaticStr, strum::EnumMessage)]
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
