@@ -1,11 +1,11 @@
 //! Caveats that travel with an answer.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// A caveat on an answer.
 ///
 /// Each module lists its own caveats in an enum, and converts them to this for display.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Warning {
     /// A stable name in snake case, for scripts.

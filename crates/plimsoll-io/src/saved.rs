@@ -55,15 +55,21 @@ impl SavedFormat {
         })
     }
 
+    pub(crate) fn damaged(&self, file: &str, cause: impl std::fmt::Display) -> FileError {
+        FileError::new(file, format!("this {} file is damaged ({cause}); make it again", self.name))
+    }
+
     /// Reads the content, and refuses another kind of file, a later version or a damaged file.
     pub fn load<T: DeserializeOwned>(&self, input: Input) -> Result<T, FileError> {
         let file = input.name().to_owned();
         let refusal = |problem: String| FileError::new(&file, problem);
-        if !self.recognises(&input) {
+        let is_object = input.head_text().trim_start().starts_with('{');
+        let text = if is_object { input.read_all_text(MAX_BYTES)? } else { String::new() };
+        // The name may be anywhere: sorting the keys puts it after the content.
+        if !text.contains(&format!("\"{}\"", self.name)) {
             return Err(refusal(format!("is not a {} file", self.name)));
         }
-        let text = input.read_all_text(MAX_BYTES)?;
-        let damaged = |error| refusal(format!("this {} file is damaged ({error}); make it again", self.name));
+        let damaged = |error| self.damaged(&file, error);
         let label: Label = serde_json::from_str(&text).map_err(damaged)?;
         if label.format != self.name {
             return Err(refusal(format!("is a {:?} file, not a {} file", label.format, self.name)));

@@ -2,13 +2,10 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{LearnError, Matrix};
 
 /// What an input column holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ColumnKind {
     /// A quantity.
     Number,
@@ -36,10 +33,10 @@ impl Dataset {
     pub fn new(inputs: Matrix, outputs: Vec<f64>) -> Result<Self, LearnError> {
         let rows = inputs.height();
         if rows != outputs.len() {
-            return Err(LearnError::Data(format!("{rows} rows of inputs have {} outputs", outputs.len())));
+            return Err(LearnError::Shape { values: outputs.len(), height: rows, width: 1 });
         }
         if let Some(value) = inputs.values().iter().chain(&outputs).find(|value| !value.is_finite()) {
-            return Err(LearnError::Data(format!("cannot learn from the value {value}")));
+            return Err(LearnError::NotFinite(*value));
         }
         Ok(Self {
             weights: vec![1.0; rows],

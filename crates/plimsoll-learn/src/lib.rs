@@ -22,6 +22,7 @@ pub mod robust;
 pub mod search;
 pub mod softmin;
 pub mod stats;
+pub mod stored;
 pub mod submodels;
 pub mod svr;
 pub mod timeseries;

@@ -1,39 +1,20 @@
 //! The one matrix type at this crate's boundary.
 
-use serde::{Deserialize, Serialize};
-
 use crate::LearnError;
 
 /// A dense matrix, stored row by row. It may have rows and no columns.
-#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[derive(Debug, Clone, PartialEq, Default)]
 pub struct Matrix {
     height: usize,
     width: usize,
     values: Vec<f64>,
 }
 
-#[derive(Deserialize)]
-struct Unchecked {
-    height: usize,
-    width: usize,
-    values: Vec<f64>,
-}
-
-impl TryFrom<Unchecked> for Matrix {
-    type Error = LearnError;
-
-    fn try_from(raw: Unchecked) -> Result<Self, LearnError> {
-        Self::new(raw.height, raw.width, raw.values)
-    }
-}
-
 impl Matrix {
     /// Wraps `values`, given row by row.
     pub fn new(height: usize, width: usize, values: Vec<f64>) -> Result<Self, LearnError> {
         if height.checked_mul(width) != Some(values.len()) {
-            let count = values.len();
-            return Err(LearnError::Data(format!("{count} values do not make {height} rows of {width}")));
+            return Err(LearnError::Shape { values: values.len(), height, width });
         }
         Ok(Self { height, width, values })
     }

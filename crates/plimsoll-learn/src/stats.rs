@@ -63,6 +63,19 @@ pub fn weighted_quantile(mut pairs: Vec<(f64, f64)>, share: f64) -> f64 {
     reached.or(pairs.last()).map_or(f64::NAN, |pair| pair.0)
 }
 
+/// The median of (value, weight) pairs. It is taken from both ends, so that an even split gives the midpoint.
+pub fn weighted_median(pairs: Vec<(f64, f64)>) -> f64 {
+    let negated = pairs.iter().map(|&(value, weight)| (-value, weight)).collect();
+    weighted_quantile(pairs, 0.5).midpoint(-weighted_quantile(negated, 0.5))
+}
+
+/// The mean of (value, weight) pairs.
+pub fn weighted_mean(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let (sum, total) =
+        pairs.fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + value * weight, total + weight));
+    sum / total
+}
+
 /// Pearson's correlation, or zero when either side is constant.
 pub fn correlation(first: &[f64], second: &[f64]) -> f64 {
     let (first_mean, second_mean) = (mean(first), mean(second));

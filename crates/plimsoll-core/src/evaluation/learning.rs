@@ -4,7 +4,7 @@ use plimsoll_learn::stats;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::bench::{Bench, Configuration, Reading, Score};
+use super::holdout::{Configuration, Holdout, Reading, Score};
 use crate::model::{Errors, FitSettings};
 
 /// The shares of the training configurations that are tried before all of them.
@@ -84,9 +84,9 @@ fn noise_floor(configurations: &[Configuration]) -> Option<f64> {
 
 /// How far the mean error fell from `earlier` to `full`, give or take. Repeats share
 /// one prediction, so only configurations count as separate evidence.
-fn margin_of_fall(bench: &Bench, earlier: &Score, full: &Score) -> f64 {
+fn margin_of_fall(holdout: &Holdout, earlier: &Score, full: &Score) -> f64 {
     let mut falls = earlier.errors.iter().zip(&full.errors).map(|(before, after)| before - after);
-    let by_configuration: Vec<f64> = (bench.tested_configurations())
+    let by_configuration: Vec<f64> = (holdout.tested_configurations())
         .map(|repeats| falls.by_ref().take(repeats.len()).sum::<f64>() / repeats.len() as f64)
         .collect();
     let count = by_configuration.len() as f64;
@@ -131,13 +131,13 @@ pub(super) fn verdict(now: f64, earlier: Option<(f64, f64)>, floor: Option<f64>)
     }
 }
 
-pub(super) fn curve(bench: &Bench, settings: &FitSettings, full: &Score) -> LearningCurve {
+pub(super) fn curve(holdout: &Holdout, settings: &FitSettings, full: &Score) -> LearningCurve {
     let score =
-        |&share: &f64| Some((share, bench.score_after(settings, |train| spanning(train, share)).ok()?));
+        |&share: &f64| Some((share, holdout.score_after(settings, |train| spanning(train, share)).ok()?));
     let mut scores: Vec<(f64, Score)> = SHARES.par_iter().filter_map(score).collect();
     let earlier = (scores.iter().find(|(share, _)| *share == EARLIER_SHARE))
-        .map(|(_, earlier)| (earlier.summary().mean, margin_of_fall(bench, earlier, full)));
-    let noise_floor = noise_floor(&bench.configurations);
+        .map(|(_, earlier)| (earlier.summary().mean, margin_of_fall(holdout, earlier, full)));
+    let noise_floor = noise_floor(&holdout.configurations);
     let (more_runs, reason) = verdict(full.summary().mean, earlier, noise_floor);
     scores.push((1.0, full.clone()));
     let point = |(share, score): (f64, Score)| LearningPoint {

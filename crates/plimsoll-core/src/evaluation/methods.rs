@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::EvaluationSettings;
-use super::bench::{Bench, Score};
+use super::holdout::{Holdout, Score};
 use super::learning::spanning;
 use crate::model::{Errors, FitSettings, Method, Submodelling, Transform};
 
@@ -18,11 +18,11 @@ pub(super) const MAX_COMPARED_RUNS: usize = 1000;
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MethodResult {
-    /// The value of `--method`.
+    /// The method.
     pub method: String,
-    /// The value of `--submodels`.
+    /// Its sub-models.
     pub submodels: String,
-    /// The value of `--transform`.
+    /// Its transform.
     pub transform: String,
     /// Its errors, unless it could not be fitted.
     pub error: Option<Errors>,
@@ -71,10 +71,9 @@ fn without_needless_folds(settings: &FitSettings) -> FitSettings {
 }
 
 fn result(variant: &FitSettings, score: Result<Score, String>) -> MethodResult {
-    let by_default = if variant.method == Method::Auto { Submodelling::Auto } else { Submodelling::None };
     MethodResult {
         method: variant.method.to_string(),
-        submodels: variant.submodels.unwrap_or(by_default).to_string(),
+        submodels: variant.submodelling().to_string(),
         transform: variant.transform.to_string(),
         error: score.as_ref().ok().map(Score::summary),
         note: score.err(),
@@ -82,14 +81,18 @@ fn result(variant: &FitSettings, score: Result<Score, String>) -> MethodResult {
     }
 }
 
-pub(super) fn compare(bench: &Bench, settings: &EvaluationSettings, studied: &Score) -> Vec<MethodResult> {
+pub(super) fn compare(
+    holdout: &Holdout,
+    settings: &EvaluationSettings,
+    studied: &Score,
+) -> Vec<MethodResult> {
     let variants = variants(&settings.methods, &settings.fit);
     let share = (MAX_COMPARED_RUNS as f64 / studied.training_runs as f64).min(1.0);
     let score = |variant: &FitSettings| {
         let score = if *variant == settings.fit && share == 1.0 {
             Ok(studied.clone())
         } else {
-            bench.score_after(&without_needless_folds(variant), |train| spanning(train, share))
+            holdout.score_after(&without_needless_folds(variant), |train| spanning(train, share))
         };
         result(variant, score.map_err(|error| error.to_string()))
     };
@@ -98,8 +101,10 @@ pub(super) fn compare(bench: &Bench, settings: &EvaluationSettings, studied: &Sc
         // One at a time, so that each has the machine as `fit` would.
         for (result, variant) in results.iter_mut().zip(&variants) {
             let start = Instant::now();
-            result.training_s =
-                bench.fit(bench.configurations.concat(), variant).ok().map(|_| start.elapsed().as_secs_f64());
+            result.training_s = holdout
+                .fit(holdout.configurations.concat(), variant)
+                .ok()
+                .map(|_| start.elapsed().as_secs_f64());
         }
     }
     let mean = |result: &MethodResult| result.error.map_or(f64::INFINITY, |error| error.mean);

@@ -2,7 +2,7 @@
 //!
 //! Every figure is an error on runs that had no part in the fit, or in its choice of settings.
 
-mod bench;
+mod holdout;
 mod learning;
 mod methods;
 mod noise;
@@ -19,7 +19,7 @@ pub use regions::{Band, ErrorRegions, HeatMap, Profile};
 
 use crate::model::{Errors, FitSettings, InputRange, Method, ModelError, Runs};
 use crate::{Value, Warning};
-use bench::{Bench, Score};
+use holdout::{Holdout, Score};
 use methods::MAX_COMPARED_RUNS;
 
 /// With fewer held-out configurations than this, errors are too rough to rank methods by.
@@ -88,7 +88,8 @@ pub struct HeldOutRun {
     pub predicted: f64,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 enum Caveat<'a> {
     #[error(
         "only {count} configurations of {metric} were held out, so its errors are rough, \
@@ -106,12 +107,7 @@ enum Caveat<'a> {
 
 impl From<Caveat<'_>> for Warning {
     fn from(caveat: Caveat) -> Self {
-        let code = match caveat {
-            Caveat::FewHeldOut { .. } => "few_held_out",
-            Caveat::SeenInTraining { .. } => "seen_in_training",
-            Caveat::ComparedOnSample { .. } => "compared_on_sample",
-        };
-        Self::new(code, caveat)
+        Self::new((&caveat).into(), &caveat)
     }
 }
 
@@ -124,43 +120,45 @@ pub fn evaluate(
     let mut evaluation =
         Evaluation { inputs: runs.ranges(), ignored: Vec::new(), metrics: Vec::new(), warnings: Vec::new() };
     for metric in &runs.metrics {
-        let bench = match test {
-            Some(test) => Bench::with_test(runs, test, metric)?,
-            None => Bench::by_folds(runs, metric, &settings.fit)?,
+        let holdout = match test {
+            Some(test) => Holdout::with_test(runs, test, metric)?,
+            None => Holdout::by_folds(runs, metric, &settings.fit)?,
         };
-        let studied = bench.score(&settings.fit)?;
+        let studied = holdout.score(&settings.fit)?;
         if !settings.methods.is_empty() && studied.training_runs > MAX_COMPARED_RUNS {
             evaluation.warnings.push(Caveat::ComparedOnSample { metric, count: MAX_COMPARED_RUNS }.into());
         }
-        evaluation.metrics.push(evaluate_metric(&bench, settings, &studied)?);
-        evaluation.warnings.extend(caveats(&bench).map(Warning::from));
+        evaluation.metrics.push(evaluate_metric(&holdout, settings, &studied)?);
+        // The studies take a fit that fails, as a cancelled one does, for a result.
+        settings.fit.check_cancel()?;
+        evaluation.warnings.extend(caveats(&holdout).map(Warning::from));
     }
     Ok(evaluation)
 }
 
 fn evaluate_metric(
-    bench: &Bench,
+    holdout: &Holdout,
     settings: &EvaluationSettings,
     studied: &Score,
 ) -> Result<MetricEvaluation, ModelError> {
-    let held_out: Vec<HeldOutRun> = (bench.tested().zip(&studied.predictions))
+    let held_out: Vec<HeldOutRun> = (holdout.tested().zip(&studied.predictions))
         .map(|(run, &predicted)| HeldOutRun { inputs: run.inputs.to_vec(), measured: run.value, predicted })
         .collect();
     Ok(MetricEvaluation {
-        metric: bench.metric.to_owned(),
+        metric: holdout.metric.to_owned(),
         method: settings.fit.method.to_string(),
         error: studied.summary(),
-        methods: methods::compare(bench, settings, studied),
-        regions: regions::locate(bench.inputs, bench.metric, &held_out, &studied.errors),
-        learning_curve: settings.learning_curve.then(|| learning::curve(bench, &settings.fit, studied)),
-        noise: if settings.noise { noise::study(bench, &settings.fit, studied)? } else { Vec::new() },
+        methods: methods::compare(holdout, settings, studied),
+        regions: regions::locate(holdout.inputs, holdout.metric, &held_out, &studied.errors),
+        learning_curve: settings.learning_curve.then(|| learning::curve(holdout, &settings.fit, studied)),
+        noise: if settings.noise { noise::study(holdout, &settings.fit, studied)? } else { Vec::new() },
         held_out,
     })
 }
 
-fn caveats<'a>(bench: &Bench<'a>) -> impl Iterator<Item = Caveat<'a>> {
-    let (metric, count) = (bench.metric, bench.tested_configurations().count());
+fn caveats<'a>(holdout: &Holdout<'a>) -> impl Iterator<Item = Caveat<'a>> {
+    let (metric, count) = (holdout.metric, holdout.tested_configurations().count());
     let few = (count < FEW_HELD_OUT).then_some(Caveat::FewHeldOut { metric, count });
-    let count = bench.seen_in_training();
+    let count = holdout.seen_in_training();
     few.into_iter().chain((count > 0).then_some(Caveat::SeenInTraining { metric, count }))
 }

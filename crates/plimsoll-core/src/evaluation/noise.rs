@@ -4,7 +4,7 @@ use plimsoll_learn::random;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::bench::{Bench, Configuration, Reading, Score};
+use super::holdout::{Configuration, Holdout, Reading, Score};
 use crate::model::{Errors, FitSettings, ModelError};
 
 /// One training run in this many is changed.
@@ -37,12 +37,12 @@ pub(super) fn disturb(train: &[Configuration], degree: f64, seed: u64) -> Vec<Re
 }
 
 pub(super) fn study(
-    bench: &Bench,
+    holdout: &Holdout,
     settings: &FitSettings,
     clean: &Score,
 ) -> Result<Vec<NoisePoint>, ModelError> {
     let point = |&degree: &f64| {
-        let score = bench.score_after(settings, |train| disturb(train, degree, settings.seed))?;
+        let score = holdout.score_after(settings, |train| disturb(train, degree, settings.seed))?;
         Ok(NoisePoint { degree, error: score.summary() })
     };
     let noisy: Vec<_> = DEGREES.par_iter().map(point).collect();

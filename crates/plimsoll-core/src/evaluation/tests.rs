@@ -117,9 +117,9 @@ fn a_fall_within_its_margin_is_no_verdict() {
 #[test]
 fn noise_changes_a_tenth_of_the_training_runs_and_raises_the_error() {
     let runs = grid(1, 0.0, |_, _| 100.0);
-    let bench = Bench::with_test(&runs, &runs, "ops_per_s").unwrap();
+    let holdout = Holdout::with_test(&runs, &runs, "ops_per_s").unwrap();
     let values: Vec<f64> =
-        noise::disturb(&bench.configurations, 0.5, 1).iter().map(|run| run.value).collect();
+        noise::disturb(&holdout.configurations, 0.5, 1).iter().map(|run| run.value).collect();
     let count = |wanted: f64| values.iter().filter(|&&value| value == wanted).count();
     assert_eq!((count(100.0), count(50.0) + count(150.0)), (54, 6));
 
@@ -131,7 +131,8 @@ fn noise_changes_a_tenth_of_the_training_runs_and_raises_the_error() {
 #[test]
 fn a_smaller_training_set_keeps_both_ends_of_the_output() {
     let runs = grid(1, 0.0, plane);
-    let kept = learning::spanning(&Bench::with_test(&runs, &runs, "ops_per_s").unwrap().configurations, 0.2);
+    let kept =
+        learning::spanning(&Holdout::with_test(&runs, &runs, "ops_per_s").unwrap().configurations, 0.2);
     assert_eq!((kept.len(), kept[0].value, kept[11].value), (12, 700.0, 2100.0));
 }
 

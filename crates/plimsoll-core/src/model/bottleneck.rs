@@ -5,7 +5,6 @@
 use plimsoll_learn::gp::{Belief, GaussianProcess, GpModel};
 use plimsoll_learn::softmin::{Role, SoftMinimum, SoftMinimumModel};
 use plimsoll_learn::{Dataset, LearnError, Matrix, Predictor, stats};
-use serde::{Deserialize, Serialize};
 
 use super::Scale;
 use super::features::Features;
@@ -21,11 +20,11 @@ pub(super) struct Bottleneck {
     seed: u64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct BottleneckModel {
-    direction: f64,
-    rate: SoftMinimumModel,
-    remainder: GpModel,
+    pub direction: f64,
+    pub rate: SoftMinimumModel,
+    pub remainder: GpModel,
 }
 
 fn has_word(name: &str, wanted: &[&str]) -> bool {
@@ -58,14 +57,19 @@ fn role(features: &Features, column: usize) -> Role {
     }
 }
 
+/// Whether less of a metric is better, if its name says.
+pub fn is_better_low(metric: &str) -> Option<bool> {
+    if has_word(metric, &["throughput", "rps", "qps", "tps", "iops"]) || metric.ends_with("_per_s") {
+        return Some(false);
+    }
+    let is_time = Unit::of_name(metric).is_some_and(|unit| unit.dimension == Dimension::Seconds);
+    (is_time || has_word(metric, &["time", "runtime", "latency", "duration", "elapsed"])).then_some(true)
+}
+
 /// Whether the metric rises (1) or falls (-1) with more resources: by its name, or failing that by the runs.
 fn direction(metric: &str, roles: &[Role], sample: &Sample) -> f64 {
-    let is_time = Unit::of_name(metric).is_some_and(|unit| unit.dimension == Dimension::Seconds);
-    if has_word(metric, &["throughput", "rps", "qps", "tps", "iops"]) || metric.ends_with("_per_s") {
-        return 1.0;
-    }
-    if is_time || has_word(metric, &["time", "runtime", "latency", "duration", "elapsed"]) {
-        return -1.0;
+    if let Some(falls) = is_better_low(metric) {
+        return if falls { -1.0 } else { 1.0 };
     }
     let worth = |(role, value): (&Role, &f64)| match role {
         Role::Supply | Role::Backing | Role::Store => *value,
@@ -83,17 +87,16 @@ fn direction(metric: &str, roles: &[Role], sample: &Sample) -> f64 {
 impl Bottleneck {
     /// The model for this metric, or why there is none.
     pub(super) fn new(metric: &str, sample: &Sample, seed: u64) -> Result<Self, LearnError> {
-        let refuse = |reason: &str| Err(LearnError::Data(reason.to_owned()));
         if sample.scale != Scale::Log {
-            return refuse("it works only on logarithms");
+            return Err(LearnError::Unsuited("it works only on logarithms"));
         }
         let width = sample.features.kinds().len();
         let mut roles: Vec<Role> = (0..width).map(|column| role(&sample.features, column)).collect();
         roles.iter_mut().filter(|role| **role == Role::Store).skip(1).for_each(|role| *role = Role::Load);
         if roles.iter().all(|role| *role == Role::Load) {
-            return refuse(
+            return Err(LearnError::Unsuited(
                 "no input that varies is named as a resource, such as cpu, memory_mib, iops or nodes",
-            );
+            ));
         }
         Ok(Self { direction: direction(metric, &roles, sample), rate: SoftMinimum { roles }, seed })
     }

@@ -3,7 +3,8 @@
 use crate::Warning;
 use crate::units::readable;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub(super) enum Caveat {
     #[error(
         "{metric} was measured at only {count} configurations, so its intervals are rough; measure ten or more"
@@ -19,13 +20,15 @@ pub(super) enum Caveat {
          repeat it, since a real cliff there would look the same",
         readable(*found), readable(*expected)
     )]
-    WildRun { metric: String, place: String, found: f64, expected: f64 },
+    #[strum(serialize = "wild_run")]
+    Outlier { metric: String, place: String, found: f64, expected: f64 },
     #[error(
         "runs far from their own repeats count in the errors but not in the fit ({count} in all); \
          the furthest, at {place}, has {metric} {} against {}",
         readable(*found), readable(*expected)
     )]
-    WildRepeats { metric: String, count: usize, place: String, found: f64, expected: f64 },
+    #[strum(serialize = "wild_run")]
+    OutlyingRepeats { metric: String, count: usize, place: String, found: f64, expected: f64 },
     #[error(
         "{method} stopped at its iteration cap on {metric}, so it may fit badly; try a lower cost or another kernel"
     )]
@@ -38,7 +41,7 @@ pub(super) enum Caveat {
     Extrapolation { input: String, value: String, also: String, measured: String },
     #[error(
         "the model was measured on {measured}, not on {other}; \
-         recalibrate it with a few runs there (plimsoll drift MODEL RUNS --out NEW_MODEL)"
+         recalibrate it with a few runs there (plimsoll drift MODEL RUNS ‹out=NEW_MODEL›)"
     )]
     OtherHardware { measured: String, other: String },
     #[error("the newer runs have no {metric}, so its model is neither checked nor recalibrated by them")]
@@ -67,17 +70,6 @@ pub(super) fn subject<'a>(warning: &Warning, metrics: &'a [String]) -> Option<&'
 
 impl From<Caveat> for Warning {
     fn from(caveat: Caveat) -> Self {
-        let code = match caveat {
-            Caveat::FewConfigurations { .. } => "few_configurations",
-            Caveat::PoorFit { .. } => "poor_fit",
-            Caveat::WildRun { .. } | Caveat::WildRepeats { .. } => "wild_run",
-            Caveat::NotConverged { .. } => "not_converged",
-            Caveat::Sampled { .. } => "sampled",
-            Caveat::Extrapolation { .. } => "extrapolation",
-            Caveat::OtherHardware { .. } => "other_hardware",
-            Caveat::MetricNotRun { .. } => "metric_not_run",
-            Caveat::NewFailures { .. } => "new_failures",
-        };
-        Self::new(code, caveat)
+        Self::new((&caveat).into(), &caveat)
     }
 }

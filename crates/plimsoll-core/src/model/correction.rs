@@ -2,7 +2,6 @@
 
 use plimsoll_learn::gp::{Belief, GaussianProcess, GpModel};
 use plimsoll_learn::{LearnError, Matrix, stats};
-use serde::{Deserialize, Serialize};
 
 use super::Estimate;
 use super::sample::{Sample, Training};
@@ -16,11 +15,11 @@ const HALF_SEEN: f64 = 4.0;
 const FURTHEST: f64 = 4.0;
 
 /// A Gaussian process on the gaps between new runs and what was expected of them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Correction {
-    gaps: GpModel,
-    /// The doubt that the process, with so few rows, cannot see for itself.
-    variance: f64,
+    pub gaps: GpModel,
+    /// The uncertainty that the process, with so few rows, cannot see for itself.
+    pub variance: f64,
 }
 
 impl Correction {

@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, HashSet};
 use plimsoll_learn::stats;
 use serde::Serialize;
 
+use super::calibration::LEVEL;
 use super::caveat::Caveat;
 use super::correction::Correction;
 use super::fitted::observations;
 use super::runs::describe;
 use super::sample::{Configuration, Sample};
-use super::spread::LEVEL;
 use super::surface::Surface;
 use super::{Errors, Estimate, Measured, Model, ModelError, Run, Runs, Status};
 use crate::{Value, Warning};
@@ -99,7 +99,7 @@ pub struct DriftRegion {
 type Check<'a> = (&'a Configuration<'a>, &'a Estimate);
 
 /// One metric's new runs, with the model's estimate for each configuration.
-struct Encounter<'a> {
+struct NewRuns<'a> {
     position: usize,
     sample: Sample<'a>,
     expected: Vec<Estimate>,
@@ -108,8 +108,8 @@ struct Encounter<'a> {
 impl Model {
     /// Compares the model with new runs, which must have its inputs in its order.
     pub fn drift(&self, new: &Runs) -> Result<Drift, ModelError> {
-        let judge = |of: &Encounter| judge(&self.surfaces[of.position], &new.inputs, of);
-        let metrics: Vec<MetricDrift> = self.encounters(new)?.iter().map(judge).collect();
+        let judge = |of: &NewRuns| judge(&self.surfaces[of.position], &new.inputs, of);
+        let metrics: Vec<MetricDrift> = self.by_metric(new)?.iter().map(judge).collect();
         let failures = self.new_failures(new);
         let holds = failures.is_none() && metrics.iter().all(|metric| metric.verdict == Verdict::Holds);
 
@@ -124,11 +124,11 @@ impl Model {
     /// The model with each drifted metric moved to where the new runs lie. It keeps its shape, so a few runs are enough.
     pub fn recalibrated(&self, new: &Runs) -> Result<Self, ModelError> {
         let mut model = self.clone();
-        let mut encounters = self.encounters(new)?;
+        let mut by_metric = self.by_metric(new)?;
         // Where the model holds, a few noisy runs would only move it away from the many behind it.
-        encounters
+        by_metric
             .retain(|of| judge(&self.surfaces[of.position], &new.inputs, of).verdict == Verdict::Drifted);
-        for Encounter { position, sample, expected } in encounters {
+        for NewRuns { position, sample, expected } in by_metric {
             let failure = ModelError::of("a recalibration", &self.runs.metrics[position]);
             let surface = &mut model.surfaces[position];
             surface.corrections.push(Correction::new(&sample, &expected).map_err(failure)?);
@@ -146,11 +146,11 @@ impl Model {
         Ok(model)
     }
 
-    fn encounters<'a>(&self, new: &'a Runs) -> Result<Vec<Encounter<'a>>, ModelError> {
+    fn by_metric<'a>(&self, new: &'a Runs) -> Result<Vec<NewRuns<'a>>, ModelError> {
         self.runs.require_inputs_of(new)?;
         // Failures at sizes that worked are a verdict by themselves, however few runs are left.
         let has_failed = self.new_failures(new).is_some();
-        let mut encounters = Vec::new();
+        let mut by_metric = Vec::new();
         for (position, surface) in self.surfaces.iter().enumerate() {
             let metric = &surface.report.metric;
             let Some(column) = new.metrics.iter().position(|name| name == metric) else { continue };
@@ -166,23 +166,20 @@ impl Model {
                 });
             }
             if let Some(run) = runs.iter().find(|run| !surface.report.scale.apply(run.value).is_finite()) {
-                return Err(ModelError::Data(format!(
-                    "{metric} is {} at {}, and the model is of positive values; mark the run as failed, or fit anew",
-                    run.value,
-                    describe(&new.inputs, run.inputs)
-                )));
+                return Err(ModelError::NotPositive {
+                    metric: metric.clone(),
+                    value: run.value,
+                    place: describe(&new.inputs, run.inputs),
+                });
             }
             let sample = Sample::new(&runs, surface.features.clone(), surface.report.scale)?;
             let expected = surface.estimate_encoded(&sample.points(&sample.all()))?;
-            encounters.push(Encounter { position, sample, expected });
+            by_metric.push(NewRuns { position, sample, expected });
         }
-        if encounters.is_empty() && !has_failed {
-            return Err(ModelError::Data(format!(
-                "the new runs have none of the metrics {}",
-                self.runs.metrics.join(", ")
-            )));
+        if by_metric.is_empty() && !has_failed {
+            return Err(ModelError::OtherMetrics(self.runs.metrics.clone()));
         }
-        Ok(encounters)
+        Ok(by_metric)
     }
 
     fn metrics_not_run(&self, new: &Runs) -> impl Iterator<Item = Warning> {
@@ -204,8 +201,8 @@ impl Model {
     }
 }
 
-fn judge(surface: &Surface, inputs: &[String], encounter: &Encounter) -> MetricDrift {
-    let checks: Vec<Check> = encounter.sample.configurations.iter().zip(&encounter.expected).collect();
+fn judge(surface: &Surface, inputs: &[String], new: &NewRuns) -> MetricDrift {
+    let checks: Vec<Check> = new.sample.configurations.iter().zip(&new.expected).collect();
     let parts: Vec<_> =
         inputs.iter().enumerate().flat_map(|(input, name)| divide(&checks, input, name)).collect();
     // Bonferroni's rule: the more places one looks in, the stranger one of them must be.

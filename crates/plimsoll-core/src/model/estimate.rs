@@ -1,10 +1,10 @@
 //! What a model believes about one metric at one size.
 
 use plimsoll_learn::stats::{student_chance, student_quantile};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// The scale on which errors are symmetric.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scale {
     /// The metric itself.
@@ -31,7 +31,7 @@ impl Scale {
     }
 }
 
-/// A Student's t distribution for a metric, with the model's doubt kept apart from the noise between runs.
+/// A Student's t distribution for a metric, with the model uncertainty kept apart from the noise between runs.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
     /// The scale of the three figures below.

@@ -3,11 +3,11 @@
 use plimsoll_learn::stats;
 use plimsoll_learn::submodels::Extent;
 
+use super::calibration::LEVEL;
+use super::estimator::Fitted;
 use super::features::Feature;
 use super::fitted::observations;
-use super::recipe::Fitted;
 use super::sample::Observation;
-use super::spread::LEVEL;
 use super::surface::Member;
 use super::{InputRange, Measured, Model, ModelError, Prediction, Runs};
 use crate::Value;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use plimsoll_learn::{ColumnKind, Matrix, stats};
-use serde::{Deserialize, Serialize};
 
 use super::ModelError;
 use crate::Value;
@@ -14,9 +13,8 @@ const MIN_SHARE: f64 = 1e-3;
 /// Squares of larger numbers, summed, would overflow.
 pub(super) const LARGEST: f64 = 1e100;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Encoding {
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Encoding {
     Plain,
     /// The logarithm after adding `shift`, which keeps a measured zero one doubling below the next value.
     Log {
@@ -59,11 +57,11 @@ impl Encoding {
 }
 
 /// An input that varies.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct Feature {
     pub name: String,
-    input: usize,
-    encoding: Encoding,
+    pub input: usize,
+    pub encoding: Encoding,
 }
 
 impl Feature {
@@ -84,7 +82,7 @@ impl Feature {
 }
 
 /// The columns that learners see: the inputs that vary, resources first, and then the totals.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) struct Features {
     pub plain: Vec<Feature>,
     /// Pairs of a resource per node and the count of nodes, whose logarithms add up to the cluster's total.
@@ -141,12 +139,13 @@ impl Features {
         for point in points {
             row.clear();
             for Feature { name, input, encoding } in &self.plain {
-                let value = point
-                    .as_ref()
-                    .get(*input)
-                    .ok_or_else(|| ModelError::Data(format!("{name} has no value")))?;
-                let unusable =
-                    || ModelError::Data(format!("{name} must be a number up to {LARGEST:e}, not {value:?}"));
+                let value =
+                    point.as_ref().get(*input).ok_or_else(|| ModelError::MissingInput(name.clone()))?;
+                let unusable = || ModelError::InputOutOfRange {
+                    input: name.clone(),
+                    value: value.clone(),
+                    limit: LARGEST,
+                };
                 // Adding zero gives -0.0 and 0.0 the same bits.
                 row.push(encoding.apply(value).ok_or_else(unusable)? + 0.0);
             }

@@ -1,14 +1,13 @@
 //! A workload's model: its runs, and what was learned from them about each metric.
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::caveat::{Caveat, subject};
+use super::estimator::SearchSpace;
 use super::features::LARGEST;
+use super::metric::MetricFit;
 use super::range::extrapolations;
-use super::recipe::Menu;
 use super::sample::Observation;
-use super::selection::Task;
 use super::surface::Surface;
 use super::{Estimate, FitReport, FitSettings, ModelError, Runs, Status};
 use crate::{Value, Warning};
@@ -21,7 +20,7 @@ const MAX_INPUTS: usize = 40;
 const MIN_WEIGHT: f64 = 1e-3;
 
 /// How a workload performs, as learned from its runs.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Model {
     pub(super) runs: Runs,
     pub(super) warnings: Vec<Warning>,
@@ -40,12 +39,10 @@ pub(super) fn observations(
         let Some(value) = run.metrics.get(metric).copied().flatten() else { continue };
         let name = &runs.metrics[metric];
         if value.is_nan() || value.abs() > LARGEST {
-            return Err(ModelError::Data(format!(
-                "{name} is {value:e} in one run; it must be a number up to {LARGEST:e}"
-            )));
+            return Err(ModelError::MetricOutOfRange { metric: name.clone(), value, limit: LARGEST });
         }
         if run.inputs.len() != runs.inputs.len() {
-            return Err(ModelError::Data(format!("a run of {name} lacks a value for some input")));
+            return Err(ModelError::IncompleteRun(name.clone()));
         }
         let weight =
             half_life.map_or(1.0, |half_life| (-(found.len() as f64) / half_life).exp2().max(MIN_WEIGHT));
@@ -57,22 +54,20 @@ pub(super) fn observations(
 impl Model {
     /// Learns every metric of `runs`. Failed runs are kept as evidence, and teach the metrics nothing.
     pub fn fit(runs: &Runs, settings: &FitSettings) -> Result<Self, ModelError> {
-        let menu = Menu::new(settings)?;
+        settings.check_cancel()?;
+        let space = SearchSpace::new(settings)?;
         if runs.metrics.is_empty() {
-            return Err(ModelError::Data("the runs have no metric; name one with --metric".to_owned()));
+            return Err(ModelError::NoMetric);
         }
         if runs.inputs.len() > MAX_INPUTS {
-            let count = runs.inputs.len();
-            return Err(ModelError::Data(format!(
-                "{count} inputs are more than the limit of {MAX_INPUTS}; pick some with --inputs"
-            )));
+            return Err(ModelError::TooManyInputs { count: runs.inputs.len(), limit: MAX_INPUTS });
         }
         let fit = |(index, metric): (usize, &String)| {
-            let task = Task {
+            let task = MetricFit {
                 metric,
                 inputs: &runs.inputs,
                 runs: observations(runs, index, settings.half_life)?,
-                menu: &menu,
+                space: &space,
             };
             match task.runs.len() {
                 found if found < MIN_RUNS => {

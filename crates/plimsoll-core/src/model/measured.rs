@@ -2,27 +2,24 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use serde::{Deserialize, Serialize};
-
 use super::sample::{Sample, point_order};
-use super::screen::WildRun;
+use super::screen::Outlier;
 use super::{Estimate, ModelError};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Measurement {
-    point: Vec<f64>,
-    centre: f64,
-    /// The variance and the number of the repeats. A wild run has none.
-    repeats: Option<(f64, f64)>,
+#[derive(Debug, Clone)]
+pub(super) struct Measurement {
+    pub point: Vec<f64>,
+    pub centre: f64,
+    /// The variance and the number of the repeats. An outlier has none.
+    pub repeats: Option<(f64, f64)>,
 }
 
 /// The configurations that were repeated or whose only run was set aside, in the order of their points.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Measurements(Vec<Measurement>);
+#[derive(Debug, Clone, Default)]
+pub(super) struct Measurements(pub Vec<Measurement>);
 
 impl Measurements {
-    pub(super) fn new(sample: &Sample, wild: &[WildRun]) -> Result<Self, ModelError> {
+    pub(super) fn new(sample: &Sample, outliers: &[Outlier]) -> Result<Self, ModelError> {
         let mut all = Vec::new();
         for of in &sample.configurations {
             let count: f64 = of.runs.iter().map(|run| run.weight).sum();
@@ -34,7 +31,7 @@ impl Measurements {
                 });
             }
         }
-        for WildRun { run, .. } in wild.iter().filter(|of| of.alone) {
+        for Outlier { run, .. } in outliers.iter().filter(|of| of.alone) {
             let point = sample.features.encode(&[run.inputs])?.row(0).to_vec();
             all.push(Measurement { point, centre: sample.scale.apply(run.value), repeats: None });
         }
@@ -42,7 +39,7 @@ impl Measurements {
         Ok(Self(all))
     }
 
-    /// Moves an estimate towards the repeats at its point, or widens it to reach the wild run there.
+    /// Moves an estimate towards the repeats at its point, or widens it to reach the outlier there.
     pub(super) fn refine(&self, point: &[f64], estimate: Estimate) -> Estimate {
         let Ok(found) = self.0.binary_search_by(|of| point_order(&of.point, point)) else { return estimate };
         let gap = self.0[found].centre - estimate.centre;

@@ -66,8 +66,7 @@ impl Model {
         self.require_possible(&points)?;
         let metrics = if metrics.is_empty() { &self.runs.metrics } else { metrics };
         let mut each = metrics.iter().map(|metric| self.predict_metric(metric, &points, level));
-        let first =
-            each.next().unwrap_or_else(|| Err(ModelError::Data("the model has no metric".to_owned())))?;
+        let first = each.next().ok_or(ModelError::NoMetric)??;
         let other_metrics = each.collect::<Result<_, _>>()?;
         let warnings = [
             self.warnings_about(|name| metrics.iter().any(|metric| metric == name)),

@@ -2,10 +2,10 @@
 
 use plimsoll_learn::stats;
 use plimsoll_learn::submodels::{Extent, SubmodelSet};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::estimator::Fitted;
 use super::features::Features;
-use super::recipe::Fitted;
 use super::{InputRange, Scale};
 use crate::Warning;
 use crate::units::readable;
@@ -31,7 +31,7 @@ pub struct FitReport {
 }
 
 /// How one metric was modelled, and how well.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MetricReport {
     /// The metric's name.
@@ -61,7 +61,7 @@ pub struct MetricReport {
 }
 
 /// Absolute errors, in percent of the measured value.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Errors {
     /// Their mean.
     pub mean: f64,
@@ -103,7 +103,7 @@ impl Errors {
 }
 
 /// A method that was considered.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Candidate {
     /// Its name.
@@ -112,14 +112,14 @@ pub struct Candidate {
     pub scale: Scale,
     /// Its share of the answer.
     pub weight: f64,
-    /// Its errors alone on held-out runs, unless it stepped aside.
+    /// Its errors alone on held-out runs, unless it was skipped.
     pub error: Option<Errors>,
-    /// The settings that its search chose, or why it stepped aside.
+    /// The settings that its search chose, or why it was skipped.
     pub note: Option<String>,
 }
 
 /// A region of the inputs with a model of its own.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Submodel {
     /// What it covers of each input that varies.

@@ -1,7 +1,6 @@
 //! Measurements of a workload.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +11,7 @@ use crate::Value;
 pub const HARDWARE: &str = "hardware";
 
 /// A measurement table, with its columns sorted into inputs and metrics.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Runs {
     /// The canonical names of what was set.
     pub inputs: Vec<String>,
@@ -25,7 +24,7 @@ pub struct Runs {
 }
 
 /// One run.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Run {
     /// A value for each of [`Runs::inputs`]. A failed run has empty text for one that it never got to measure.
     pub inputs: Vec<Value>,
@@ -36,8 +35,9 @@ pub struct Run {
 }
 
 /// How a run ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     /// It finished.
     Ok,
@@ -47,17 +47,6 @@ pub enum Status {
     Timeout,
     /// It failed in some other way.
     Failed,
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Ok => "ok",
-            Self::Oom => "oom",
-            Self::Timeout => "timeout",
-            Self::Failed => "failed",
-        })
-    }
 }
 
 impl Runs {
@@ -104,7 +93,7 @@ impl Runs {
         if self.inputs == other.inputs && other.rows.iter().all(|run| run.inputs.len() == self.inputs.len()) {
             return Ok(());
         }
-        Err(ModelError::Data(format!("the new runs must have the inputs {}", self.inputs.join(", "))))
+        Err(ModelError::OtherInputs(self.inputs.clone()))
     }
 }
 

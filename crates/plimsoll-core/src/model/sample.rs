@@ -1,5 +1,6 @@
 //! One metric's runs, with the repeats of each configuration pooled.
 
+use plimsoll_learn::stats::weighted_mean;
 use plimsoll_learn::{Dataset, Matrix, random, stats};
 
 use super::features::Features;
@@ -36,22 +37,12 @@ pub(super) struct Configuration<'a> {
 impl<'a> Configuration<'a> {
     pub(super) fn new(point: Vec<f64>, runs: Vec<Observation<'a>>, scale: Scale) -> Self {
         let pairs: Vec<(f64, f64)> = runs.iter().map(|run| (scale.apply(run.value), run.weight)).collect();
-        // Taken from both ends, so that an even split gives the midpoint.
-        let negated = pairs.iter().map(|&(value, weight)| (-value, weight)).collect();
-        let centre =
-            stats::weighted_quantile(pairs.clone(), 0.5).midpoint(-stats::weighted_quantile(negated, 0.5));
+        let centre = stats::weighted_median(pairs.clone());
         let (count, mean) = (runs.len() as f64, weighted_mean(pairs.iter().copied()));
         let squares = weighted_mean(pairs.iter().map(|&(value, weight)| ((value - mean).powi(2), weight)));
         let scatter = (runs.len() > 1).then(|| squares * count / (count - 1.0));
         Self { point, centre, scatter, weight: runs.iter().map(|run| run.weight).fold(0.0, f64::max), runs }
     }
-}
-
-/// The mean of (value, weight) pairs.
-pub(super) fn weighted_mean(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let (sum, total) =
-        pairs.fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + value * weight, total + weight));
-    sum / total
 }
 
 /// At most `most` of `items`, drawn at random.

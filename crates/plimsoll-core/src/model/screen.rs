@@ -1,15 +1,15 @@
-//! Looking the runs over before fitting: which are wild, and whether logarithms help.
+//! Looking the runs over before fitting: which are outliers, and whether logarithms help.
 
 use plimsoll_learn::gp::{self, Belief, GaussianProcess, GpModel};
 use plimsoll_learn::stats;
 
-use super::recipe::Menu;
+use super::estimator::SearchSpace;
 use super::sample::{Configuration, Observation, Sample, thinned};
 use super::{Method, Scale};
 
-/// A wild run is off by more than this factor, and by more than this many deviations.
-const WILD_FACTOR: f64 = 2.0;
-const WILD_DEVIATIONS: f64 = 5.0;
+/// An outlier is off by more than this factor, and by more than this many deviations.
+const OUTLIER_FACTOR: f64 = 2.0;
+const OUTLIER_DEVIATIONS: f64 = 5.0;
 /// A lone one is also this many times further off than nineteen in twenty others. A metric with cliffs all over, as
 /// tail latency has under throttling, thus keeps its surprises.
 const BEYOND_THE_REST: f64 = 3.0;
@@ -25,7 +25,7 @@ const CLEAR_WIN: f64 = 0.5;
 const MAX_COMPARED: usize = 150;
 
 /// A run that was set aside.
-pub(super) struct WildRun<'a> {
+pub(super) struct Outlier<'a> {
     pub run: Observation<'a>,
     /// What the other runs suggest there.
     pub expected: f64,
@@ -33,57 +33,62 @@ pub(super) struct WildRun<'a> {
     pub alone: bool,
 }
 
-impl WildRun<'_> {
+impl Outlier<'_> {
     fn factor(&self) -> f64 {
         (self.run.value / self.expected).max(self.expected / self.run.value)
     }
 }
 
-/// Keeps the wild runs of a sample on logarithms out of its fit, and lists them with the most worrying last.
-pub(super) fn remove_wild_runs<'a>(sample: &mut Sample<'a>, metric: &str, menu: &Menu) -> Vec<WildRun<'a>> {
-    let mut wild: Vec<WildRun> = sample.configurations.iter_mut().filter_map(remove_wild_repeat).collect();
-    wild.sort_by(|a, b| a.factor().total_cmp(&b.factor()));
-    // One at a time: the runs beyond a cliff vouch for each other, and together they would all look wild.
+/// Keeps the outliers of a sample on logarithms out of its fit, and lists them with the most worrying last.
+pub(super) fn remove_outliers<'a>(
+    sample: &mut Sample<'a>,
+    metric: &str,
+    space: &SearchSpace,
+) -> Vec<Outlier<'a>> {
+    let mut outliers: Vec<Outlier> =
+        sample.configurations.iter_mut().filter_map(remove_outlying_repeat).collect();
+    outliers.sort_by(|a, b| a.factor().total_cmp(&b.factor()));
+    // One at a time: the runs beyond a cliff vouch for each other, and together they would all look like outliers.
     for _ in 0..MAX_LONE {
-        let Some((index, expected)) = lone_wild_run(sample, metric, menu) else { break };
-        wild.push(WildRun {
+        let Some((index, expected)) = lone_outlier(sample, metric, space) else { break };
+        outliers.push(Outlier {
             run: sample.configurations.remove(index).runs[0],
             expected: expected.exp(),
             alone: true,
         });
     }
-    wild
+    outliers
 }
 
 /// Pools a configuration without a repeat that lies far from the others, if they agree. It stays among the runs
 /// that intervals must hold for, since the others show that such a run can happen at a sound size.
-fn remove_wild_repeat<'a>(configuration: &mut Configuration<'a>) -> Option<WildRun<'a>> {
+fn remove_outlying_repeat<'a>(configuration: &mut Configuration<'a>) -> Option<Outlier<'a>> {
     let gap = |run: &Observation| (run.value.ln() - configuration.centre).abs();
     let (worst, run) =
         configuration.runs.iter().copied().enumerate().max_by(|a, b| gap(&a.1).total_cmp(&gap(&b.1)))?;
     // A run that outweighs all the others together is much newer than they are, and tells of a change.
     let weight: f64 = configuration.runs.iter().map(|run| run.weight).sum();
-    if configuration.runs.len() < 3 || gap(&run) < WILD_FACTOR.ln() || 2.0 * run.weight > weight {
+    if configuration.runs.len() < 3 || gap(&run) < OUTLIER_FACTOR.ln() || 2.0 * run.weight > weight {
         return None;
     }
     let mut others = configuration.runs.clone();
     others.remove(worst);
     let others = Configuration::new(configuration.point.clone(), others, Scale::Log);
-    if gap(&run) < 2.0 * WILD_DEVIATIONS * others.scatter?.sqrt() {
+    if gap(&run) < 2.0 * OUTLIER_DEVIATIONS * others.scatter?.sqrt() {
         return None;
     }
     (configuration.centre, configuration.scatter) = (others.centre, others.scatter);
-    Some(WildRun { run, expected: configuration.centre.exp(), alone: false })
+    Some(Outlier { run, expected: configuration.centre.exp(), alone: false })
 }
 
 /// The unrepeated configuration that fits worst and what was expected of it, if no model of the others explains it.
-fn lone_wild_run(sample: &Sample, metric: &str, menu: &Menu) -> Option<(usize, f64)> {
+fn lone_outlier(sample: &Sample, metric: &str, space: &SearchSpace) -> Option<(usize, f64)> {
     let mut others = sample.all();
     let is_lone = |index: &usize| sample.configurations[*index].runs.len() == 1;
-    if others.len() < MIN_CONFIGURATIONS || !others.iter().any(is_lone) {
+    if others.len() < MIN_CONFIGURATIONS || !others.iter().any(is_lone) || space.settings.cancel.is_set() {
         return None;
     }
-    let process = GaussianProcess { trend: true, seed: menu.settings.seed };
+    let process = GaussianProcess { trend: true, seed: space.settings.seed };
     let fit = |chosen: &[usize]| {
         let training = sample.pooled(chosen);
         process.fit_with_variances(&training.data, &training.variances).ok()
@@ -92,7 +97,7 @@ fn lone_wild_run(sample: &Sample, metric: &str, menu: &Menu) -> Option<(usize, f
     let deviations = |index: usize, belief: Belief, noise: f64| {
         let Configuration { centre, weight, .. } = sample.configurations[index];
         let miss = (centre - belief.mean).abs();
-        if miss > WILD_FACTOR.ln() {
+        if miss > OUTLIER_FACTOR.ln() {
             miss / (belief.variance + noise / weight + repeat_variance).sqrt()
         } else {
             0.0
@@ -117,13 +122,13 @@ fn lone_wild_run(sample: &Sample, metric: &str, menu: &Menu) -> Option<(usize, f
         misses.map(|(&at, belief)| (sample.configurations[at].centre - belief.mean).abs()).collect();
     let stands_alone = (sample.configurations[suspect].centre - belief.mean).abs()
         > BEYOND_THE_REST * stats::quantile(&misses, 0.95);
-    if !stands_alone || deviations(suspect, belief, model.noise_variance()) < WILD_DEVIATIONS {
+    if !stands_alone || deviations(suspect, belief, model.noise_variance()) < OUTLIER_DEVIATIONS {
         return None;
     }
     // A smooth model is also surprised by a corner where another resource starts to bind.
-    let bottleneck = menu.recipe(Method::Bottleneck, metric, sample);
-    let second =
-        bottleneck.and_then(|recipe| recipe.fit_to(&recipe.training(sample, &others, menu.settings)));
+    let bottleneck = space.estimator(Method::Bottleneck, metric, sample);
+    let second = bottleneck
+        .and_then(|estimator| estimator.fit_to(&estimator.training(sample, &others, space.settings)));
     let explained =
         second.is_ok_and(|second| deviations(suspect, second.beliefs(&point)[0], 0.0) < SUSPECT_DEVIATIONS);
     (!explained).then_some((suspect, belief.mean))

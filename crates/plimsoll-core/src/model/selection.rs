@@ -1,191 +1,164 @@
-//! Fitting one metric, from its runs to its surface and its caveats.
+//! Trying the candidate methods, and keeping a blend or the best.
+//!
+//! Each fold is judged by a choice that the other folds made: of searched settings, of the method or the blend's
+//! weights, and of the scale. A choice that had seen it would flatter the model, most of all on a small table.
 
-use plimsoll_learn::{Predictor, stats};
+use std::ops::Range;
+
+use plimsoll_learn::LearnError;
+use plimsoll_learn::gp::Belief;
 use rayon::prelude::*;
 
-use super::caveat::Caveat;
-use super::contest::Contest;
-use super::features::Features;
-use super::measured::Measurements;
-use super::recipe::{Fitted, Menu, Recipe};
-use super::runs::describe;
-use super::sample::{Observation, Sample};
-use super::screen::{self, WildRun};
-use super::spread::{LEVEL, Spread};
-use super::surface::{Member, Surface};
-use super::trial::Validation;
-use super::{Candidate, Errors, Estimate, Method, MetricReport, ModelError, Scale, Submodel, Transform};
+use super::blend::{self, MemberBeliefs, Residuals};
+use super::estimator::{Estimator, SearchSpace};
+use super::sample::Sample;
+use super::trial::{NO_FOLD, Trial, Validation};
+use super::{Candidate, FitSettings, Method, ModelError, Scale};
+use crate::units::Choice as _;
 
-/// Below this many configurations, and above this median error in percent, the model comes with a warning.
-const FEW_CONFIGURATIONS: usize = 10;
-const POOR_ERROR: f64 = 20.0;
-
-/// One metric to fit.
-pub(super) struct Task<'a> {
-    pub metric: &'a str,
-    pub inputs: &'a [String],
-    pub runs: Vec<Observation<'a>>,
-    pub menu: &'a Menu<'a>,
+/// The methods that were tried on one sample.
+pub(super) struct ModelSelection<'a> {
+    pub validation: Validation<'a>,
+    pub candidates: Vec<Candidate>,
+    /// The methods with a share of the answer, by their position among the candidates.
+    pub chosen: Vec<(usize, Estimator)>,
+    /// The answer's belief about each tested configuration, without having seen it.
+    pub held_out: Vec<Belief>,
+    /// The mean error of the choice that saw every fold, which only serves to compare selections.
+    pub score: f64,
+    /// For each fold, the same for the choice that did not see it, on the other folds.
+    scores_without: Vec<f64>,
 }
 
-impl<'a> Task<'a> {
-    pub(super) fn fit(&self) -> Result<(Surface, Vec<Caveat>), ModelError> {
-        let (samples, wild) = self.samples()?;
+/// A share for each method, and what they then believe together about each tested configuration.
+struct Choice {
+    weights: Vec<f64>,
+    beliefs: Vec<Belief>,
+    score: f64,
+}
+
+impl<'a> ModelSelection<'a> {
+    pub(super) fn run(metric: &str, sample: &'a Sample, space: &SearchSpace<'a>) -> Result<Self, ModelError> {
+        let settings = space.settings;
+        let validation =
+            Validation::new(sample, settings).map_err(ModelError::of(settings.method.name(), metric))?;
+        let estimators = space.estimators(metric, sample);
         let results: Vec<_> =
-            samples.par_iter().map(|sample| Contest::run(self.metric, sample, self.menu)).collect();
-        let mut contests = results.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let mut pairs = Contest::unseen_pairs(&contests);
-        // Setting a run aside is a choice too, and must not hide that run's error.
-        pairs.extend(wild.iter().filter(|of| of.alone).map(|of| (of.expected, of.run.value)));
-        contests.sort_by(|a, b| a.score.total_cmp(&b.score));
-        let mut winner = contests.remove(0);
-        let losers = contests.into_iter().flat_map(|contest| contest.candidates);
-        winner.candidates.extend(losers.map(|candidate| Candidate { weight: 0.0, ..candidate }));
+            estimators.par_iter().map(|(_, estimator)| validation.run(&estimator.clone()?)).collect();
+        settings.check_cancel()?;
+        let named = estimators.iter().zip(&results);
+        let mut candidates: Vec<Candidate> =
+            named.map(|(named, result)| candidate(&named.0, result, &validation)).collect();
+        let finished = results
+            .iter()
+            .enumerate()
+            .filter_map(|(position, result)| Some((position, result.as_ref().ok()?)));
+        let (positions, trials): (Vec<usize>, Vec<&Trial>) = finished.unzip();
+        if let (true, Err(cause)) = (trials.is_empty(), &results[0]) {
+            return Err(ModelError::of(&estimators[0].0, metric)(cause.clone()));
+        }
 
-        let surface = self.finish(&winner, &wild, Errors::of(&pairs))?;
-        let mut caveats = self.fit_caveats(&winner, &surface);
-        caveats.extend(self.wild_caveats(&wild));
-        Ok((surface, caveats))
+        let (mut held_out, mut scores_without) = (Vec::new(), Vec::new());
+        for fold in validation.folds() {
+            settings.check_cancel()?;
+            let choice = Choice::without(&fold, &trials, &validation, settings);
+            held_out.extend_from_slice(&choice.beliefs[fold]);
+            scores_without.push(choice.score);
+        }
+        let Choice { weights, score, .. } = Choice::without(&NO_FOLD, &trials, &validation, settings);
+        let mut chosen = Vec::new();
+        for ((position, trial), weight) in
+            positions.into_iter().zip(trials).zip(weights).filter(|of| of.1 > 0.0)
+        {
+            candidates[position].weight = weight;
+            chosen.push((position, trial.estimator.clone()));
+        }
+        Ok(Self { validation, candidates, chosen, held_out, score, scores_without })
     }
 
-    fn sample(&self, runs: &[Observation<'a>], logs: bool) -> Result<Sample<'a>, ModelError> {
-        let features =
-            Features::new(self.inputs, &self.runs.iter().map(|run| run.inputs).collect::<Vec<_>>(), logs);
-        let features =
-            if self.menu.settings.method.is_from_paper() { features } else { features.with_totals() };
-        let scale = if logs && runs.iter().all(|run| run.value > 0.0) { Scale::Log } else { Scale::Linear };
-        let sample = Sample::new(runs, features, scale)?;
-        if sample.configurations.len() < 2 {
-            Err(ModelError::NothingVaries(self.metric.to_owned()))
-        } else {
-            Ok(sample)
-        }
-    }
-
-    /// The runs on each scale that is worth trying, and those that were set aside.
-    fn samples(&self) -> Result<(Vec<Sample<'a>>, Vec<WildRun<'a>>), ModelError> {
-        let settings = self.menu.settings;
-        let mut sample = self.sample(&self.runs, settings.transform != Transform::None)?;
-        if settings.transform == Transform::Log && sample.scale != Scale::Log {
-            let metric = self.metric;
-            return Err(ModelError::Data(format!(
-                "{metric} has values of zero or less, which have no logarithm; use --transform auto"
-            )));
-        }
-        let may_be_plain = settings.transform == Transform::Auto && settings.method != Method::Bottleneck;
-        if settings.method.is_from_paper() {
-            let plain = may_be_plain.then(|| self.sample(&self.runs, false)).transpose()?;
-            return Ok((std::iter::once(sample).chain(plain).collect(), Vec::new()));
-        }
-        let wild = if sample.scale == Scale::Log {
-            screen::remove_wild_runs(&mut sample, self.metric, self.menu)
-        } else {
-            Vec::new()
+    /// The predicted and the measured value of each held-out run, from the selection that the other folds prefer.
+    pub(super) fn unseen_pairs(selections: &[Self]) -> Vec<(f64, f64)> {
+        let of_fold = |fold: usize| {
+            let scored = selections
+                .iter()
+                .filter_map(|selection| Some((selection, selection.scores_without.get(fold)?)));
+            let (winner, _) = scored.min_by(|a, b| a.1.total_cmp(b.1))?;
+            let rows = winner.validation.folds().nth(fold)?;
+            Some(winner.validation.pairs(&winner.held_out, |row| rows.contains(&row)))
         };
-        if may_be_plain {
-            let kept: Vec<Observation> =
-                sample.configurations.iter().flat_map(|of| of.runs.clone()).collect();
-            let plain = self.sample(&kept, false)?;
-            if screen::plain_scale_wins(&plain, &sample, settings.seed) {
-                sample = plain;
+        (0..).map_while(of_fold).flatten().collect()
+    }
+
+    /// What was chosen and why.
+    pub(super) fn reason(&self) -> String {
+        let mut chosen: Vec<&Candidate> =
+            self.chosen.iter().map(|(position, _)| &self.candidates[*position]).collect();
+        chosen.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        let scale =
+            if self.validation.sample.scale == Scale::Log { "on logarithms" } else { "on the plain scale" };
+        let tried = self.candidates.iter().filter(|candidate| candidate.error.is_some()).count();
+        match chosen[..] {
+            [only] if tried == 1 => format!("{} {scale}, as asked", only.method),
+            [only] => {
+                format!("{} {scale}, which did best of {tried} candidates on held-out runs", only.method)
+            }
+            _ => {
+                let shares: Vec<String> =
+                    chosen.iter().map(|of| format!("{:.0}% {}", 100.0 * of.weight, of.method)).collect();
+                format!(
+                    "a blend of {} {scale}, weighted by what each adds on held-out runs",
+                    shares.join(", ")
+                )
             }
         }
-        Ok((vec![sample], wild))
-    }
-
-    /// Fits the chosen methods to every configuration.
-    fn finish(&self, contest: &Contest, wild: &[WildRun], error: Errors) -> Result<Surface, ModelError> {
-        let (settings, sample) = (self.menu.settings, contest.validation.sample);
-        let member = |(position, recipe): &(usize, Recipe)| {
-            let Candidate { method, weight, .. } = &contest.candidates[*position];
-            let fitted = recipe.fit_to(&recipe.training(sample, &sample.all(), settings));
-            Ok(Member { weight: *weight, fitted: fitted.map_err(ModelError::of(method, self.metric))? })
-        };
-        let (members, (spread, estimates)) = rayon::join(
-            || contest.chosen.par_iter().map(member).collect::<Vec<Result<Member, ModelError>>>(),
-            || Spread::learn(&contest.validation, &contest.held_out, settings.seed),
-        );
-        let members = members.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let (submodels, overlaps) = match &members[..] {
-            [Member { fitted: Fitted::Submodels(set), .. }] => {
-                (Submodel::list(set, &sample.features), set.overlaps.clone())
-            }
-            _ => Default::default(),
-        };
-        let report = MetricReport {
-            metric: self.metric.to_owned(),
-            method: settings.method.to_string(),
-            reason: contest.reason(),
-            scale: sample.scale,
-            runs: sample.configurations.iter().map(|of| of.runs.len()).sum(),
-            configurations: sample.configurations.len(),
-            folds: contest.validation.folds().count(),
-            error,
-            coverage: coverage(&contest.validation, &estimates),
-            candidates: contest.candidates.clone(),
-            submodels,
-            overlaps,
-        };
-        let measurements = if settings.method.is_from_paper() {
-            Measurements::default()
-        } else {
-            Measurements::new(sample, wild)?
-        };
-        Ok(Surface {
-            report,
-            features: sample.features.clone(),
-            members,
-            spread,
-            measurements,
-            corrections: Vec::new(),
-        })
-    }
-
-    fn fit_caveats(&self, contest: &Contest, surface: &Surface) -> Vec<Caveat> {
-        let (settings, report, metric) = (self.menu.settings, &surface.report, || self.metric.to_owned());
-        let mut caveats = Vec::new();
-        if report.configurations < FEW_CONFIGURATIONS {
-            caveats.push(Caveat::FewConfigurations { metric: metric(), count: report.configurations });
-        }
-        if report.error.median > POOR_ERROR {
-            caveats.push(Caveat::PoorFit { metric: metric(), error: report.error.median });
-        }
-        let rows = if settings.method.is_from_paper() { report.runs } else { report.configurations };
-        for ((position, recipe), member) in contest.chosen.iter().zip(&surface.members) {
-            let (method, used) = (|| report.candidates[*position].method.clone(), recipe.most_rows(settings));
-            if !member.fitted.converged() {
-                caveats.push(Caveat::NotConverged { metric: metric(), method: method() });
-            }
-            if used < rows {
-                caveats.push(Caveat::Sampled { metric: metric(), method: method(), used, rows });
-            }
-        }
-        caveats
-    }
-
-    fn wild_caveats(&self, wild: &[WildRun]) -> Vec<Caveat> {
-        let (metric, place) =
-            (|| self.metric.to_owned(), |of: &WildRun| describe(self.inputs, of.run.inputs));
-        let (lone, repeats): (Vec<&WildRun>, Vec<&WildRun>) = wild.iter().partition(|of| of.alone);
-        let lone = lone.into_iter().map(|of| Caveat::WildRun {
-            metric: metric(),
-            place: place(of),
-            found: of.run.value,
-            expected: of.expected,
-        });
-        let worst = repeats.last().map(|of| Caveat::WildRepeats {
-            metric: metric(),
-            count: repeats.len(),
-            place: place(of),
-            found: of.run.value,
-            expected: of.expected,
-        });
-        lone.chain(worst).collect()
     }
 }
 
-/// The share of held-out runs that lay in their interval.
-fn coverage(validation: &Validation, estimates: &[Estimate]) -> f64 {
-    let inside = |(estimate, actual): (&Estimate, f64)| f64::from(estimate.covers(actual, LEVEL));
-    stats::mean(&validation.runs_with(estimates).map(inside).collect::<Vec<_>>())
+fn candidate(name: &str, result: &Result<Trial, LearnError>, validation: &Validation) -> Candidate {
+    let note = match result {
+        Ok(Trial { estimator: Estimator::Svr(search), .. }) => {
+            search.candidates.first().map(ToString::to_string)
+        }
+        Ok(_) => None,
+        Err(cause) => Some(format!("skipped: {cause}")),
+    };
+    let error =
+        result.as_ref().ok().map(|trial| validation.percent_errors(&trial.held_out(validation), &NO_FOLD));
+    Candidate { method: name.to_owned(), scale: validation.sample.scale, weight: 0.0, error, note }
+}
+
+impl Choice {
+    /// A blend for `auto`, and otherwise the best method, as the configurations outside `hidden` would have it.
+    fn without(
+        hidden: &Range<usize>,
+        trials: &[&Trial],
+        validation: &Validation,
+        settings: &FitSettings,
+    ) -> Self {
+        let each = || {
+            trials
+                .iter()
+                .map(|trial| (trial.estimator.gives_variances(), trial.chosen_without(hidden, validation)))
+        };
+        let score = |beliefs: &[Belief]| validation.percent_errors(beliefs, hidden).mean;
+        let weights: Vec<f64> = if settings.method == Method::Auto {
+            let residuals = |(gives_variances, beliefs): (bool, &[Belief])| Residuals {
+                errors: validation.errors(beliefs, hidden).map(|(error, weight)| error * weight).collect(),
+                gives_variances,
+            };
+            blend::weights(&each().map(residuals).collect::<Vec<_>>(), settings.seed)
+        } else {
+            let scores = each().map(|(_, beliefs)| score(beliefs));
+            let best = scores.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |pair| pair.0);
+            (0..trials.len()).map(|trial| f64::from(trial == best)).collect()
+        };
+        let of_member = |((gives_variances, beliefs), &weight): ((bool, &[Belief]), &f64)| MemberBeliefs {
+            weight,
+            gives_variances,
+            beliefs: beliefs.to_vec(),
+        };
+        let beliefs =
+            blend::combine(&each().zip(&weights).filter(|of| *of.1 > 0.0).map(of_member).collect::<Vec<_>>());
+        Self { score: score(&beliefs), weights, beliefs }
+    }
 }

@@ -1,19 +1,12 @@
 //! What the user may choose about a fit.
 
+use strum::{Display, EnumMessage, IntoStaticStr, VariantArray};
+
+use super::ModelError;
 use crate::Cancel;
 
 /// How a metric is learned.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::VariantArray,
-    strum::IntoStaticStr,
-    strum::EnumMessage,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, VariantArray, IntoStaticStr, EnumMessage)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Method {
     /// A blend, weighted by cross-validation.
@@ -37,17 +30,7 @@ pub enum Method {
 }
 
 /// Whether each region of the inputs gets a model of its own.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::VariantArray,
-    strum::IntoStaticStr,
-    strum::EnumMessage,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, VariantArray, IntoStaticStr, EnumMessage)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Submodelling {
     /// Cross-validation decides.
@@ -61,17 +44,7 @@ pub enum Submodelling {
 }
 
 /// Whether logarithms are taken of the inputs and the metric.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::VariantArray,
-    strum::IntoStaticStr,
-    strum::EnumMessage,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, VariantArray, IntoStaticStr, EnumMessage)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Transform {
     /// Cross-validation decides.
@@ -83,7 +56,7 @@ pub enum Transform {
 }
 
 impl Method {
-    /// Whether Kundu et al. (2012) describe it. Those methods see every run as it is, wild or not.
+    /// Whether Kundu et al. (2012) describe it. Those methods see every run as it is, outliers included.
     pub(crate) fn is_from_paper(self) -> bool {
         !matches!(self, Self::Auto | Self::Gp | Self::Bottleneck | Self::Boosting)
     }
@@ -108,6 +81,21 @@ pub struct FitSettings {
     pub seed: u64,
     /// Ends the fit early.
     pub cancel: Cancel,
+}
+
+impl FitSettings {
+    /// The choice of sub-models, or the method's default.
+    pub(crate) fn submodelling(&self) -> Submodelling {
+        self.submodels.unwrap_or(if self.method == Method::Auto {
+            Submodelling::Auto
+        } else {
+            Submodelling::None
+        })
+    }
+
+    pub(crate) fn check_cancel(&self) -> Result<(), ModelError> {
+        if self.cancel.is_set() { Err(ModelError::Cancelled) } else { Ok(()) }
+    }
 }
 
 impl Default for FitSettings {

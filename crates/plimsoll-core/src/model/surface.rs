@@ -2,14 +2,13 @@
 
 use plimsoll_learn::Matrix;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::blend::{self, Opinion};
+use super::blend::{self, MemberBeliefs};
+use super::calibration::Calibration;
 use super::correction::Correction;
+use super::estimator::Fitted;
 use super::features::Features;
 use super::measured::Measurements;
-use super::recipe::Fitted;
-use super::spread::Spread;
 use super::{Estimate, MetricReport, ModelError};
 use crate::Value;
 
@@ -17,18 +16,18 @@ use crate::Value;
 const BATCH: usize = 512;
 
 /// One method of a blend.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Member {
     pub weight: f64,
     pub fitted: Fitted,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Surface {
     pub report: MetricReport,
     pub features: Features,
     pub members: Vec<Member>,
-    pub spread: Spread,
+    pub calibration: Calibration,
     pub measurements: Measurements,
     /// Recalibrations, the earliest first.
     pub corrections: Vec<Correction>,
@@ -47,20 +46,18 @@ impl Surface {
     }
 
     pub(super) fn estimate_encoded(&self, points: &Matrix) -> Result<Vec<Estimate>, ModelError> {
-        let opinion = |Member { weight, fitted }: &Member| Opinion {
+        let of_member = |Member { weight, fitted }: &Member| MemberBeliefs {
             weight: *weight,
             gives_variances: fitted.gives_variances(),
             beliefs: fitted.beliefs(points),
         };
-        let beliefs = blend::combine(&self.members.iter().map(opinion).collect::<Vec<_>>());
-        let estimate = |(point, belief)| self.measurements.refine(point, self.spread.estimate(point, belief));
+        let beliefs = blend::combine(&self.members.iter().map(of_member).collect::<Vec<_>>());
+        let estimate =
+            |(point, belief)| self.measurements.refine(point, self.calibration.estimate(point, belief));
         let mut estimates: Vec<Estimate> = points.rows().zip(beliefs).map(estimate).collect();
         self.corrections.iter().for_each(|correction| correction.apply(points, &mut estimates));
         if estimates.iter().any(|of| !(of.value().is_finite() && of.doubt.is_finite())) {
-            let metric = &self.report.metric;
-            return Err(ModelError::Data(format!(
-                "{metric} cannot be estimated so far from what was measured"
-            )));
+            return Err(ModelError::TooFar(self.report.metric.clone()));
         }
         Ok(estimates)
     }

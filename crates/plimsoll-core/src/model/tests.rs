@@ -119,7 +119,7 @@ fn intervals_widen_where_runs_are_noisy_or_absent() {
 }
 
 #[test]
-fn one_wild_run_does_not_bend_the_model() {
+fn one_outlier_does_not_bend_the_model() {
     let truth = measure(200, 1, 2, |_| 0.0);
     for (repeats, factor) in [(1, 20.0), (1, 0.01), (2, 20.0), (3, 0.05)] {
         let mut runs = measure(30, repeats, 4, |_| 0.03);
@@ -132,7 +132,7 @@ fn one_wild_run_does_not_bend_the_model() {
 }
 
 #[test]
-fn a_cliff_is_not_taken_for_wild_runs() {
+fn a_cliff_is_not_taken_for_outliers() {
     let mut runs = measure(60, 1, 5, |_| 0.03);
     for run in runs.rows.iter_mut().filter(|run| run.inputs[1] == Value::Number(64.0)) {
         run.metrics[0] = run.metrics[0].map(|rate| rate / 10.0);
@@ -185,7 +185,8 @@ fn every_method_saves_and_loads_on_awkward_tables() {
                 Err(ModelError::Method { .. }) if method == Method::Bottleneck => continue,
                 fitted => fitted.unwrap(),
             };
-            let loaded: Model = serde_json::from_str(&serde_json::to_string(&model).unwrap()).unwrap();
+            let saved = serde_json::to_string(&model.store()).unwrap();
+            let loaded = Model::restore(serde_json::from_str(&saved).unwrap()).unwrap();
             assert_eq!(judged(&loaded, &runs), judged(&model, &runs), "{method}");
             assert!(
                 judged(&model, &runs).iter().all(|(estimate, _)| estimate.run_quantile(0.95).is_finite())

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use plimsoll_learn::LearnError;
 use plimsoll_learn::gp::Belief;
-use plimsoll_learn::search::{GridSearch, Tunable};
+use plimsoll_learn::search::GridSearch;
+use plimsoll_learn::stats::weighted_mean;
 use plimsoll_learn::svr::Svr;
 use plimsoll_learn::validation::{Fold, grouped_folds};
 use rayon::prelude::*;
 
-use super::recipe::{Recipe, without_variances};
-use super::sample::{Sample, thinned, weighted_mean};
+use super::estimator::{Estimator, without_variances};
+use super::sample::{Sample, thinned};
 use super::{Errors, FitSettings, Method};
 
 /// Validation uses at most this many configurations, which is plenty to rank methods and to size their errors.
@@ -32,7 +33,7 @@ pub(super) struct Validation<'a> {
 /// How a method did.
 pub(super) struct Trial {
     /// The method, with any search settled.
-    pub recipe: Recipe,
+    pub estimator: Estimator,
     /// For each setting that was searched, and each tested configuration, the belief of a fit that did not see it.
     variants: Vec<Vec<Belief>>,
 }
@@ -116,8 +117,8 @@ impl<'a> Validation<'a> {
     }
 
     /// Tries a method. A search shares these folds, so its winner's errors cost nothing more.
-    pub(super) fn run(&self, recipe: &Recipe) -> Result<Trial, LearnError> {
-        let by_fold: Vec<_> = self.folds.par_iter().map(|fold| self.predict_each(recipe, fold)).collect();
+    pub(super) fn run(&self, estimator: &Estimator) -> Result<Trial, LearnError> {
+        let by_fold: Vec<_> = self.folds.par_iter().map(|fold| self.predict_each(estimator, fold)).collect();
         let by_fold: Vec<Vec<Vec<Belief>>> = by_fold.into_iter().collect::<Result<_, _>>()?;
         let held_out =
             |variant: usize| by_fold.iter().flat_map(|fold| &fold[variant]).copied().collect::<Vec<_>>();
@@ -126,23 +127,28 @@ impl<'a> Validation<'a> {
             all.filter(|(_, beliefs)| self.loss(beliefs, &NO_FOLD).is_finite()).unzip();
         let best = *(finite.get(self.best(&variants, &NO_FOLD)))
             .ok_or(LearnError::Numerical("its predictions are not finite"))?;
-        let recipe = match recipe {
-            Recipe::Svr(search) => {
-                Recipe::Svr(GridSearch { candidates: vec![search.candidates[best]], ..*search })
+        let estimator = match estimator {
+            Estimator::Svr(search) => {
+                Estimator::Svr(GridSearch { candidates: vec![search.candidates[best]], ..*search })
             }
             other => other.clone(),
         };
-        Ok(Trial { recipe, variants })
+        Ok(Trial { estimator, variants })
     }
 
-    /// One fold's predictions, for each setting that the recipe searches.
-    fn predict_each(&self, recipe: &Recipe, fold: &Fold) -> Result<Vec<Vec<Belief>>, LearnError> {
+    /// One fold's predictions, for each setting that the estimator searches.
+    fn predict_each(&self, estimator: &Estimator, fold: &Fold) -> Result<Vec<Vec<Belief>>, LearnError> {
+        let is_cancelled = || self.settings.cancel.is_set();
+        if is_cancelled() {
+            return Err(LearnError::Cancelled);
+        }
         let (training, test) =
-            (recipe.training(self.sample, &fold.train, self.settings), self.sample.points(&fold.test));
-        if let Recipe::Svr(search) = recipe {
-            let each = Svr::predict_each(&search.candidates, &training.weighted(), &test)?;
+            (estimator.training(self.sample, &fold.train, self.settings), self.sample.points(&fold.test));
+        if let Estimator::Svr(search) = estimator {
+            let each =
+                Svr::predict_each_until(&search.candidates, &training.weighted(), &test, is_cancelled)?;
             return Ok(each.into_iter().map(without_variances).collect());
         }
-        Ok(vec![recipe.fit_to(&training)?.beliefs(&test)])
+        Ok(vec![estimator.fit_to(&training)?.beliefs(&test)])
     }
 }

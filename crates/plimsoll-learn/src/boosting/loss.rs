@@ -1,12 +1,9 @@
 //! What boosting minimises.
 
-use serde::{Deserialize, Serialize};
-
 use crate::robust::select_quantile;
 
 /// A loss, and so the statistic that the model predicts.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Loss {
     /// Predicts the mean.
     Squared,

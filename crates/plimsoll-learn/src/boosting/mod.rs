@@ -6,9 +6,7 @@
 mod bins;
 mod grow;
 mod loss;
-mod tree;
-
-use serde::{Deserialize, Serialize};
+pub(crate) mod tree;
 
 pub use loss::Loss;
 
@@ -19,7 +17,7 @@ use grow::Grower;
 use tree::Tree;
 
 /// The settings of gradient boosting. The defaults suit tables of tens to hundreds of rows.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Boosting {
     /// What to minimise.
     pub loss: Loss,
@@ -58,10 +56,10 @@ impl Default for Boosting {
 }
 
 /// A constant plus a sum of trees.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct BoostingModel {
-    start: f64,
-    trees: Vec<Tree>,
+    pub(crate) start: f64,
+    pub(crate) trees: Vec<Tree>,
 }
 
 impl Boosting {
@@ -139,6 +137,7 @@ impl Predictor for BoostingModel {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::stored::Storable;
     use crate::{ColumnKind, stats};
 
     fn sample(rows: usize, seed: u64, mut output: impl FnMut(&[f64], &mut Rng) -> f64) -> Dataset {
@@ -201,10 +200,8 @@ mod tests {
     fn a_saved_model_is_the_same_model() {
         let data = sample(40, 1, |row, _| row[2]);
         let model = Boosting::default().fit(&data).unwrap();
-        assert_eq!(
-            serde_json::from_str::<BoostingModel>(&serde_json::to_string(&model).unwrap()).unwrap(),
-            model
-        );
+        let saved = serde_json::to_string(&model.store()).unwrap();
+        assert_eq!(BoostingModel::restore(serde_json::from_str(&saved).unwrap()).unwrap(), model);
         assert_eq!(Boosting::default().fit(&data).unwrap(), model);
         assert!(Boosting { learning_rate: 0.0, ..Boosting::default() }.fit(&data).is_err());
     }

@@ -1,17 +1,13 @@
 //! A fitted regression tree.
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Test {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Test {
     AtMost(f64),
     Is(f64),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Node {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Node {
     Leaf(f64),
     /// A row that passes the test goes to node `next`, and any other to the node after that.
     Split {
@@ -22,8 +18,8 @@ pub(super) enum Node {
 }
 
 /// The root comes first, and children after their parents.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tree(pub(super) Vec<Node>);
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Tree(pub Vec<Node>);
 
 impl Tree {
     /// NaN for a tree from a damaged file, which must not loop or panic.

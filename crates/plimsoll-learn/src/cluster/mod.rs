@@ -58,7 +58,7 @@ fn check(points: &Matrix, clusters: usize) -> Result<(), LearnError> {
         return Err(LearnError::TooFewRows { needed: clusters, found: points.height() });
     }
     match points.values().iter().find(|value| !value.is_finite()) {
-        Some(value) => Err(LearnError::Data(format!("cannot cluster the value {value}"))),
+        Some(value) => Err(LearnError::NotFinite(*value)),
         None => Ok(()),
     }
 }

@@ -4,8 +4,6 @@
 //! them with a length scale for each. The simpler parts carry what they learn into corners where no row lies
 //! (Duvenaud, Nickisch and Rasmussen, "Additive Gaussian processes", 2011).
 
-use serde::{Deserialize, Serialize};
-
 use crate::ColumnKind;
 
 /// The prior variance of the constant. Inputs and output are standardised, so this and the next two have no unit.
@@ -18,8 +16,8 @@ const CURVE_LENGTH: f64 = 1.5;
 const CATEGORY_GAP: f64 = 2.0;
 
 /// The kernel's fitted settings.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Kernel {
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Kernel {
     /// For each input, one over its squared length scale.
     pub relevances: Vec<f64>,
     /// For each input, the variance of its own curve. Empty when there is no trend.

@@ -4,7 +4,7 @@
 //! inside the fit. Taking logarithms is left to the caller.
 
 mod evidence;
-mod kernel;
+pub(crate) mod kernel;
 #[cfg(test)]
 mod tests;
 
@@ -12,7 +12,6 @@ use std::sync::OnceLock;
 
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::cholesky::inverse_factor;
 use crate::transform::Scaling;
@@ -55,13 +54,13 @@ impl Default for GaussianProcess {
 }
 
 /// Standardised training rows.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Observations {
-    kinds: Vec<ColumnKind>,
-    points: Matrix,
-    outputs: Vec<f64>,
-    weights: Vec<f64>,
-    known_variances: Vec<f64>,
+#[derive(Debug, Clone)]
+pub(crate) struct Observations {
+    pub kinds: Vec<ColumnKind>,
+    pub points: Matrix,
+    pub outputs: Vec<f64>,
+    pub weights: Vec<f64>,
+    pub known_variances: Vec<f64>,
 }
 
 impl Observations {
@@ -92,19 +91,18 @@ impl Observations {
 }
 
 /// A fitted Gaussian process.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct GpModel {
-    inputs: Vec<Scaling>,
-    output: Scaling,
-    kernel: Kernel,
-    rows: Observations,
+    pub(crate) inputs: Vec<Scaling>,
+    pub(crate) output: Scaling,
+    pub(crate) kernel: Kernel,
+    pub(crate) rows: Observations,
     /// Worked out again after loading, which is quicker than reading it.
-    #[serde(skip)]
-    solution: OnceLock<Option<Solution>>,
+    pub(crate) solution: OnceLock<Option<Solution>>,
 }
 
 #[derive(Debug, Clone)]
-struct Solution {
+pub(crate) struct Solution {
     /// The inverse of the covariance's Cholesky factor.
     whitener: DMatrix<f64>,
     /// The covariance's inverse times the outputs.

@@ -1,4 +1,5 @@
 use super::*;
+use crate::stored::Storable;
 
 /// A smooth function of the first input, with a second input that does not matter.
 fn wave(count: usize, noise: f64) -> Dataset {
@@ -28,7 +29,7 @@ fn the_gradient_matches_finite_differences() {
 }
 
 #[test]
-fn it_finds_the_function_and_the_noise_and_doubts_what_is_far_away() {
+fn it_finds_the_function_and_the_noise_and_is_less_certain_far_away() {
     let model = GaussianProcess::default().fit(&wave(120, 0.1)).unwrap();
     let beliefs = model.beliefs(&Matrix::from_rows([[2.0, 3.0], [12.0, 3.0]]));
     assert!((beliefs[0].mean - 2f64.sin()).abs() < 0.08, "{beliefs:?}");
@@ -51,7 +52,8 @@ fn leaving_one_out_equals_predicting_without_it() {
 fn a_saved_model_predicts_the_same() {
     let data = wave(30, 0.1);
     let model = GaussianProcess::default().fit(&data).unwrap();
-    let loaded: GpModel = serde_json::from_str(&serde_json::to_string(&model).unwrap()).unwrap();
+    let saved = serde_json::to_string(&model.store()).unwrap();
+    let loaded = GpModel::restore(serde_json::from_str(&saved).unwrap()).unwrap();
     assert_eq!(loaded.beliefs(&data.inputs), model.beliefs(&data.inputs));
 }
 

@@ -1,7 +1,6 @@
 //! The least-squares regressions of Kundu et al. (2012), section 6.1.
 
 use nalgebra::{DMatrix, DVector};
-use serde::{Deserialize, Serialize};
 
 use crate::transform::{Scaling, Standardiser};
 use crate::{ColumnKind, Dataset, LearnError, Learner, Matrix, Predictor};
@@ -24,14 +23,14 @@ pub enum Regression {
 }
 
 /// A fitted regression.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct RegressionModel {
-    inputs: Standardiser,
-    output: Scaling,
+    pub(crate) inputs: Standardiser,
+    pub(crate) output: Scaling,
     /// The pairs of standardised columns whose products are terms.
-    products: Vec<(usize, usize)>,
+    pub(crate) products: Vec<(usize, usize)>,
     /// For the constant, each standardised column, and each product.
-    coefficients: Vec<f64>,
+    pub(crate) coefficients: Vec<f64>,
 }
 
 impl Regression {
@@ -66,9 +65,7 @@ impl Learner for Regression {
         let products = self.products(&inputs.sources(), &data.kinds);
         let count = 1 + inputs.width() + products.len();
         if count > MAX_TERMS {
-            return Err(LearnError::Data(format!(
-                "the regression would have more than {MAX_TERMS} terms; use fewer inputs or another method"
-            )));
+            return Err(LearnError::TooManyTerms(MAX_TERMS));
         }
         let mut squares =
             DMatrix::from_diagonal_element(count, count, RIDGE * data.weights.iter().sum::<f64>());

@@ -1,7 +1,6 @@
 //! The arithmetic of one network: its outputs, its loss and the loss's gradient.
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
-use serde::{Deserialize, Serialize};
 
 /// Rows go through the network in batches of this many vectors, so that each
 /// weight is loaded once for all of them and their sums do not wait on each other.
@@ -14,7 +13,7 @@ type Values<S> = [f64x8<S>; VECTORS];
 
 /// The sizes of a network's layers. Its weights lie in one list: layer by layer,
 /// neuron by neuron, the bias and then one weight for each neuron below.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     /// Hidden layers.
     pub layers: u8,

@@ -7,7 +7,6 @@ mod growth;
 mod layers;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub use layers::Shape;
 
@@ -53,7 +52,7 @@ impl Network {
         }
     }
 
-    /// A fixed shape with a linear output and a loss that a wild run cannot dominate.
+    /// A fixed shape with a linear output and a loss that an outlier cannot dominate.
     pub fn quick(seed: u64) -> Self {
         Self {
             shape: Some(Shape { layers: 2, neurons: 12 }),
@@ -110,14 +109,14 @@ fn batches(matrix: &Matrix) -> Batches {
 }
 
 /// A fitted ensemble of networks.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct NetworkModel {
-    inputs: Standardiser,
-    output: Scaling,
-    shape: Shape,
-    bounded_output: bool,
+    pub(crate) inputs: Standardiser,
+    pub(crate) output: Scaling,
+    pub(crate) shape: Shape,
+    pub(crate) bounded_output: bool,
     /// Each member's weights.
-    members: Vec<Vec<f64>>,
+    pub(crate) members: Vec<Vec<f64>>,
 }
 
 impl NetworkModel {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::validation::{Fold, grouped_folds};
-use crate::{Dataset, LearnError, Learner, Matrix, Predictor};
+use crate::{Dataset, LearnError, Learner, Matrix, Predictor, stats};
 
 /// Settings that can be compared with others of their type.
 pub trait Tunable: Learner + Clone {
@@ -18,28 +18,12 @@ pub trait Tunable: Learner + Clone {
     }
 }
 
-/// What a search minimises over the held-out rows.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Loss {
-    /// The mean absolute error, which one wild row cannot decide.
-    #[default]
-    Absolute,
-    /// The mean squared error, as R's `tune` uses.
-    Squared,
-}
-
-impl Loss {
-    /// The weighted mean over `rows`. It is infinite if any prediction is not a number.
-    fn over(self, rows: &[usize], data: &Dataset, predictions: &[f64]) -> f64 {
-        let (mut total, mut weight) = (0.0, 0.0);
-        for &row in rows {
-            let error = (predictions[row] - data.outputs[row]).abs();
-            total += data.weights[row] * if self == Self::Squared { error * error } else { error };
-            weight += data.weights[row];
-        }
-        let mean = total / weight;
-        if mean.is_nan() { f64::INFINITY } else { mean }
-    }
+/// The weighted mean absolute error over `rows`, which one outlier cannot decide. It is infinite if any
+/// prediction is not a number.
+fn loss(rows: &[usize], data: &Dataset, predictions: &[f64]) -> f64 {
+    let errors = rows.iter().map(|&row| ((predictions[row] - data.outputs[row]).abs(), data.weights[row]));
+    let mean = stats::weighted_mean(errors);
+    if mean.is_nan() { f64::INFINITY } else { mean }
 }
 
 /// Tries every candidate on every fold. As a learner, it fits the best to all rows.
@@ -51,8 +35,6 @@ pub struct GridSearch<L> {
     pub folds: usize,
     /// Seeds the dealing.
     pub seed: u64,
-    /// What to minimise.
-    pub loss: Loss,
 }
 
 /// What a search found.
@@ -68,9 +50,9 @@ pub struct Search<L> {
 }
 
 impl<L: Tunable> GridSearch<L> {
-    /// A search with five folds and the absolute loss.
+    /// A search with five folds.
     pub fn new(candidates: Vec<L>, seed: u64) -> Self {
-        Self { candidates, folds: 5, seed, loss: Loss::default() }
+        Self { candidates, folds: 5, seed }
     }
 
     /// Searches on shuffled folds that keep repeats together.
@@ -95,11 +77,10 @@ impl<L: Tunable> GridSearch<L> {
             }
         }
         let tested: Vec<usize> = folds.iter().flat_map(|fold| &fold.test).copied().collect();
-        let losses: Vec<f64> =
-            predictions.iter().map(|values| self.loss.over(&tested, data, values)).collect();
+        let losses: Vec<f64> = predictions.iter().map(|values| loss(&tested, data, values)).collect();
         let best = (0..losses.len())
             .min_by(|&a, &b| losses[a].total_cmp(&losses[b]))
-            .ok_or_else(|| LearnError::Data("a search needs at least one setting to try".to_owned()))?;
+            .ok_or(LearnError::NoCandidates)?;
         Ok(Search { best: self.candidates[best].clone(), losses, out_of_fold: predictions.swap_remove(best) })
     }
 }

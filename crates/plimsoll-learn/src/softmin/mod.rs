@@ -5,11 +5,9 @@
 
 mod formula;
 mod solver;
-mod terms;
+pub(crate) mod terms;
 #[cfg(test)]
 mod tests;
-
-use serde::{Deserialize, Serialize};
 
 use crate::gp::Belief;
 use crate::{Dataset, LearnError, Learner, Matrix, Predictor};
@@ -45,12 +43,12 @@ pub struct SoftMinimum {
 }
 
 /// A fitted soft minimum.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SoftMinimumModel {
-    layout: Layout,
-    parameters: Vec<f64>,
+    pub(crate) layout: Layout,
+    pub(crate) parameters: Vec<f64>,
     /// Lower triangular. Its product with a point's gradient has that point's variance as its squared length.
-    whitener: Matrix,
+    pub(crate) whitener: Matrix,
 }
 
 impl SoftMinimum {
@@ -63,9 +61,7 @@ impl SoftMinimum {
         data.require_rows(1)?;
         let layout = Layout::new(&self.roles, data);
         if layout.terms.len() > MAX_TERMS {
-            return Err(LearnError::Data(format!(
-                "it would have more than {MAX_TERMS} terms; use fewer inputs"
-            )));
+            return Err(LearnError::TooManyTerms(MAX_TERMS));
         }
         let (parameters, whitener) = Solver::new(&layout, data, variances)
             .solve()

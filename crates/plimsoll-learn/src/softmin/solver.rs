@@ -7,7 +7,7 @@ use super::terms::Layout;
 use crate::cholesky::inverse_factor;
 use crate::{Dataset, stats};
 
-/// Tails this heavy bound the pull of a wild row. Heavier ones would dismiss the few rows beside a cliff.
+/// Tails this heavy bound the pull of an outlier. Heavier ones would dismiss the few rows beside a cliff.
 const FREEDOM: f64 = 12.0;
 const MAX_STEPS: usize = 40;
 /// A step that gains less log probability than this ends the descent.
@@ -17,7 +17,7 @@ const FIRST_NOISE: f64 = 0.12;
 const MIN_NOISE: f64 = 0.005;
 const NOISE_ROUNDS: usize = 4;
 /// In the estimate of the noise, an error counts for at most this many deviations.
-const WILD: f64 = 3.0;
+const MAX_DEVIATIONS: f64 = 3.0;
 /// Starting points for the need, as shares of the way through the stores that were tried.
 const NEED_STARTS: [f64; 4] = [0.15, 0.5, 0.8, 1.0];
 
@@ -54,7 +54,7 @@ impl<'a> Solver<'a> {
         for _ in 0..NOISE_ROUNDS {
             // MacKay's update: the squared errors over the rows that the parameters have not used up.
             let used = (self.whitener(&state)? * &state.slopes).norm_squared();
-            let squares = state.errors.map(|error| error.abs().min(WILD).powi(2)).sum();
+            let squares = state.errors.map(|error| error.abs().min(MAX_DEVIATIONS).powi(2)).sum();
             let ratio = squares / (self.data.len() as f64 - used).max(1.0);
             self.noise_variance = (self.noise_variance * ratio).max(MIN_NOISE.powi(2));
             state = self.descend(state.parameters);

@@ -2,8 +2,6 @@
 //!
 //! Every figure here is in natural logarithms, so 0.1 is a change of about 10%.
 
-use serde::{Deserialize, Serialize};
-
 use super::Role;
 use crate::{ColumnKind, Dataset, stats};
 
@@ -32,9 +30,8 @@ const MAX_STEPS: usize = 9;
 const MAX_CATEGORIES: usize = 12;
 
 /// A function of one input.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Shape {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Shape {
     One,
     Line(usize),
     /// A slope that rises by one at a knot.
@@ -58,9 +55,8 @@ impl Shape {
 }
 
 /// What a term adds to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Place {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
     /// The result, whichever branch binds.
     Shared,
     /// One branch.
@@ -69,11 +65,11 @@ pub(super) enum Place {
     Need,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Term {
-    shape: Shape,
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Term {
+    pub shape: Shape,
     /// The shape's mean over the training rows, which is taken off so that levels keep their meaning.
-    centre: f64,
+    pub centre: f64,
     pub place: Place,
     /// The mean and deviation of the coefficient.
     pub prior: (f64, f64),
@@ -86,8 +82,8 @@ impl Term {
 }
 
 /// One thing that can limit the rate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Branch {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Branch {
     /// The input that relieves it. The ceiling has none.
     pub input: Option<usize>,
     /// Whether it vanishes once the store is large enough.
@@ -97,8 +93,8 @@ pub(super) struct Branch {
 }
 
 /// The whole shape of a model. The last branch is the ceiling.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Layout {
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Layout {
     pub terms: Vec<Term>,
     pub branches: Vec<Branch>,
     /// The store's input, and the position of the need's constant among the terms.

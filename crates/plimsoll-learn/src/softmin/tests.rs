@@ -25,7 +25,7 @@ fn settings() -> SoftMinimum {
 }
 
 #[test]
-fn it_recovers_the_rate_and_what_binds_despite_a_wild_row() {
+fn it_recovers_the_rate_and_what_binds_despite_an_outlier() {
     let mut data = noisy_table();
     data.outputs[0] += 3.0;
     let model = settings().fit(&data).unwrap();

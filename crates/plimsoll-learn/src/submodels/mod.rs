@@ -8,7 +8,6 @@
 mod region;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub use region::{Extent, Region};
 
@@ -35,7 +34,8 @@ pub enum Basis {
 }
 
 /// What to do where regions overlap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Overlap {
     /// Average the models of all regions that hold the point.
     Average,
@@ -55,7 +55,7 @@ pub struct Submodels<L> {
 }
 
 /// One region and its model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Part<M> {
     /// The inputs that it covers.
     pub region: Region,
@@ -66,14 +66,14 @@ pub struct Part<M> {
 }
 
 /// Fitted sub-models.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SubmodelSet<M> {
     /// The regions, in ascending order of what was clustered.
     pub parts: Vec<Part<M>>,
     /// The Jaccard coefficient of each consecutive pair of clusters, before any merging
     /// of overlaps: the share of the configurations in either region that lie in both.
     pub overlaps: Vec<f64>,
-    whole: Region,
+    pub(crate) whole: Region,
 }
 
 impl<L: Learner> Submodels<L> {

@@ -1,12 +1,9 @@
 //! The part of the input space that a cluster of rows covers.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{ColumnKind, Dataset, stats};
 
 /// What a region covers of one input.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Extent {
     /// The numbers from the first to the second, both included.
     Range(f64, f64),
@@ -33,8 +30,7 @@ impl Extent {
 }
 
 /// The smallest box around some rows: an extent for each input.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Region(pub Vec<Extent>);
 
 impl Region {

@@ -44,7 +44,7 @@ impl SvrGrid {
     /// `kernel`, `cost`, `gamma`, `epsilon`, `degree` and `offset`.
     pub fn set(&mut self, name: &str, list: &str) -> Result<(), LearnError> {
         match name {
-            "kernel" => self.kernels = list.split(',').map(kernel_named).collect::<Result<_, _>>()?,
+            "kernel" => self.kernels = parse("kernel", list, "linear, polynomial, radial or sigmoid")?,
             "cost" => self.costs = parse("cost", list, "a number")?,
             "gamma" => {
                 self.gammas = parse("gamma", list, "a number")?.into_iter().map(Gamma::Fixed).collect()
@@ -65,9 +65,7 @@ impl SvrGrid {
 
     fn check(&self) -> Result<(), LearnError> {
         if self.combinations().nth(MAX_CANDIDATES).is_some() {
-            return Err(LearnError::Data(format!(
-                "the settings make more than {MAX_CANDIDATES} combinations; list fewer values"
-            )));
+            return Err(LearnError::TooManyCandidates(MAX_CANDIDATES));
         }
         self.combinations().try_for_each(|settings| settings.check())
     }
@@ -114,14 +112,6 @@ fn parse<T: FromStr>(name: &'static str, list: &str, expected: &'static str) -> 
         text.trim().parse().map_err(|_| LearnError::Setting { name, value: format!("{text:?}"), expected })
     };
     list.split(',').map(value).collect()
-}
-
-fn kernel_named(text: &str) -> Result<Kernel, LearnError> {
-    Kernel::ALL.into_iter().find(|kernel| kernel.name() == text.trim()).ok_or_else(|| LearnError::Setting {
-        name: "kernel",
-        value: format!("{text:?}"),
-        expected: "linear, polynomial, radial or sigmoid",
-    })
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! The four kernels, computed for sixteen points at a time.
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
-use serde::{Deserialize, Serialize};
 
 use super::lanes::{Block, Column, LANES, exp_of_negative, tanh};
 
@@ -11,8 +10,10 @@ const LARGEST_COORDINATE: f64 = 1e6;
 const LARGEST_VALUE: f32 = 1e15;
 
 /// How the likeness of two points `u` and `v` is measured.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
+)]
+#[strum(serialize_all = "snake_case")]
 pub enum Kernel {
     /// `u·v`
     Linear,
@@ -25,28 +26,13 @@ pub enum Kernel {
     Sigmoid,
 }
 
-impl Kernel {
-    /// Every kernel.
-    pub const ALL: [Self; 4] = [Self::Linear, Self::Polynomial, Self::Radial, Self::Sigmoid];
-
-    /// The name that users give it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Linear => "linear",
-            Self::Polynomial => "polynomial",
-            Self::Radial => "radial",
-            Self::Sigmoid => "sigmoid",
-        }
-    }
-}
-
 /// A kernel with its parameters.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct KernelFunction {
-    pub(super) shape: Kernel,
-    pub(super) gamma: f64,
-    pub(super) degree: u8,
-    pub(super) offset: f64,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct KernelFunction {
+    pub shape: Kernel,
+    pub gamma: f64,
+    pub degree: u8,
+    pub offset: f64,
 }
 
 impl KernelFunction {
@@ -114,7 +100,7 @@ pub(super) fn narrow(coordinate: f64) -> f32 {
 
 /// Points in groups of sixteen, each group holding one block per coordinate.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Points {
+pub(crate) struct Points {
     rows: usize,
     /// At least one: points without coordinates all lie at zero.
     width: usize,
@@ -122,7 +108,7 @@ pub(super) struct Points {
 }
 
 impl Points {
-    pub(super) fn new<'a>(width: usize, rows: impl ExactSizeIterator<Item = &'a [f64]>) -> Self {
+    pub(crate) fn new<'a>(width: usize, rows: impl ExactSizeIterator<Item = &'a [f64]>) -> Self {
         let mut points = Self::zeros(rows.len(), width);
         for (row, point) in rows.enumerate() {
             points.set(row, point.iter().copied().map(narrow));
@@ -143,11 +129,11 @@ impl Points {
         }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.rows
     }
 
-    pub(super) fn point(&self, row: usize) -> Vec<f32> {
+    pub(crate) fn point(&self, row: usize) -> Vec<f32> {
         let group = &self.blocks[row / LANES * self.width..][..self.width];
         group.iter().map(|block| block.0[row % LANES]).collect()
     }
@@ -163,24 +149,5 @@ impl Points {
     #[inline(always)]
     fn blocks(&self) -> impl Iterator<Item = &[Block]> {
         self.blocks.chunks_exact(self.width)
-    }
-}
-
-impl Serialize for Points {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // Widening is exact, so the numbers survive any reader of doubles.
-        let widened = |row| self.point(row).into_iter().map(f64::from).collect::<Vec<_>>();
-        serializer.collect_seq((0..self.rows).map(widened))
-    }
-}
-
-impl<'de> Deserialize<'de> for Points {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let rows = Vec::<Vec<f64>>::deserialize(deserializer)?;
-        let width = rows.first().map_or(0, Vec::len);
-        if rows.iter().any(|row| row.len() != width) {
-            return Err(serde::de::Error::custom("support vectors differ in length"));
-        }
-        Ok(Self::new(width, rows.iter().map(Vec::as_slice)))
     }
 }

@@ -5,7 +5,7 @@
 
 mod cache;
 mod grid;
-mod kernel;
+pub(crate) mod kernel;
 mod lanes;
 mod newton;
 mod scan;
@@ -13,7 +13,6 @@ mod settings;
 mod solver;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub use grid::SvrGrid;
 pub use kernel::Kernel;
@@ -28,15 +27,15 @@ use lanes::Column;
 use solver::Problem;
 
 /// A fitted support vector regression.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SvrModel {
-    inputs: Standardiser,
-    output: Scaling,
-    kernel: KernelFunction,
-    support_vectors: Points,
-    coefficients: Vec<f64>,
-    intercept: f64,
-    converged: bool,
+    pub(crate) inputs: Standardiser,
+    pub(crate) output: Scaling,
+    pub(crate) kernel: KernelFunction,
+    pub(crate) support_vectors: Points,
+    pub(crate) coefficients: Vec<f64>,
+    pub(crate) intercept: f64,
+    pub(crate) converged: bool,
 }
 
 impl SvrModel {
@@ -132,10 +131,14 @@ impl<'a> Training<'a> {
         &self,
         path: &[(usize, &Svr)],
         test: &Matrix,
+        is_cancelled: impl Fn() -> bool,
     ) -> Result<Vec<(usize, Vec<f64>)>, LearnError> {
         let (mut matrix, mut earlier) = (None, None);
         let mut predictions = Vec::new();
         for &(position, settings) in path {
+            if is_cancelled() {
+                return Err(LearnError::Cancelled);
+            }
             let matrix = matrix.get_or_insert_with(|| self.matrix(settings));
             let (model, problem) = self.solve(settings, matrix, earlier.take())?;
             predictions.push((position, model.predict(test)));
@@ -161,6 +164,18 @@ impl Tunable for Svr {
         train: &Dataset,
         test: &Matrix,
     ) -> Result<Vec<Vec<f64>>, LearnError> {
+        Self::predict_each_until(candidates, train, test, || false)
+    }
+}
+
+impl Svr {
+    /// As [`Tunable::predict_each`], and asks before each candidate whether to stop.
+    pub fn predict_each_until(
+        candidates: &[Self],
+        train: &Dataset,
+        test: &Matrix,
+        is_cancelled: impl Fn() -> bool + Sync,
+    ) -> Result<Vec<Vec<f64>>, LearnError> {
         candidates.iter().try_for_each(Self::check)?;
         let training = Training::new(train)?;
         let mut by_cost: Vec<(usize, &Self)> = candidates.iter().enumerate().collect();
@@ -172,7 +187,8 @@ impl Tunable for Svr {
                 None => paths.push(vec![candidate]),
             }
         }
-        let by_path: Vec<_> = paths.par_iter().map(|path| training.predict_along(path, test)).collect();
+        let by_path: Vec<_> =
+            paths.par_iter().map(|path| training.predict_along(path, test, &is_cancelled)).collect();
         let mut predictions = vec![Vec::new(); candidates.len()];
         for path in by_path {
             for (position, values) in path? {

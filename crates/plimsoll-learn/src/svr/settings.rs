@@ -96,7 +96,7 @@ impl Svr {
 /// The settings that the kernel uses, under the names of [`super::SvrGrid::set`].
 impl fmt::Display for Svr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "kernel={} cost={} epsilon={}", self.kernel.name(), self.cost, self.tube_width)?;
+        write!(f, "kernel={} cost={} epsilon={}", self.kernel, self.cost, self.tube_width)?;
         match (self.kernel, self.gamma) {
             (Kernel::Linear, _) => {}
             (_, Gamma::Fixed(gamma)) => write!(f, " gamma={gamma}")?,

@@ -56,7 +56,7 @@ fn standardised(
 }
 
 fn failure(error: impl std::fmt::Display) -> LearnError {
-    LearnError::Data(format!("exponential smoothing failed: {error}"))
+    LearnError::Smoothing(error.to_string())
 }
 
 #[cfg(test)]

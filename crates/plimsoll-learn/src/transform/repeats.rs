@@ -11,12 +11,7 @@ pub(crate) fn merge_repeats(data: &Dataset) -> Dataset {
         repeats[group].push(row);
     }
     let median = |rows: &Vec<usize>| {
-        // Taken from both ends, so that an even split gives the midpoint.
-        let from = |sign: f64| {
-            let pairs = rows.iter().map(|&row| (sign * data.outputs[row], data.weights[row]));
-            sign * stats::weighted_quantile(pairs.collect(), 0.5)
-        };
-        from(1.0).midpoint(from(-1.0))
+        stats::weighted_median(rows.iter().map(|&row| (data.outputs[row], data.weights[row])).collect())
     };
     let firsts: Vec<usize> = repeats.iter().map(|rows| rows[0]).collect();
     Dataset {

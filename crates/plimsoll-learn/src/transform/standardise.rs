@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{ColumnKind, Dataset, Matrix, stats};
 
 /// Only this many of a column's commonest categories get a column of their own,
@@ -13,7 +11,7 @@ const MAX_CATEGORIES: usize = 64;
 const MIN_RELATIVE_SPREAD: f64 = 1e-12;
 
 /// A shift and a stretch of one quantity.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Scaling {
     /// The value that becomes zero.
     pub centre: f64,
@@ -45,15 +43,14 @@ impl Scaling {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Category {
-    code: f64,
-    share: f64,
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Category {
+    pub code: f64,
+    pub share: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Encoding {
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Encoding {
     Number(Scaling),
     Categories(Vec<Category>),
 }
@@ -98,10 +95,9 @@ impl Encoding {
 /// A number is standardised, and a constant one becomes zero. A category becomes a
 /// centred indicator for each value seen in training, so that an unseen value, which
 /// is all zeros, stands for the average of the others.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Standardiser {
-    columns: Vec<Encoding>,
+    pub(crate) columns: Vec<Encoding>,
 }
 
 impl Standardiser {

@@ -7,12 +7,12 @@ use plimsoll_learn::network::Network;
 use plimsoll_learn::robust::{MedianRegression, PositiveQuantile};
 use plimsoll_learn::search::GridSearch;
 use plimsoll_learn::softmin::{Role, SoftMinimum, SoftMinimumModel};
+use plimsoll_learn::stored::Storable;
 use plimsoll_learn::submodels::{Basis, Overlap, Submodels};
 use plimsoll_learn::svr::{Gamma, Kernel, Svr, SvrGrid};
-use plimsoll_learn::transform::Logged;
 use plimsoll_learn::{ColumnKind, Dataset, LearnError, Learner, Matrix, Predictor, stats};
-use serde::{Serialize, de::DeserializeOwned};
 
+use crate::logged::Logged;
 use crate::samples::{assert_close, mean_gap, observe, points};
 
 /// Gently curved, so that every method can get close.
@@ -108,9 +108,10 @@ fn is_the_same_at_any_thread_count(learner: &impl Learner) {
     assert_eq!(with_threads(1), with_threads(3));
 }
 
-fn survives_saving<L: Learner<Model: Serialize + DeserializeOwned>>(learner: &L) {
+fn survives_saving<L: Learner<Model: Storable>>(learner: &L) {
     let model = learner.fit(&training()).unwrap();
-    let restored: L::Model = serde_json::from_str(&serde_json::to_string(&model).unwrap()).unwrap();
+    let saved = serde_json::to_string(&model.store()).unwrap();
+    let restored = L::Model::restore(serde_json::from_str(&saved).unwrap()).unwrap();
     let at = points(20, 2, 3);
     assert_eq!(model.predict(&at), restored.predict(&at));
 }

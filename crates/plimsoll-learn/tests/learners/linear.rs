@@ -1,10 +1,10 @@
 //! The three regressions, against R's `lm`.
 
 use plimsoll_learn::linear::Regression;
-use plimsoll_learn::transform::Logged;
 use plimsoll_learn::{Dataset, Learner, Matrix, Predictor};
 use serde::Deserialize;
 
+use crate::logged::Logged;
 use crate::samples::{assert_close, observe, points};
 
 #[derive(Deserialize)]

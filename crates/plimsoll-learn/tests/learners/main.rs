@@ -3,6 +3,7 @@
 mod cluster;
 mod contract;
 mod linear;
+mod logged;
 mod network;
 mod samples;
 mod search;

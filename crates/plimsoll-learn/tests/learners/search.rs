@@ -1,7 +1,7 @@
 //! The grid search.
 
 use plimsoll_learn::Learner;
-use plimsoll_learn::search::{GridSearch, Loss};
+use plimsoll_learn::search::GridSearch;
 use plimsoll_learn::svr::{Gamma, Svr};
 use plimsoll_learn::validation::{Fold, grouped_folds, out_of_fold};
 
@@ -28,10 +28,10 @@ fn the_winner_comes_with_its_held_out_predictions() {
 fn given_folds_are_judged_on_their_test_rows_alone() {
     let data = observe(points(100, 2, 1), 0.1, wave);
     let forward = [Fold { train: (0..99).collect(), test: vec![99] }];
-    let found = GridSearch { loss: Loss::Squared, ..search() }.search_on(&data, &forward).unwrap();
+    let found = search().search_on(&data, &forward).unwrap();
     assert!(found.out_of_fold[..99].iter().all(|value| value.is_nan()));
     let least = found.losses.iter().copied().fold(f64::INFINITY, f64::min);
-    assert_eq!(least, (found.out_of_fold[99] - data.outputs[99]).powi(2));
+    assert_eq!(least, (found.out_of_fold[99] - data.outputs[99]).abs());
 }
 
 #[test]

@@ -6,6 +6,7 @@ use plimsoll_learn::svr::{Gamma, Kernel, Svr, SvrGrid};
 use plimsoll_learn::transform::{Scaling, Standardiser};
 use plimsoll_learn::{Dataset, Learner, Matrix, Predictor};
 use proptest::prelude::*;
+use strum::VariantArray;
 
 use crate::samples::{assert_close, observe, points, wave};
 
@@ -121,7 +122,7 @@ fn the_cap_on_steps_is_reported() {
 #[test]
 fn extreme_settings_end_without_a_panic() {
     let data = observe(points(40, 2, 1), 0.3, wave);
-    for kernel in Kernel::ALL {
+    for &kernel in Kernel::VARIANTS {
         let settings = Svr { kernel, degree: 10, offset: -1e6, tube_width: 0.0, ..radial(1e6, 1e6) };
         if let Ok(model) = settings.fit(&data) {
             assert!(model.predict(&data.inputs).iter().all(|value| value.is_finite()), "{settings}");

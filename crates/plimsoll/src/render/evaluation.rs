@@ -1,15 +1,28 @@
 //! An evaluation, for people.
 
+use plimsoll_core::Warning;
 use plimsoll_core::evaluation::{
     ErrorRegions, Evaluation, LearningCurve, MethodResult, MetricEvaluation, MoreRuns, NoisePoint, Profile,
 };
 use plimsoll_core::model::Errors;
 
-use super::{Answer, Page, percent};
+use super::{Answer, Messages, Page, percent};
 
 const ERROR_HEADER: [&str; 4] = ["mean", "median", "deviation", "p90"];
 /// The paper's shades, each with the error in percent at which it starts.
 const SHADES: [(f64, char); 3] = [(27.0, '█'), (9.0, '▒'), (3.0, '░')];
+
+impl Messages for Evaluation {
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn messages(&mut self) -> Vec<&mut String> {
+        let methods = self.metrics.iter_mut().flat_map(|metric| &mut metric.methods);
+        let notes = methods.filter_map(|result| result.note.as_mut());
+        self.warnings.iter_mut().map(|warning| &mut warning.message).chain(notes).collect()
+    }
+}
 
 impl Answer for Evaluation {
     fn describe(&self, page: &mut Page) {

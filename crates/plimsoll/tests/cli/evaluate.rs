@@ -98,3 +98,13 @@ fn bad_input_is_named() {
     scratch.run("evaluate runs.csv --method svr --set cost=0").expect_error(2, &["cost"]);
     scratch.run("evaluate runs.csv --skip methods --time").expect_error(2, &["--skip methods"]);
 }
+
+#[test]
+fn the_note_on_a_method_that_was_left_out_spells_its_flag() {
+    let scratch = Scratch::new();
+    let rows: String = (1..=20).map(|x| format!("{x},{}\n", 3 * x - 10)).collect();
+    scratch.write("runs.csv", format!("x,y\n{rows}"));
+    let answer = scratch.json("evaluate runs.csv --method linear --compare linear --skip learning,noise");
+    let last = answer["metrics"][0]["methods"].as_array().unwrap().last().unwrap();
+    assert!(last["note"].as_str().unwrap().ends_with("use --transform auto"), "{last}");
+}

@@ -1,7 +1,11 @@
 //! `fit`, `predict` and `drift`.
 
 use std::fmt::Write;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
+use plimsoll::tasks::{self, Control, EvaluateRequest, FitRequest, Fitting, ModelMethod};
 use serde_json::Value;
 
 use crate::support::{Scratch, in_repository, shared_data, warning_codes};
@@ -96,7 +100,11 @@ fn set_replaces_the_search_and_a_wrong_one_is_bad_usage() {
     let note = answer["metrics"][0]["candidates"][0]["note"].as_str().unwrap();
     assert!(note.contains("polynomial") && note.contains("cost=7"), "{note}");
     scratch.run("fit runs.csv --method svr --set cost=high").expect_error(2, &["cost", "high"]);
-    scratch.run("fit runs.csv --method linear --set cost=1").expect_error(2, &["linear has no such setting"]);
+    scratch
+        .run("fit runs.csv --method linear --set cost=1")
+        .expect_error(2, &["--set cost=1: linear has no such setting"]);
+    scratch.run("fit runs.csv --method linear --set overlap=merge").expect_error(2, &["add --submodels"]);
+    scratch.run("fit runs.csv --set overlap=both").expect_error(2, &["average or merge"]);
     scratch.run("fit runs.csv --method forest").expect_error(2, &["forest", "bottleneck"]);
 }
 
@@ -223,10 +231,14 @@ fn a_few_runs_carry_a_model_to_another_machine_family() {
     scratch.write("few.csv", family("m5a", 17));
     scratch.json("fit intel.csv --inputs cpu_millicores,memory_mib,family --out intel.json");
     assert_eq!(scratch.json("drift intel.json few.csv --out amd.json")["holds"], false);
-    let error =
-        |model| number(&scratch.json(&format!("drift {model} amd.csv"))["metrics"][0]["error"]["mean"]);
-    let (before, after) = (error("intel.json"), error("amd.json"));
-    assert!(after < 0.8 * before, "{before} {after}");
+    let [before, after] = ["intel.json", "amd.json"]
+        .map(|model| scratch.json(&format!("drift {model} amd.csv"))["metrics"][0].clone());
+    // Measured: the shift goes from 17.8% to 0.0%, the median error from 15.1% to 6.5% and the mean from 11.9%
+    // to 8.7%. The rest stays because the families differ in shape as well as speed.
+    let figures = |of: &Value| [&of["change"], &of["error"]["median"], &of["error"]["mean"]].map(number);
+    let ([shift, median, mean], [old_shift, _, old_mean]) = (figures(&after), figures(&before));
+    assert!(old_shift > 17.0 && mean < 0.75 * old_mean, "{before} {after}");
+    assert!(shift.abs() < 1.0 && median < 6.6 && mean < 8.8, "{after}");
 }
 
 #[test]
@@ -279,4 +291,47 @@ fn a_status_column_of_unknown_words_is_the_error() {
     let scratch = Scratch::new();
     scratch.write("runs.csv", "cpu,status,ops_per_s\n1,200,10\n2,200,20\n");
     scratch.run("fit runs.csv").expect_error(1, &["\"200\"", "write ok"]);
+}
+
+/// Cancels a task that is under way, and expects it to end.
+fn expect_cancelled(task: impl FnOnce(&Control<'_>) -> Option<tasks::Error> + Send + 'static) {
+    let ((start, started), (end, ended)) = (mpsc::channel(), mpsc::channel());
+    let cancel = tasks::Cancel::default();
+    let shared = cancel.clone();
+    thread::spawn(move || {
+        let progress = |_: tasks::Stage| start.send(()).unwrap();
+        let mut control = Control::default();
+        control.progress = Some(&progress);
+        control.cancel = shared;
+        end.send(task(&control)).unwrap();
+    });
+    started.recv().unwrap();
+    // The pause lets the work get into its folds. The result is the same without it.
+    thread::sleep(Duration::from_millis(500));
+    cancel.set();
+    // This only turns a hang into a failure.
+    let error = ended.recv_timeout(Duration::from_secs(300)).expect("the task went on");
+    assert!(matches!(error, Some(tasks::Error::Cancelled)), "{error:?}");
+}
+
+#[test]
+fn a_cancelled_fit_or_evaluation_ends_and_saves_nothing() {
+    let scratch = Scratch::new();
+    let rows = (1..=2000).map(|n| format!("{n},{},{}\n", n % 7 + 1, 1000 + n * n % 97));
+    scratch.write("runs.csv", format!("size,delay,rate\n{}", rows.collect::<String>()));
+    // A thousand candidates on each of a hundred folds and two scales would take hours.
+    let gammas: Vec<String> = (1..=500).map(|gamma| gamma.to_string()).collect();
+    let mut fitting = Fitting::default();
+    (fitting.method, fitting.folds) = (ModelMethod::Svr, 100);
+    fitting.set = vec![("cost".into(), "10".into()), ("gamma".into(), gammas.join(","))];
+
+    let mut fit = FitRequest::default();
+    (fit.tables, fit.fitting) = (vec![scratch.path("runs.csv")], fitting.clone());
+    fit.out = Some(scratch.path("model.json"));
+    expect_cancelled(move |control| tasks::fit(&fit, control).err());
+    assert!(!scratch.path("model.json").exists());
+
+    let mut evaluate = EvaluateRequest::default();
+    (evaluate.table, evaluate.fitting) = (scratch.path("runs.csv"), fitting);
+    expect_cancelled(move |control| tasks::evaluate(&evaluate, control).err());
 }

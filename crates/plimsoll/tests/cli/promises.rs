@@ -3,9 +3,10 @@
 //! The fixtures are synthetic. Their workload does `100 * cpu + memory_mib` operations a second.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use flate2::read::GzDecoder;
 use serde_json::Value;
 
 use crate::support::{Scratch, in_repository};
@@ -75,6 +76,45 @@ fn a_model_of_each_method_of_version_1_gives_the_same_numbers() {
         let is_same = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-6 * b.abs();
         assert!(found.len() == 9 && found.iter().zip(&wanted).all(is_same), "{model}: {found:?} {wanted:?}");
     }
+}
+
+/// Nothing is lost on the way in or out, and the checksum tells a new layout from a new number.
+#[test]
+fn a_model_of_version_1_is_saved_again_as_it_was_and_may_be_sorted_but_not_edited() {
+    let scratch = Scratch::new();
+    let resave = |text: &str| {
+        scratch.write("in.json", text);
+        plimsoll::Model::load(scratch.path("in.json"))?.save(scratch.path("out.json"))?;
+        Ok::<_, plimsoll::Error>(scratch.read("out.json"))
+    };
+    let models = files_in("tests/fixtures/models-1").filter(|path| path.extension() == Some("gz".as_ref()));
+    let mut count = 0;
+    for path in models {
+        let saved = io::read_to_string(GzDecoder::new(fs::File::open(&path).unwrap())).unwrap();
+        let mut sorted: Value = saved.parse().unwrap();
+        sorted.sort_all_objects();
+        assert!(resave(&saved).unwrap() == saved, "{path:?}");
+        assert!(resave(&format!("{sorted:#}")).unwrap() == saved, "{path:?}");
+
+        sorted["content"]["model"]["surfaces"][0]["spread"]["widening"] = 1.5.into();
+        assert!(resave(&sorted.to_string()).unwrap_err().to_string().contains("checksum"), "{path:?}");
+        count += 1;
+    }
+    assert_eq!(count, 16);
+}
+
+#[test]
+fn the_checksum_is_of_the_stored_bytes_however_they_spell_a_number() {
+    let scratch = with_fixtures();
+    let model = scratch.read("model-1.json").parse::<Value>().unwrap()["content"]["model"].to_string();
+    let respelt = model.replacen(r#""weight":0.0,"#, r#""weight":0e0,"#, 1);
+    assert_ne!(respelt, model);
+    let mut crc = flate2::Crc::new();
+    crc.update(respelt.as_bytes());
+    let content = format!(r#"{{"checksum":{},"model":{respelt}}}"#, crc.sum());
+    scratch
+        .write("respelt.json", format!(r#"{{"format":"plimsoll-model","version":1,"content":{content}}}"#));
+    plimsoll::Model::load(scratch.path("respelt.json")).unwrap();
 }
 
 #[test]

@@ -32,7 +32,7 @@ struct Split {
 }
 
 /// One metric's runs, divided once for all fits.
-pub(super) struct Bench<'a> {
+pub(super) struct Holdout<'a> {
     pub metric: &'a str,
     pub inputs: &'a [String],
     /// Everything that the user would fit on.
@@ -63,12 +63,7 @@ fn key(inputs: &[Value]) -> Vec<String> {
 /// The successful runs of `metric`, with the named inputs, in an order that does not depend on the table's.
 fn configurations(runs: &Runs, inputs: &[String], metric: &str) -> Result<Vec<Configuration>, ModelError> {
     let position = |names: &[String], name: &str| {
-        let missing = || {
-            ModelError::Data(format!(
-                "the test runs have no column {name}; give both tables the same columns"
-            ))
-        };
-        names.iter().position(|known| known == name).ok_or_else(missing)
+        names.iter().position(|known| known == name).ok_or_else(|| ModelError::NoTestColumn(name.to_owned()))
     };
     let metric = position(&runs.metrics, metric)?;
     let columns = inputs.iter().map(|name| position(&runs.inputs, name)).collect::<Result<Vec<_>, _>>()?;
@@ -84,12 +79,12 @@ fn configurations(runs: &Runs, inputs: &[String], metric: &str) -> Result<Vec<Co
     Ok(repeats.into_values().collect())
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Holdout<'a> {
     pub(super) fn with_test(runs: &'a Runs, test: &Runs, metric: &'a str) -> Result<Self, ModelError> {
         let (train, test) =
             (configurations(runs, &runs.inputs, metric)?, configurations(test, &runs.inputs, metric)?);
         if test.is_empty() {
-            return Err(ModelError::Data(format!("no test run succeeded with a value of {metric}")));
+            return Err(ModelError::NoTestRuns(metric.to_owned()));
         }
         Ok(Self {
             metric,
@@ -108,10 +103,11 @@ impl<'a> Bench<'a> {
         let count = configurations.len();
         let folds = grouped_folds(&(0..count).collect::<Vec<_>>(), settings.folds, settings.seed).ok();
         let folds = folds.filter(|_| count >= MIN_CONFIGURATIONS).ok_or_else(|| {
-            ModelError::Data(format!(
-                "too few rows: {metric} was measured at {count} different sets of inputs, \
-                 and an evaluation needs at least {MIN_CONFIGURATIONS}; measure more"
-            ))
+            ModelError::TooFewConfigurations {
+                metric: metric.to_owned(),
+                found: count,
+                needed: MIN_CONFIGURATIONS,
+            }
         })?;
         let pick = |chosen: &[usize]| chosen.iter().map(|&index| configurations[index].clone()).collect();
         let needed = ENOUGH_HELD_OUT.div_ceil(count / folds.len());

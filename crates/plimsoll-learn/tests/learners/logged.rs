@@ -1,21 +1,26 @@
 //! Learning on logarithms, which turns power laws into straight lines and
 //! percentage errors into plain ones.
 
-use serde::{Deserialize, Serialize};
-
-use crate::{ColumnKind, Dataset, LearnError, Learner, Matrix, Predictor};
+use plimsoll_learn::stored::Storable;
+use plimsoll_learn::{ColumnKind, Dataset, LearnError, Learner, Matrix, Predictor};
 
 /// Fits a learner to the logarithms of the output, and of each numeric input, whose
 /// training values are all positive. The others are left as they are.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Logged<L>(pub L);
+pub(crate) struct Logged<L>(pub(crate) L);
 
 /// A model on logarithms, which takes and gives ordinary values.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LoggedModel<M> {
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct LoggedModel<M> {
     logged_inputs: Vec<bool>,
     logged_output: bool,
     model: M,
+}
+
+plimsoll_learn::stored! {
+    struct StoredLogged<M> for LoggedModel<M> {
+        "inputs": Vec<bool> = logged_inputs, "output": bool = logged_output, "model": M = model,
+    };
 }
 
 fn all_positive(values: &[f64]) -> bool {

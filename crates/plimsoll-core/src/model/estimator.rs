@@ -1,4 +1,4 @@
-//! Every method behind one pair of types, and which of them the settings put on offer.
+//! Every method behind one pair of types, and which of them the settings allow.
 
 use plimsoll_learn::boosting::{Boosting, BoostingModel};
 use plimsoll_learn::gp::{self, Belief, GaussianProcess, GpModel};
@@ -8,11 +8,10 @@ use plimsoll_learn::search::GridSearch;
 use plimsoll_learn::submodels::{Basis, Overlap, SubmodelSet, Submodels};
 use plimsoll_learn::svr::{Svr, SvrGrid, SvrModel};
 use plimsoll_learn::{Dataset, LearnError, Learner, Matrix, Predictor};
-use serde::{Deserialize, Serialize};
 
 use super::bottleneck::{Bottleneck, BottleneckModel};
 use super::sample::{Sample, Training, thinned};
-use super::{FitSettings, Method, ModelError, Scale, Submodelling};
+use super::{FitSettings, Method, ModelError, Scale, SettingError, Submodelling};
 
 /// The most rows that each method is given, which keeps it to seconds in a blend and to minutes by itself.
 const MAX_ROWS_FOR_BOOSTING: usize = 30_000;
@@ -22,19 +21,18 @@ const MAX_ROWS_BY_NAME: usize = 10_000;
 
 /// A method with its settings.
 #[derive(Debug, Clone)]
-pub(super) enum Recipe {
+pub(super) enum Estimator {
     Gp(GaussianProcess),
     Bottleneck(Bottleneck),
     Boosting(Boosting),
     Regression(Regression),
     Svr(GridSearch<Svr>),
     Network(Network),
-    Submodels(Box<Submodels<Recipe>>),
+    Submodels(Box<Submodels<Estimator>>),
 }
 
 /// A fitted method.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone)]
 pub(super) enum Fitted {
     Gp(GpModel),
     Bottleneck(Box<BottleneckModel>),
@@ -45,7 +43,7 @@ pub(super) enum Fitted {
     Submodels(SubmodelSet<Fitted>),
 }
 
-impl Recipe {
+impl Estimator {
     pub(super) fn fit_to(&self, training: &Training) -> Result<Fitted, LearnError> {
         let Training { data, variances } = training;
         Ok(match self {
@@ -64,14 +62,14 @@ impl Recipe {
         matches!(self, Self::Gp(_) | Self::Bottleneck(_))
     }
 
-    pub(super) fn most_rows(&self, settings: &FitSettings) -> usize {
+    pub(super) fn max_rows(&self, settings: &FitSettings) -> usize {
         match self {
             Self::Gp(_) => gp::MAX_ROWS,
             Self::Bottleneck(_) => MAX_ROWS_FOR_BOTTLENECK,
             Self::Boosting(_) => MAX_ROWS_FOR_BOOSTING,
             Self::Regression(_) => usize::MAX,
             _ if settings.method == Method::Auto => MAX_ROWS_IN_BLEND,
-            Self::Submodels(submodels) => submodels.learner.most_rows(settings),
+            Self::Submodels(submodels) => submodels.learner.max_rows(settings),
             Self::Svr(_) | Self::Network(_) => MAX_ROWS_BY_NAME,
         }
     }
@@ -79,14 +77,14 @@ impl Recipe {
     /// The rows that this method learns the chosen configurations from.
     pub(super) fn training(&self, sample: &Sample, chosen: &[usize], settings: &FitSettings) -> Training {
         if settings.method.is_from_paper() {
-            sample.unpooled(chosen, self.most_rows(settings), settings.seed)
+            sample.unpooled(chosen, self.max_rows(settings), settings.seed)
         } else {
-            sample.pooled(&thinned(chosen.to_vec(), self.most_rows(settings), settings.seed))
+            sample.pooled(&thinned(chosen.to_vec(), self.max_rows(settings), settings.seed))
         }
     }
 }
 
-impl Learner for Recipe {
+impl Learner for Estimator {
     type Model = Fitted;
 
     fn fit(&self, data: &Dataset) -> Result<Fitted, LearnError> {
@@ -131,63 +129,62 @@ impl Predictor for Fitted {
     }
 }
 
-/// The settings, with the values of `--set` read and checked.
-pub(super) struct Menu<'a> {
+/// The settings, with the values to search read and checked.
+pub(super) struct SearchSpace<'a> {
     pub settings: &'a FitSettings,
     grid: SvrGrid,
     overlap: Overlap,
 }
 
-/// A method's name, and its recipe or the reason that it steps aside.
-pub(super) type Offer = (String, Result<Recipe, LearnError>);
+/// A method's name, and its estimator or the reason that it is skipped.
+pub(super) type NamedEstimator = (String, Result<Estimator, LearnError>);
 
-impl<'a> Menu<'a> {
+impl<'a> SearchSpace<'a> {
     pub(super) fn new(settings: &'a FitSettings) -> Result<Self, ModelError> {
-        let mut menu = Self { settings, grid: SvrGrid::default(), overlap: Overlap::Average };
+        let mut space = Self { settings, grid: SvrGrid::default(), overlap: Overlap::Average };
         for (name, list) in &settings.set {
-            let refuse = |reason: &dyn std::fmt::Display| {
-                ModelError::Setting(format!("--set {name}={list}: {reason}"))
-            };
-            match (name.as_str(), list.as_str()) {
-                ("overlap", _) if menu.submodelling() == Submodelling::None => {
-                    return Err(refuse(&"add --submodels"));
+            let refuse = |cause| ModelError::Setting { name: name.clone(), list: list.clone(), cause };
+            match name.as_str() {
+                "overlap" if settings.submodelling() == Submodelling::None => {
+                    return Err(refuse(SettingError::NeedsSubmodels));
                 }
-                ("overlap", "average") => menu.overlap = Overlap::Average,
-                ("overlap", "merge") => menu.overlap = Overlap::Merge,
-                ("overlap", _) => return Err(refuse(&"it must be average or merge")),
+                "overlap" => {
+                    space.overlap = list.parse().map_err(|_| refuse(SettingError::UnknownOverlap))?
+                }
                 _ if matches!(settings.method, Method::Svr | Method::Auto) => {
-                    menu.grid.set(name, list).map_err(|error| refuse(&error))?;
+                    space.grid.set(name, list).map_err(|cause| refuse(SettingError::Value(cause)))?;
                 }
-                _ => return Err(refuse(&format!("{} has no such setting", settings.method))),
+                _ => return Err(refuse(SettingError::NotOfMethod(settings.method.to_string()))),
             }
         }
-        Ok(menu)
+        Ok(space)
     }
 
-    fn submodelling(&self) -> Submodelling {
-        let usual =
-            if self.settings.method == Method::Auto { Submodelling::Auto } else { Submodelling::None };
-        self.settings.submodels.unwrap_or(usual)
-    }
-
-    pub(super) fn recipe(&self, method: Method, metric: &str, sample: &Sample) -> Result<Recipe, LearnError> {
+    pub(super) fn estimator(
+        &self,
+        method: Method,
+        metric: &str,
+        sample: &Sample,
+    ) -> Result<Estimator, LearnError> {
         let FitSettings { seed, folds, .. } = *self.settings;
         Ok(match method {
-            Method::Auto | Method::Gp => Recipe::Gp(GaussianProcess { trend: true, seed }),
-            Method::Bottleneck => Recipe::Bottleneck(Bottleneck::new(metric, sample, seed)?),
-            Method::Boosting => Recipe::Boosting(Boosting { seed, ..Boosting::default() }),
-            Method::Linear => Recipe::Regression(Regression::Linear),
-            Method::Quadratic => Recipe::Regression(Regression::Quadratic),
-            Method::Interaction => Recipe::Regression(Regression::Interaction),
-            Method::Svr => Recipe::Svr(GridSearch { folds, ..GridSearch::new(self.grid.candidates(), seed) }),
-            Method::Ann if self.settings.method == Method::Ann => Recipe::Network(Network::paper(seed)),
-            Method::Ann => Recipe::Network(Network::quick(seed)),
+            Method::Auto | Method::Gp => Estimator::Gp(GaussianProcess { trend: true, seed }),
+            Method::Bottleneck => Estimator::Bottleneck(Bottleneck::new(metric, sample, seed)?),
+            Method::Boosting => Estimator::Boosting(Boosting { seed, ..Boosting::default() }),
+            Method::Linear => Estimator::Regression(Regression::Linear),
+            Method::Quadratic => Estimator::Regression(Regression::Quadratic),
+            Method::Interaction => Estimator::Regression(Regression::Interaction),
+            Method::Svr => {
+                Estimator::Svr(GridSearch { folds, ..GridSearch::new(self.grid.candidates(), seed) })
+            }
+            Method::Ann if self.settings.method == Method::Ann => Estimator::Network(Network::paper(seed)),
+            Method::Ann => Estimator::Network(Network::quick(seed)),
         })
     }
 
     /// The methods to try on this sample.
-    pub(super) fn offers(&self, metric: &str, sample: &Sample) -> Vec<Offer> {
-        let (method, submodelling) = (self.settings.method, self.submodelling());
+    pub(super) fn estimators(&self, metric: &str, sample: &Sample) -> Vec<NamedEstimator> {
+        let (method, submodelling) = (self.settings.method, self.settings.submodelling());
         let globals = match (method, submodelling) {
             (Method::Auto, _) => {
                 vec![Method::Gp, Method::Bottleneck, Method::Boosting, Method::Ann, Method::Svr]
@@ -195,24 +192,24 @@ impl<'a> Menu<'a> {
             (_, Submodelling::Auto | Submodelling::None) => vec![method],
             _ => Vec::new(),
         };
-        let mut offers: Vec<Offer> = globals
+        let mut estimators: Vec<NamedEstimator> = globals
             .into_iter()
-            .map(|global| (global.to_string(), self.recipe(global, metric, sample)))
+            .map(|global| (global.to_string(), self.estimator(global, metric, sample)))
             .collect();
-        // On logarithms, a line in each region is a power law in each regime, which no other member of a blend offers.
+        // On logarithms, a line in each region is a power law in each regime, which no other member of a blend gives.
         let inner = if method == Method::Auto { Method::Linear } else { method };
         let by_error = if sample.scale == Scale::Log { Basis::AbsoluteError } else { Basis::RelativeError };
         for (choice, basis) in [(Submodelling::Output, Basis::Output), (Submodelling::Error, by_error)] {
             if submodelling == choice || submodelling == Submodelling::Auto {
                 let around = |learner| {
-                    Recipe::Submodels(Box::new(Submodels { learner, basis, overlap: self.overlap }))
+                    Estimator::Submodels(Box::new(Submodels { learner, basis, overlap: self.overlap }))
                 };
-                offers.push((
+                estimators.push((
                     format!("{inner} sub-models by {choice}"),
-                    self.recipe(inner, metric, sample).map(around),
+                    self.estimator(inner, metric, sample).map(around),
                 ));
             }
         }
-        offers
+        estimators
     }
 }

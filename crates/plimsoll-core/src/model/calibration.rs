@@ -5,24 +5,24 @@
 //! raised where nearby errors were large, and finally scaled so that nine held-out runs in ten lie in their 90% interval.
 
 use plimsoll_learn::gp::Belief;
+use plimsoll_learn::stats::weighted_mean;
 use plimsoll_learn::transform::Scaling;
 use plimsoll_learn::{ColumnKind, stats};
-use serde::{Deserialize, Serialize};
 
-use super::sample::{Configuration, thinned, weighted_mean};
+use super::sample::{Configuration, thinned};
 use super::trial::Validation;
 use super::{Estimate, Scale};
 
 /// The level at which intervals are made to hold. The fitted tails carry that to other levels.
 pub(super) const LEVEL: f64 = 0.9;
-/// Without repeats, noise between runs cannot be told from a size's own quirk, which more runs would not average
-/// away. This share of the unexplained variance is then counted as doubt about the typical run. It is about what
+/// Without repeats, noise between runs cannot be told from lack of fit at a size, which more runs would not average
+/// away. This share of the unexplained variance is then counted as uncertainty about the typical run. It is about what
 /// remains of pure noise in the median of three runs, which is how one would check a size.
-const QUIRK_SHARE: f64 = 0.35;
+const LACK_OF_FIT_SHARE: f64 = 0.35;
 const FREEDOMS: [f64; 4] = [3.0, 5.0, 10.0, 30.0];
 /// The prior deviations of the logarithms of the two fitted variances.
-const MULTIPLE_SPREAD: f64 = 0.6;
-const UNEXPLAINED_SPREAD: f64 = 2.0;
+const MULTIPLE_DEVIATION: f64 = 0.6;
+const UNEXPLAINED_DEVIATION: f64 = 2.0;
 /// The most held-out configurations that are kept, since each prediction visits them all.
 const MAX_LANDMARKS: usize = 400;
 /// A neighbourhood reaches about this many landmarks, and the whole table counts for this many more.
@@ -34,42 +34,42 @@ const HALF_TRUST: f64 = 15.0;
 const PRECISION: f64 = 1e-6;
 
 /// A held-out configuration.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Landmark {
-    position: Vec<f64>,
-    weight: f64,
+#[derive(Debug, Clone)]
+pub(super) struct Landmark {
+    pub position: Vec<f64>,
+    pub weight: f64,
     /// Its squared error over the expected one, tempered so that the mean is near 1 however heavy the tails.
-    surprise: f64,
+    pub variance_ratio: f64,
     /// The variance of its repeats.
-    scatter: Option<f64>,
+    pub scatter: Option<f64>,
 }
 
 /// What the landmarks around a point say.
 struct Neighbourhood {
     squared_distance: f64,
-    surprise: f64,
+    variance_ratio: f64,
     run_variance: f64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Spread {
-    scale: Scale,
+#[derive(Debug, Clone)]
+pub(super) struct Calibration {
+    pub scale: Scale,
     /// How each numeric column is standardised for measuring distances.
-    axes: Vec<Option<Scaling>>,
-    landmarks: Vec<Landmark>,
-    squared_reach: f64,
+    pub axes: Vec<Option<Scaling>>,
+    pub landmarks: Vec<Landmark>,
+    pub squared_bandwidth: f64,
     /// For methods that give no variance, the variance per squared distance from the nearest landmark.
-    distance_variance: f64,
-    multiple: f64,
-    unexplained: f64,
+    pub distance_variance: f64,
+    pub multiple: f64,
+    pub unexplained: f64,
     /// The usual variance between repeats, if there were enough to tell.
-    run_variance: Option<f64>,
-    freedom: f64,
-    widening: f64,
+    pub run_variance: Option<f64>,
+    pub freedom: f64,
+    pub widening: f64,
 }
 
 /// One held-out error.
-struct Miss {
+struct Residual {
     squared: f64,
     weight: f64,
     /// The variances of the prediction, and of the measurement as far as repeats show.
@@ -77,41 +77,44 @@ struct Miss {
     known: f64,
 }
 
-impl Spread {
+impl Calibration {
     /// Also gives an estimate for each tested configuration that owes nothing to its own runs.
     pub(super) fn learn(validation: &Validation, held_out: &[Belief], seed: u64) -> (Self, Vec<Estimate>) {
         let tested: Vec<&Configuration> =
             validation.tested.iter().map(|&at| &validation.sample.configurations[at]).collect();
         let kept = thinned((0..tested.len()).collect(), MAX_LANDMARKS, seed);
-        let mut spread = Self::laid_out(validation, &kept.iter().map(|&at| tested[at]).collect::<Vec<_>>());
+        let mut calibration =
+            Self::laid_out(validation, &kept.iter().map(|&at| tested[at]).collect::<Vec<_>>());
 
         let known = validation.sample.pooled(&validation.tested).variances;
-        let miss = |&at: &usize| Miss {
+        let residual = |&at: &usize| Residual {
             squared: (tested[at].centre - held_out[at].mean).powi(2),
             weight: tested[at].weight,
             stated: held_out[at].variance,
             known: known[at],
         };
-        let mut misses: Vec<Miss> = kept.iter().map(miss).collect();
+        let mut residuals: Vec<Residual> = kept.iter().map(residual).collect();
         let size = stats::mean(&tested.iter().map(|of| of.centre.abs()).collect::<Vec<_>>());
-        let least = (PRECISION * if spread.scale == Scale::Log || size == 0.0 { 1.0 } else { size }).powi(2);
-        let usual = stats::weighted_quantile(misses.iter().map(|of| (of.squared, of.weight)).collect(), 0.68);
+        let least =
+            (PRECISION * if calibration.scale == Scale::Log || size == 0.0 { 1.0 } else { size }).powi(2);
+        let usual =
+            stats::weighted_quantile(residuals.iter().map(|of| (of.squared, of.weight)).collect(), 0.68);
         let usual = usual.max(least).max(f64::MIN_POSITIVE.sqrt());
         if held_out.iter().all(|belief| belief.variance == 0.0) {
-            spread.state_by_distance(&mut misses, usual);
+            calibration.state_by_distance(&mut residuals, usual);
         }
-        spread.fit_variances(&misses, usual);
+        calibration.fit_variances(&residuals, usual);
 
-        let estimates = |spread: &Self| -> Vec<Estimate> {
+        let estimates = |calibration: &Self| -> Vec<Estimate> {
             tested
                 .iter()
                 .zip(held_out)
-                .map(|(of, &belief)| spread.estimate_without(&of.point, belief, true))
+                .map(|(of, &belief)| calibration.estimate_without(&of.point, belief, true))
                 .collect()
         };
-        spread.widening = widening(&tested, &estimates(&spread));
-        let estimates = estimates(&spread);
-        (spread, estimates)
+        calibration.widening = widening(&tested, &estimates(&calibration));
+        let estimates = estimates(&calibration);
+        (calibration, estimates)
     }
 
     /// The landmarks and the distances between them, with no errors yet.
@@ -120,11 +123,11 @@ impl Spread {
         let axis = |(column, kind)| {
             (kind == ColumnKind::Number).then(|| Scaling::standardising(&points.column(column)))
         };
-        let mut spread = Self {
+        let mut calibration = Self {
             scale: validation.sample.scale,
             axes: validation.sample.features.kinds().into_iter().enumerate().map(axis).collect(),
             landmarks: Vec::new(),
-            squared_reach: 1.0,
+            squared_bandwidth: 1.0,
             distance_variance: 0.0,
             multiple: 1.0,
             unexplained: 0.0,
@@ -134,20 +137,22 @@ impl Spread {
         };
         let scatter_cap = stats::quantile(&kept.iter().filter_map(|of| of.scatter).collect::<Vec<_>>(), 0.95);
         let landmark = |of: &&Configuration| Landmark {
-            position: spread.position(&of.point),
+            position: calibration.position(&of.point),
             weight: of.weight,
-            surprise: 1.0,
+            variance_ratio: 1.0,
             scatter: of.scatter.map(|scatter| scatter.min(scatter_cap)),
         };
-        spread.landmarks = kept.iter().map(landmark).collect();
-        let reach = |from: &Landmark| {
-            let distances =
-                spread.landmarks.iter().map(|to| spread.squared_distance(&from.position, &to.position));
+        calibration.landmarks = kept.iter().map(landmark).collect();
+        let bandwidth = |from: &Landmark| {
+            let distances = calibration
+                .landmarks
+                .iter()
+                .map(|to| calibration.squared_distance(&from.position, &to.position));
             stats::sorted(&distances.collect::<Vec<_>>())[NEIGHBOURS.min(kept.len() - 1)]
         };
-        spread.squared_reach =
-            stats::median(&spread.landmarks.iter().map(reach).collect::<Vec<_>>()).max(PRECISION);
-        spread
+        calibration.squared_bandwidth =
+            stats::median(&calibration.landmarks.iter().map(bandwidth).collect::<Vec<_>>()).max(PRECISION);
+        calibration
     }
 
     fn position(&self, point: &[f64]) -> Vec<f64> {
@@ -166,7 +171,7 @@ impl Spread {
 
     fn around(&self, position: &[f64], without_itself: bool) -> Neighbourhood {
         let mut nearest = f64::INFINITY;
-        let (mut surprise, mut weight) = (WHOLE_TABLE_WEIGHT, WHOLE_TABLE_WEIGHT);
+        let (mut variance_ratio, mut weight) = (WHOLE_TABLE_WEIGHT, WHOLE_TABLE_WEIGHT);
         let (mut scatter, mut repeated) = (self.run_variance.unwrap_or(0.0), 1.0);
         for landmark in &self.landmarks {
             let distance = self.squared_distance(position, &landmark.position);
@@ -174,45 +179,52 @@ impl Spread {
                 continue;
             }
             nearest = nearest.min(distance);
-            let closeness = 2.0 * landmark.weight / (1.0 + (distance / self.squared_reach).powi(3));
-            (surprise, weight) = (surprise + closeness * landmark.surprise, weight + closeness);
+            let closeness = 2.0 * landmark.weight / (1.0 + (distance / self.squared_bandwidth).powi(3));
+            (variance_ratio, weight) =
+                (variance_ratio + closeness * landmark.variance_ratio, weight + closeness);
             if let Some(own) = landmark.scatter {
                 (scatter, repeated) = (scatter + closeness * own, repeated + closeness);
             }
         }
         let squared_distance = if nearest.is_finite() { nearest } else { 0.0 };
-        Neighbourhood { squared_distance, surprise: surprise / weight, run_variance: scatter / repeated }
+        Neighbourhood {
+            squared_distance,
+            variance_ratio: variance_ratio / weight,
+            run_variance: scatter / repeated,
+        }
     }
 
     /// Stands in for the variance of a method that gives none. At the usual distance it is a third of the usual error.
-    fn state_by_distance(&mut self, misses: &mut [Miss], usual: f64) {
+    fn state_by_distance(&mut self, residuals: &mut [Residual], usual: f64) {
         let distances: Vec<f64> =
             self.landmarks.iter().map(|of| self.around(&of.position, true).squared_distance).collect();
         self.distance_variance = usual / 3.0 / stats::mean(&distances).max(PRECISION);
-        misses
+        residuals
             .iter_mut()
             .zip(distances)
-            .for_each(|(miss, distance)| miss.stated = self.distance_variance * distance);
+            .for_each(|(residual, distance)| residual.stated = self.distance_variance * distance);
     }
 
-    /// Finds the most probable multiple, unexplained variance and tails on a grid, and then each landmark's surprise.
-    fn fit_variances(&mut self, misses: &[Miss], usual: f64) {
-        let variance =
-            |miss: &Miss, multiple: f64, unexplained: f64| multiple * miss.stated + unexplained + miss.known;
+    /// Finds the most probable multiple, unexplained variance and tails on a grid, and then each
+    /// landmark's variance ratio.
+    fn fit_variances(&mut self, residuals: &[Residual], usual: f64) {
+        let variance = |residual: &Residual, multiple: f64, unexplained: f64| {
+            multiple * residual.stated + unexplained + residual.known
+        };
         let mut least_loss = f64::INFINITY;
         for freedom in FREEDOMS {
             let peak = ((stats::student_chance(1e-3, freedom) - 0.5) / 1e-3).ln();
             for log_multiple in (-6..=8).map(|step| f64::from(step) / 4.0) {
                 for log_share in (-48..=16).map(|step| f64::from(step) / 8.0) {
                     let (multiple, unexplained) = (log_multiple.exp(), usual * log_share.exp());
-                    let misfit = |miss: &Miss| {
-                        let variance = variance(miss, multiple, unexplained);
-                        let tail = (freedom + 1.0) * (miss.squared / variance / freedom).ln_1p();
-                        miss.weight * ((variance.ln() + tail) / 2.0 - peak)
+                    let misfit = |residual: &Residual| {
+                        let variance = variance(residual, multiple, unexplained);
+                        let tail = (freedom + 1.0) * (residual.squared / variance / freedom).ln_1p();
+                        residual.weight * ((variance.ln() + tail) / 2.0 - peak)
                     };
-                    let prior = (log_multiple / MULTIPLE_SPREAD).powi(2)
-                        + ((log_share + 1.0) / UNEXPLAINED_SPREAD).powi(2);
-                    let loss = misses.iter().map(misfit).sum::<f64>() + prior / 2.0;
+                    let prior = (log_multiple / MULTIPLE_DEVIATION).powi(2)
+                        + ((log_share + 1.0) / UNEXPLAINED_DEVIATION).powi(2);
+                    let loss = residuals.iter().map(misfit).sum::<f64>() + prior / 2.0;
                     if loss < least_loss {
                         (least_loss, self.multiple, self.unexplained, self.freedom) =
                             (loss, multiple, unexplained, freedom);
@@ -220,12 +232,13 @@ impl Spread {
                 }
             }
         }
-        for (landmark, miss) in self.landmarks.iter_mut().zip(misses) {
-            let squared = miss.squared / variance(miss, self.multiple, self.unexplained);
-            landmark.surprise = (self.freedom + 1.0) * squared / (self.freedom + squared);
+        for (landmark, residual) in self.landmarks.iter_mut().zip(residuals) {
+            let squared = residual.squared / variance(residual, self.multiple, self.unexplained);
+            landmark.variance_ratio = (self.freedom + 1.0) * squared / (self.freedom + squared);
         }
         // A scale that was learned from few errors is itself uncertain, which makes the tails heavier.
-        self.freedom = self.freedom.min(misses.iter().map(|miss| miss.weight).sum::<f64>() - 1.0).max(2.0);
+        self.freedom =
+            self.freedom.min(residuals.iter().map(|residual| residual.weight).sum::<f64>() - 1.0).max(2.0);
     }
 
     /// The estimate at a point where the methods believe `belief`.
@@ -236,15 +249,15 @@ impl Spread {
     fn estimate_without(&self, point: &[f64], belief: Belief, without_itself: bool) -> Estimate {
         let near = self.around(&self.position(point), without_itself);
         let stated = belief.variance + self.distance_variance * near.squared_distance;
-        let unexplained = near.surprise * self.unexplained;
-        let (quirk, noise) = match self.run_variance {
+        let unexplained = near.variance_ratio * self.unexplained;
+        let (lack_of_fit, noise) = match self.run_variance {
             Some(_) => (unexplained, near.run_variance),
-            None => (QUIRK_SHARE * unexplained, (1.0 - QUIRK_SHARE) * unexplained),
+            None => (LACK_OF_FIT_SHARE * unexplained, (1.0 - LACK_OF_FIT_SHARE) * unexplained),
         };
         Estimate {
             scale: self.scale,
             centre: belief.mean,
-            doubt: self.widening * (near.surprise * self.multiple * stated + quirk).sqrt(),
+            doubt: self.widening * (near.variance_ratio * self.multiple * stated + lack_of_fit).sqrt(),
             noise: self.widening * noise.sqrt(),
             freedom: self.freedom,
         }
