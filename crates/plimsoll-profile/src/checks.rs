@@ -100,15 +100,15 @@ impl Job {
     }
 
     fn check_limits(&self, space: &Space) -> Result<()> {
-        let least = Limits::of(&space.settings(&space.smallest()));
-        let mut amounts = least.io.into_iter().chain([least.memory_bytes]).flatten();
+        let smallest = space.limits(&space.smallest());
+        let mut amounts = smallest.io.into_iter().chain([smallest.memory_bytes]).flatten();
         match self.subject {
             Subject::Unlimited => Ok(()),
-            _ if least.cpu.is_some_and(|cores| cores < MIN_CPU) => {
+            _ if smallest.cpu.is_some_and(|cores| cores < MIN_CPU) => {
                 fail!(UsageError::CpuTooLow(MIN_CPU))
             }
             _ if amounts.any(|amount| amount < MIN_AMOUNT) => fail!(UsageError::AmountTooLow(MIN_AMOUNT)),
-            Subject::Container(_) if least.has_io() => {
+            Subject::Container(_) if smallest.has_io() => {
                 fail!(UsageError::ContainerIo)
             }
             _ => Ok(()),

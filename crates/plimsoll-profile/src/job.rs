@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use plimsoll_core::experiment::{Limits, Space, WALL_TIME};
+use plimsoll_core::experiment::{Space, WALL_TIME};
 use plimsoll_core::sizing::{Axis, Setting};
 use serde::Serialize;
 
@@ -142,10 +142,10 @@ impl Job {
     /// Whether it is left to Plimsoll to find the files that would evade a limit from the page cache.
     pub(crate) fn finds_files(&self, space: &Space) -> bool {
         let shares_cache = !matches!(self.subject, Subject::Unlimited | Subject::Domain { .. });
-        shares_cache && !self.keep_cache && Limits::of(&space.settings(&space.largest())).is_evaded_by_cache()
+        shares_cache && !self.keep_cache && space.limits(&space.largest()).is_evaded_by_cache()
     }
 
-    /// Whether nothing but that finding vouches for a run: the user has named no files.
+    /// Whether nothing but that finding shows that a run paid for them: the user has named no files.
     pub(crate) fn relies_on_finding_files(&self, space: &Space) -> bool {
         self.finds_files(space) && self.evict.is_empty()
     }

@@ -60,7 +60,7 @@ pub(crate) fn is_setting(name: &str) -> bool {
 /// Refuses a value that the neighbour cannot take.
 pub(crate) fn check(name: &str, value: &Value) -> Result<()> {
     let is_whole_up_to =
-        |most| value.number().is_some_and(|number| number.fract() == 0.0 && (1.0..=most).contains(&number));
+        |max| value.number().is_some_and(|number| number.fract() == 0.0 && (1.0..=max).contains(&number));
     match name {
         PATTERN if !PATTERNS.contains(&value.to_string().as_str()) => {
             fail!(UsageError::UnknownPattern { value: value.clone(), known: &PATTERNS })
@@ -90,9 +90,9 @@ impl ScratchFile {
         require_program("fio")?;
         Disk::behind(folder)?;
         let space = rustix::fs::statvfs(folder).map_err(|error| cannot("read", folder)(error.into()))?;
-        let most = space.f_bavail.saturating_mul(space.f_frsize) / 2;
-        if !(MIN_BYTES..=most).contains(&bytes) {
-            fail!(RunError::NeighbourSize { folder: folder.into(), max_mib: most >> 20 });
+        let max = space.f_bavail.saturating_mul(space.f_frsize) / 2;
+        if !(MIN_BYTES..=max).contains(&bytes) {
+            fail!(RunError::NeighbourSize { folder: folder.into(), max_mib: max >> 20 });
         }
         let mut file = tempfile::tempfile_in(folder).map_err(cannot("write in", folder))?;
         // Holes and zeros would be read without troubling the disk.

@@ -144,8 +144,7 @@ impl Runner<'_> {
     fn connect(&mut self) -> Result<Box<dyn Driver>> {
         let Self { job, experiment, path, .. } = *self;
         let space = &experiment.space;
-        let [smallest, largest] =
-            [space.smallest(), space.largest()].map(|point| Limits::of(&space.settings(&point)));
+        let [smallest, largest] = [space.smallest(), space.largest()].map(|point| space.limits(&point));
         let driver = job.subject.connect(&mut self.journal, &largest, job.io_path.as_deref())?;
         let mark = self.journal.mark();
         [smallest, largest].iter().try_for_each(|limits| driver.check_limits(&mut self.journal, limits))?;

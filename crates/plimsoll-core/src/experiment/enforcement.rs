@@ -67,7 +67,7 @@ type LimitAndUse<'a> = dyn Fn(&Limits, &Record) -> Option<(f64, f64)> + 'a;
 impl<'a> Loads<'a> {
     fn of(space: &Space, records: impl IntoIterator<Item = &'a Record>) -> Self {
         let counted = records.into_iter().filter(|run| run.counts());
-        let runs: Vec<_> = counted.map(|run| (Limits::of(&space.settings(&run.point)), run)).collect();
+        let runs: Vec<_> = counted.map(|run| (space.limits(&run.point), run)).collect();
         let loads = |pair: &LimitAndUse| -> Vec<Load<'a>> {
             runs.iter()
                 .filter_map(|&(limits, run)| {
@@ -120,62 +120,71 @@ pub enum Unenforced {
     Burst(f64),
 }
 
-pub(super) fn unenforced(
-    experiment: &Experiment,
-    records: &[Record],
-    size: &Allocation,
-    may_be_cached: bool,
-) -> Option<Unenforced> {
-    let space = &experiment.space;
-    let is_at_size = |run: &&Record| {
-        space
-            .settings(&run.point)
-            .iter()
-            .all(|each| size.get(&each.name).is_none_or(|value| *value == each.value))
-    };
-    let passed = || records.iter().filter(|run| run.has_succeeded()).filter(is_at_size);
-    let (all, chosen) = (Loads::of(space, records), Loads::of(space, passed()));
-    let [smallest, largest] =
-        [space.smallest(), space.largest()].map(|point| Limits::of(&space.settings(&point)));
+impl Experiment {
+    /// Why the runs at `size` show nothing about its limits, if they do not.
+    ///
+    /// `may_be_cached` says that only [`super::Usage::evicted_mib`] shows whether a run paid for its files.
+    pub fn unenforced(
+        &self,
+        records: &[Record],
+        size: &Allocation,
+        may_be_cached: bool,
+    ) -> Option<Unenforced> {
+        let space = &self.space;
+        let is_at_size = |run: &&Record| {
+            space
+                .settings(&run.point)
+                .iter()
+                .all(|each| size.get(&each.name).is_none_or(|value| *value == each.value))
+        };
+        let passed = || records.iter().filter(|run| run.has_succeeded()).filter(is_at_size);
+        let (all, chosen) = (Loads::of(space, records), Loads::of(space, passed()));
+        let [smallest, largest] = [space.smallest(), space.largest()].map(|point| space.limits(&point));
 
-    let is_idle =
-        |loads: &[Load], was_reached: fn(&Load) -> bool| !loads.is_empty() && !loads.iter().any(was_reached);
-    let is_disk_idle = !all.io.iter().flatten().any(Load::was_busy);
-    let idle_reads = [0, 2].map(|way| {
-        (IO_NAMES[way], smallest.io[way] != largest.io[way] && is_disk_idle && !all.io[way].is_empty())
-    });
-    let is_memory_idle =
-        smallest.memory_bytes != largest.memory_bytes && is_idle(&all.memory, |load| load.was_full());
-    let is_unproven = may_be_cached && passed().any(|run| run.usage.evicted_mib.is_none());
-    let mut idle = [("memory_mib", is_memory_idle)].into_iter().chain(idle_reads);
-    let cached = idle.find(|&(_, is_idle)| is_idle && is_unproven).map(|(name, _)| Unenforced::Cached(name));
+        let is_idle = |loads: &[Load], was_reached: fn(&Load) -> bool| {
+            !loads.is_empty() && !loads.iter().any(was_reached)
+        };
+        let is_disk_idle = !all.io.iter().flatten().any(Load::was_busy);
+        let idle_reads = [0, 2].map(|way| {
+            (IO_NAMES[way], smallest.io[way] != largest.io[way] && is_disk_idle && !all.io[way].is_empty())
+        });
+        let is_memory_idle =
+            smallest.memory_bytes != largest.memory_bytes && is_idle(&all.memory, |load| load.was_full());
+        let is_unproven = may_be_cached && passed().any(|run| run.usage.evicted_mib.is_none());
+        let mut idle = [("memory_mib", is_memory_idle)].into_iter().chain(idle_reads);
+        let cached =
+            idle.find(|&(_, is_idle)| is_idle && is_unproven).map(|(name, _)| Unenforced::Cached(name));
 
-    let mut rates = [("cpu", &chosen.cpu)].into_iter().chain(IO_NAMES.into_iter().zip(&chosen.io));
-    let exceeded = rates.find_map(|(name, loads)| {
-        let &Load { limit, used, .. } = loads.iter().find(|load| load.was_exceeded())?;
-        Some(Unenforced::Exceeded { name, limit, used })
-    });
-    let mut writes = [(1, 1.0 / MAX_WRITE_MIB), (3, Unit::MIB.size)].into_iter();
-    let buffered = writes.find_map(|(way, per_mib)| {
-        let is_over = |load: &Load, mib: f64| mib > NOTABLE_BUFFER_MIB && mib * per_mib > load.allowance();
-        chosen.io[way].iter().find_map(|load| load.run.usage.buffered_mib.filter(|&mib| is_over(load, mib)))
-    });
-    // A command that is as short in production gets the same burst there, so its wall time holds.
-    let is_burst = |load: &&Load| {
-        experiment.main_metric_name() != WALL_TIME
-            && load.run.seconds < MIN_SECONDS_FOR_QUOTA
-            && load.run.usage.throttled_share >= Some(THROTTLED)
-            && load.used > EXCEEDED * load.limit
-    };
-    let burst = chosen.cpu.iter().find(is_burst).map(|load| Unenforced::Burst(load.run.seconds));
-    cached.or(exceeded).or(buffered.map(Unenforced::Buffered)).or(burst)
+        let mut rates = [("cpu", &chosen.cpu)].into_iter().chain(IO_NAMES.into_iter().zip(&chosen.io));
+        let exceeded = rates.find_map(|(name, loads)| {
+            let &Load { limit, used, .. } = loads.iter().find(|load| load.was_exceeded())?;
+            Some(Unenforced::Exceeded { name, limit, used })
+        });
+        let mut writes = [(1, 1.0 / MAX_WRITE_MIB), (3, Unit::MIB.size)].into_iter();
+        let buffered = writes.find_map(|(way, per_mib)| {
+            let is_over =
+                |load: &Load, mib: f64| mib > NOTABLE_BUFFER_MIB && mib * per_mib > load.allowance();
+            chosen.io[way]
+                .iter()
+                .find_map(|load| load.run.usage.buffered_mib.filter(|&mib| is_over(load, mib)))
+        });
+        // A command that is as short in production gets the same burst there, so its wall time holds.
+        let is_burst = |load: &&Load| {
+            self.main_metric_name() != WALL_TIME
+                && load.run.seconds < MIN_SECONDS_FOR_QUOTA
+                && load.run.usage.throttled_share >= Some(THROTTLED)
+                && load.used > EXCEEDED * load.limit
+        };
+        let burst = chosen.cpu.iter().find(is_burst).map(|load| Unenforced::Burst(load.run.seconds));
+        cached.or(exceeded).or(buffered.map(Unenforced::Buffered)).or(burst)
+    }
 }
 
 /// `ceiling` is what binds the workload whatever its own limits.
 pub(super) fn warnings(space: &Space, records: &[Record], ceiling: &Limits) -> Vec<RunsWarning> {
     let Loads { cpu, memory, io } = Loads::of(space, records);
     let mut warnings = Vec::new();
-    let largest = Limits::of(&space.settings(&space.largest()));
+    let largest = space.limits(&space.largest());
     for (name, asked, allowed) in
         [("cpu", largest.cpu, ceiling.cpu), ("memory_mib", in_mib(&largest), in_mib(ceiling))]
     {

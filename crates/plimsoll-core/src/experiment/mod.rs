@@ -31,7 +31,6 @@ pub use summary::{MeasuredSize, Spread};
 pub use warmup::Warmup;
 
 use crate::Warning;
-use crate::sizing::Allocation;
 
 /// The metric that every run has.
 pub const WALL_TIME: &str = "wall_s";
@@ -217,18 +216,6 @@ impl Experiment {
         (self.warms_each_size || (is_first && !is_too_costly))
             && !is_last
             && !self.warmup.is_over(visit, self.main_metric())
-    }
-
-    /// Why the runs at `size` show nothing about its limits, if they do not.
-    ///
-    /// `may_be_cached` says that only [`Usage::evicted_mib`] can vouch for a run's having paid for its files.
-    pub fn unenforced(
-        &self,
-        records: &[Record],
-        size: &Allocation,
-        may_be_cached: bool,
-    ) -> Option<Unenforced> {
-        enforcement::unenforced(self, records, size, may_be_cached)
     }
 
     /// Reasons to doubt the runs. `ceiling` is what binds the workload whatever its own limits.

@@ -6,7 +6,7 @@ use plimsoll_learn::stats::{mean, student_chance};
 
 use super::caveats::RunsWarning;
 use super::warmup::has_settled;
-use super::{Experiment, Limits, Record, Role, Warmup};
+use super::{Experiment, Record, Role, Warmup};
 
 /// A change at the reference size, as a ratio, that ordinary noise seldom makes.
 const DRIFT_RATIO: f64 = 1.25;
@@ -17,7 +17,7 @@ const SIGNIFICANCE: f64 = 0.01;
 
 pub(super) fn warnings(experiment: &Experiment, records: &[Record]) -> Vec<RunsWarning> {
     let name = experiment.main_metric_name();
-    let memory = |run: &Record| Limits::of(&experiment.space.settings(&run.point)).memory_bytes;
+    let memory = |run: &Record| experiment.space.limits(&run.point).memory_bytes;
     let lateness = |index: usize| index as f64 / records.len() as f64;
     let follows_less_memory = |index: usize| {
         let earlier = records[..index].iter().rfind(|run| run.counts());
@@ -69,11 +69,11 @@ fn effect(experiment: &Experiment, records: &[Record], cause: impl Fn(usize) -> 
     }
     let (mut spread, mut covariance, mut total, mut freedom) = (0.0, 0.0, 0.0, -1.0);
     for (causes, results) in sizes.values() {
-        let (usual_cause, usual_result) = (mean(causes), mean(results));
+        let (mean_cause, mean_result) = (mean(causes), mean(results));
         for (cause, result) in causes.iter().zip(results) {
-            spread += (cause - usual_cause).powi(2);
-            covariance += (cause - usual_cause) * (result - usual_result);
-            total += (result - usual_result).powi(2);
+            spread += (cause - mean_cause).powi(2);
+            covariance += (cause - mean_cause) * (result - mean_result);
+            total += (result - mean_result).powi(2);
         }
         freedom += (results.len() - 1) as f64;
     }

@@ -2,6 +2,7 @@
 
 use plimsoll_learn::random::Rng;
 
+use super::Limits;
 use crate::Value;
 use crate::sizing::{Axis, Setting};
 use crate::units::Resource;
@@ -101,11 +102,13 @@ impl Space {
 
     /// The inputs at `point`, by name.
     pub fn settings(&self, point: &[usize]) -> Vec<Setting> {
-        self.names()
-            .into_iter()
-            .zip(self.values(point))
-            .map(|(name, value)| Setting { name, value })
-            .collect()
+        let inputs = self.names().into_iter().zip(self.values(point));
+        inputs.map(|(name, value)| Setting { name, value }).collect()
+    }
+
+    /// The limits that `point` sets.
+    pub fn limits(&self, point: &[usize]) -> Limits {
+        Limits::of(&self.settings(point))
     }
 
     /// The varied inputs at `point`, as in `cpu=0.5 memory_mib=256`.
@@ -144,13 +147,13 @@ impl Space {
             .sum()
     }
 
-    /// Every point if there are at most `most`, and otherwise that many at random.
-    pub(super) fn sample(&self, most: usize, random: &mut Rng) -> Vec<Point> {
+    /// Every point if there are at most `max`, and otherwise that many at random.
+    pub(super) fn sample(&self, max: usize, random: &mut Rng) -> Vec<Point> {
         let ranges = self.dimensions.iter().map(|each| 0..each.scaled.len());
-        if self.count() <= most {
+        if self.count() <= max {
             return combinations(&ranges.map(Iterator::collect).collect::<Vec<_>>());
         }
-        (0..most).map(|_| ranges.clone().map(|range| random.usize(range)).collect()).collect()
+        (0..max).map(|_| ranges.clone().map(|range| random.usize(range)).collect()).collect()
     }
 
     /// Whether `small` has no more of any resource than `large`, and is otherwise the same.

@@ -199,8 +199,8 @@ impl Domain {
             fail!(DriverError::DomainStopped(name.into()));
         }
         let max_bytes = number::<u64>(&info, "Max memory").map(|kib| kib * 1024);
-        if let Some(most) = max_bytes.filter(|&most| limits.memory_bytes > Some(most)) {
-            fail!(DriverError::AboveMaxMemory { name: name.into(), max_mib: most >> 20 });
+        if let Some(max) = max_bytes.filter(|&max| limits.memory_bytes > Some(max)) {
+            fail!(DriverError::AboveMaxMemory { name: name.into(), max_mib: max >> 20 });
         }
         if limits.memory_bytes.is_some()
             && call(journal, saved.command("dumpxml", []))?.contains("<memballoon model='none'")

@@ -141,16 +141,14 @@ impl<'a> Search<'a> {
 
     fn is_sure_enough(&self, candidate: &Candidate) -> bool {
         let never_missed = candidate.is_confirmed() && candidate.misses == 0 && candidate.chance > 0.0;
-        self.goal
-            .confidence
-            .map_or(candidate.chance >= 0.5 || never_missed, |least| candidate.chance >= least)
+        self.goal.confidence.map_or(candidate.chance >= 0.5 || never_missed, |min| candidate.chance >= min)
     }
 
     /// Whether another run at this size could still make it the answer.
     fn is_open(&self, candidate: &Candidate) -> bool {
-        let most = if self.goal.confidence.is_some() { MAX_REPEATS_FOR_CONFIDENCE } else { MAX_REPEATS };
+        let max = if self.goal.confidence.is_some() { MAX_REPEATS_FOR_CONFIDENCE } else { MAX_REPEATS };
         let is_refuted = candidate.misses >= PASSES_TO_CONFIRM && candidate.misses > candidate.passes;
-        candidate.passes + candidate.misses < most && !is_refuted
+        candidate.passes + candidate.misses < max && !is_refuted
     }
 
     /// The size that would be the answer if it passed its remaining runs.
