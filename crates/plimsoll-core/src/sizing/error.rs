@@ -92,14 +92,11 @@ pub enum SizingError {
     /// A search is asked about this metric at a size that it did not cover.
     #[error("the search has no estimate of {0} outside the allowed sizes")]
     NoEstimate(String),
-    /// Something else could not give an estimate.
-    #[error("{0}")]
-    Model(String),
 }
 
 impl SizingError {
     /// Whether other options would mend it.
     pub fn is_usage(&self) -> bool {
-        !matches!(self, Self::Estimate(_) | Self::NoEstimate(_) | Self::Model(_))
+        !matches!(self, Self::Estimate(_) | Self::NoEstimate(_))
     }
 }

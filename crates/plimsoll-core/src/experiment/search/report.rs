@@ -53,9 +53,7 @@ impl Performance for SearchModel<'_> {
     fn estimate(&self, metric: &str, points: &[Vec<Value>]) -> Result<Vec<Estimate>, SizingError> {
         let estimates: Option<Vec<Estimate>> =
             points.par_iter().map(|values| self.interpolate(metric, values)).collect();
-        estimates.ok_or_else(|| {
-            SizingError::Model(format!("the search has no estimate of {metric} outside the allowed sizes"))
-        })
+        estimates.ok_or_else(|| SizingError::NoEstimate(metric.to_owned()))
     }
 }
 
