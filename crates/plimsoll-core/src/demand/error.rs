@@ -46,22 +46,6 @@ pub enum DemandError {
         /// The limit.
         max: usize,
     },
-    /// The answer would not fit in memory.
-    #[error(
-        "{span} is {steps} steps of {step}, and {what} at most {most}: correct any stray time, or use a longer ‹step›, or ‹from› and ‹now›"
-    )]
-    TooLong {
-        /// The time covered.
-        span: String,
-        /// How many steps that is.
-        steps: u64,
-        /// Their length.
-        step: Step,
-        /// Whose limit this is.
-        what: String,
-        /// The limit.
-        most: usize,
-    },
     /// The jobs hold more at once than 64 bits can count.
     #[error("the jobs hold more at once than any cluster has: check the units of their CPU and memory")]
     Overflow,

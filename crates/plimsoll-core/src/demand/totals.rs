@@ -1,9 +1,8 @@
 //! Adding series up.
 
-use super::error::DemandError;
+use super::error::{DemandError, Limited};
 use super::names::TOTAL;
 use crate::series::{MAX_STEPS, Series};
-use crate::units::show_time;
 
 /// The sum of each resource's series. One that is not yet or no longer present adds nothing, but
 /// one that is missing makes the sum missing.
@@ -19,13 +18,13 @@ pub(super) fn totals(all: &[Series]) -> Result<Vec<Series>, DemandError> {
         });
         let count = first.step.count_in(end - start);
         if count > MAX_STEPS {
-            let span = format!("{} to {}", show_time(start), show_time(end));
-            return Err(DemandError::TooLong {
+            let (span, step) = ((start, end), first.step);
+            return Err(DemandError::TooManySteps {
                 span,
-                steps: count as u64,
-                step: first.step,
-                what: "the total can have".to_owned(),
-                most: MAX_STEPS,
+                steps: count,
+                step,
+                of: Limited::Total,
+                max: MAX_STEPS,
             });
         }
         let mut sums: Vec<Option<Option<f64>>> = vec![None; count];

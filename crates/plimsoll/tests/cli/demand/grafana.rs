@@ -27,7 +27,7 @@ fn rates_and_abbreviated_numbers_are_read() {
 
 #[test]
 fn a_label_that_makes_a_series_of_each_row_is_refused() {
-    let rows: Vec<String> = (0..20).map(|row| format!("a,{row} furlongs or so,1")).collect();
+    let rows: Vec<String> = (0..20).map(|row| format!("a,{row} furlongs long,1")).collect();
     let scratch = export("host,length,cpu", &rows.iter().map(String::as_str).collect::<Vec<_>>());
     scratch.run("demand log --step 1h").expect_error(1, &["column length", "0 furlongs", "--map name="]);
     assert_eq!(field(&scratch.json("demand log --map name=host"), "a", "cpu", "value").len(), 20);
