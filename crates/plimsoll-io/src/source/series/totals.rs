@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use plimsoll_core::demand::{Samples, TOTAL};
 use plimsoll_core::units::canonical_name;
 
+use crate::error::OptionsError;
 use crate::table::calendar::is_among;
 
 /// Labels that can only mean a total.
@@ -76,20 +77,13 @@ impl Parts {
     }
 }
 
-/// The refusal of a series that may be a total or a part.
-pub(in crate::source) fn unclear(name: &str) -> String {
-    format!(
-        "‹sum› cannot tell whether {name:.60?} is the total, since it is more than the others together; call it Total if so, or else give it another name"
-    )
-}
-
 /// Makes the table's own total of everything the total, and drops the totals of some parts. `labels` has the
 /// labels of each name. With `all_is_certain`, the format says that `all` is no part. Returns the first that it drops.
 pub(super) fn set_apart(
     all: &mut Vec<Samples>,
     labels: &HashMap<String, Vec<String>>,
     all_is_certain: bool,
-) -> Result<Option<String>, String> {
+) -> Result<Option<String>, OptionsError> {
     let claim =
         |label: &String| if all_is_certain && label == "all" { Claim::Certain } else { Claim::of(label) };
     let claims: Vec<Vec<Claim>> =
@@ -137,7 +131,7 @@ pub(super) fn set_apart(
             if proven.contains(&all[at].name) {
                 totals.insert(at, parts.count);
             } else if strongest(at) == Claim::Perhaps && parts.fall_short_of(&all[at]) {
-                return Err(unclear(&all[at].name));
+                return Err(OptionsError::UnclearTotal(all[at].name.clone()));
             }
         }
     }
