@@ -2,19 +2,15 @@
 
 use plimsoll_core::Warning;
 use plimsoll_core::experiment::{MeasuredSize, Stop};
-use plimsoll_core::model::{MIN_RUNS, Status};
+use plimsoll_core::model::{MIN_RUNS, Status, is_better_low};
 use plimsoll_core::sizing::show_allocation;
-use plimsoll_core::units::{Unit, readable};
+use plimsoll_core::units::readable;
 use plimsoll_profile::{Preview, Profile, Restored};
 
 use super::{Answer, Messages, Page, only_warnings, percent};
 
 /// A longer table is better read from the file or with --json.
 const MAX_ROWS: usize = 40;
-/// Words in the name of a metric that is better when it is lower.
-const COSTS: [&str; 12] = [
-    "latency", "time", "duration", "delay", "wait", "elapsed", "error", "errors", "p50", "p90", "p95", "p99",
-];
 
 only_warnings!(Profile);
 
@@ -45,21 +41,20 @@ impl Answer for Profile {
                 "`size` and `fit` need {MIN_RUNS} successful runs, and there are {successes}: for those, {cure}."
             ));
         } else if self.sizing.is_none() {
-            let sign = if is_better_low(&self.metric) { "<=" } else { ">=" };
+            let (sign, other) = match is_better_low(&self.metric) {
+                Some(true) => ("<=", ""),
+                Some(false) => (">=", ""),
+                None => (">=", ", or with <= if less is better"),
+            };
             let has_neighbour = self.metric != "io_latency_ms"
                 && self.sizes.iter().any(|size| size.measured.contains_key("io_latency_ms"));
             let given = if has_neighbour { " --given io_latency_ms=..." } else { "" };
             page.heading(format!(
-                "Next: plimsoll size {} --target '{}{sign}...'{given}",
+                "Next: plimsoll size {} --target '{}{sign}...'{given}{other}",
                 self.out, self.metric
             ));
         }
     }
-}
-
-fn is_better_low(metric: &str) -> bool {
-    Unit::of_name(metric).is_some()
-        || metric.to_lowercase().split(['_', '.']).any(|word| COSTS.contains(&word))
 }
 
 fn sizes(profile: &Profile, page: &mut Page) {
