@@ -6,6 +6,7 @@ mod cancel;
 pub mod demand;
 pub mod evaluation;
 pub mod experiment;
+pub mod fleet;
 pub mod forecast;
 pub mod model;
 pub mod plan;

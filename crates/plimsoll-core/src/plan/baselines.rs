@@ -15,7 +15,7 @@ const REACTIVE_HOLD: i64 = 300;
 
 /// A way to size from the past alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Baseline {
+pub(crate) enum Baseline {
     Peak,
     Reactive,
     Vpa,
@@ -48,7 +48,7 @@ impl Baseline {
     }
 
     /// The capacity that it provides, from the time before `now`.
-    pub(super) fn capacity(self, load: &Load, now: i64) -> f64 {
+    pub(crate) fn capacity(self, load: &Load, now: i64) -> f64 {
         let (step, past) = (load.series.step, load.seen_by(now));
         let last = |seconds: i64| &past[past.len().saturating_sub(step.count_in(seconds))..];
         let highest = |values: &[Option<f64>]| values.iter().flatten().copied().reduce(f64::max);

@@ -1,11 +1,11 @@
 //! What one series asks of a plan.
 
-use super::{Cover, MemoryPeak, PlanSettings};
+use super::{Cover, MemoryPeak};
 use crate::series::{Demand, Kind, Series};
 use crate::units::{show_amount, show_time};
 
 /// After a kill, memory is set this far above the limit that was too low. How much was really needed is unknown.
-const AFTER_KILL: f64 = 1.25;
+pub(crate) const AFTER_KILL: f64 = 1.25;
 
 /// Work counts as having waited if its queue held this share of what ran. Every scheduler delays a little.
 const NOTABLE_WAITING: f64 = 0.01;
@@ -26,8 +26,8 @@ pub fn has_waiting(held: &Demand, needed: &Demand) -> bool {
 
 /// A series whose values are what must be covered.
 #[derive(Debug, Clone)]
-pub(super) struct Load {
-    pub(super) series: Series,
+pub(crate) struct Load {
+    pub(crate) series: Series,
     pub(super) cover: Cover,
     /// Whether one short step kills the workload. A batch queue that is short of memory only makes jobs wait.
     pub(super) can_be_killed: bool,
@@ -42,10 +42,14 @@ pub(super) struct Floor {
 }
 
 impl Load {
-    pub(super) fn new(series: &Series, settings: &PlanSettings) -> Self {
+    /// `series`, with its peaks where it has any.
+    pub(crate) fn of_peaks(series: Series) -> Self {
+        Self::new(series, Cover::Peak)
+    }
+
+    pub(super) fn new(mut series: Series, cover: Cover) -> Self {
         let can_be_killed = series.kind == Kind::Memory && series.queue.is_none();
-        let mut series = series.clone();
-        let peaks = series.peaks.take().filter(|_| can_be_killed || settings.cover == Cover::Peak);
+        let peaks = series.peaks.take().filter(|_| can_be_killed || cover == Cover::Peak);
         let cover = if peaks.is_some() { Cover::Peak } else { Cover::Mean };
         for (value, peak) in series.values.iter_mut().zip(peaks.into_iter().flatten()) {
             *value = peak.or(*value);
@@ -54,14 +58,14 @@ impl Load {
     }
 
     /// What the time before `now` says about the highest use to come, where a shortage kills.
-    pub(super) fn memory_peak(&self, now: i64) -> Option<MemoryPeak> {
+    pub(crate) fn memory_peak(&self, now: i64) -> Option<MemoryPeak> {
         self.can_be_killed.then(|| MemoryPeak::fit(self.seen_by(now), self.series.step)).flatten()
     }
 
     /// The steps that had ended by `now`.
-    pub(super) fn seen_by(&self, now: i64) -> &[Option<f64>] {
+    pub(crate) fn seen_by(&self, now: i64) -> &[Option<f64>] {
         let series = &self.series;
-        &series.values[..series.step.count_in(now - series.start).min(series.values.len())]
+        &series.values[..series.step.count_in((now - series.start).max(0)).min(series.values.len())]
     }
 
     /// The demand in the step that starts at `time`.

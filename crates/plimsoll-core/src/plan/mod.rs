@@ -27,11 +27,14 @@ mod settings;
 mod supply_unit;
 
 pub use answer::{Comparison, Form, MemoryGrowth, Plan, PlannedPoint, PlannedSeries, Pool, Replay, Replayed};
+pub(crate) use baselines::Baseline;
 pub use caveats::PlanWarning;
 pub use error::PlanError;
 pub use load::has_waiting;
+pub(crate) use load::{AFTER_KILL, Load};
 pub use memory::MemoryPeak;
 pub use planner::plan;
 pub use policy::{Policy, Rule, Spare};
 pub use replicas::is_throughput_name;
+pub(crate) use request::PastUse;
 pub use settings::{Cover, CurrentSupply, DemandUnit, NodeChoice, PlanSettings, ReplicaChoice, Supply};

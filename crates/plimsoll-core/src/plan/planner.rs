@@ -132,7 +132,7 @@ fn suitable(
         plan.warnings.extend(caveat.map(Warning::from));
         match &objection {
             Some(reason) => plan.skipped.push(Skipped::new(series, reason)),
-            None => by_name.entry(&series.name).or_default().push(Load::new(series, settings)),
+            None => by_name.entry(&series.name).or_default().push(Load::new(series.clone(), settings.cover)),
         }
         first_objection = first_objection.or(objection);
     }

@@ -55,9 +55,14 @@ pub(crate) struct PastUse {
 }
 
 impl PastUse {
+    /// Whether the history is long enough to go by.
+    pub(crate) fn has_enough(values: &[Option<f64>], step: Step) -> bool {
+        values.iter().flatten().count() >= step.count_in(MIN_HISTORY)
+    }
+
     /// `None` with too little history.
     pub(crate) fn of(values: &[Option<f64>], step: Step, horizon: i64) -> Option<Self> {
-        if values.iter().flatten().count() < step.count_in(MIN_HISTORY) {
+        if !Self::has_enough(values, step) {
             return None;
         }
         let half_life = HALF_LIFE.max(horizon / 4) as f64 / step.seconds() as f64;

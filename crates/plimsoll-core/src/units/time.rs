@@ -26,6 +26,8 @@ impl Step {
     pub const HOUR: Self = Self(3600);
     /// 24 hours.
     pub const DAY: Self = Self(DAY);
+    /// Seven days.
+    pub const WEEK: Self = Self(7 * 86_400);
 
     /// The length in seconds.
     pub const fn seconds(self) -> i64 {

@@ -9,6 +9,7 @@ mod plan;
 #[cfg(unix)]
 mod profile;
 mod prometheus;
+mod rightsize;
 #[cfg(feature = "serve")]
 mod serve;
 mod setup;
@@ -120,6 +121,8 @@ enum Command {
     Backtest(forecast::BacktestArgs),
     /// Plan capacity, nodes or replicas at a stated risk
     Plan(plan::PlanArgs),
+    /// Advise requests and limits for many containers or machines
+    Rightsize(rightsize::RightsizeArgs),
     /// Replan on a schedule, and serve the plans as metrics for KEDA or an HPA
     #[cfg(feature = "serve")]
     Serve(serve::ServeArgs),
@@ -144,6 +147,7 @@ impl Command {
             Self::Forecast(args) => args.run(context),
             Self::Backtest(args) => args.run(context),
             Self::Plan(args) => args.run(context),
+            Self::Rightsize(args) => args.run(context),
             #[cfg(feature = "serve")]
             Self::Serve(args) => args.run(context),
             Self::Setup(command) => command.run(context),

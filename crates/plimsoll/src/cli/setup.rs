@@ -14,9 +14,10 @@ use serde::Serialize;
 use super::context::{Context, Outcome};
 use crate::render::{Answer, Page, only_warnings};
 
-const EXAMPLES: [(&str, &str); 3] = [
+const EXAMPLES: [(&str, &str); 4] = [
     ("README.md", include_str!("../../samples/README.md")),
     ("sqlite-lookup.csv", include_str!("../../samples/sqlite-lookup.csv")),
+    ("synthetic-fleet.csv", include_str!("../../samples/synthetic-fleet.csv")),
     ("synthetic-requests.csv", include_str!("../../samples/synthetic-requests.csv")),
 ];
 

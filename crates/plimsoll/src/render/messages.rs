@@ -2,7 +2,7 @@
 
 use plimsoll_core::Warning;
 use plimsoll_core::plan::Plan;
-use plimsoll_core::{demand, forecast, model, sizing, users};
+use plimsoll_core::{demand, fleet, forecast, model, sizing, users};
 
 /// A result's sentences for people.
 pub(crate) trait Messages {
@@ -29,7 +29,7 @@ macro_rules! only_warnings {
 pub(crate) use only_warnings;
 
 only_warnings!(demand::DemandReport, demand::SummaryReport, users::UsersReport);
-only_warnings!(model::FitReport, model::Drift, model::Predictions, sizing::Sizing);
+only_warnings!(model::FitReport, model::Drift, model::Predictions, sizing::Sizing, fleet::FleetAdvice);
 only_warnings!(forecast::DemandForecast, forecast::Backtest, forecast::ThesisBacktest);
 
 impl Messages for Plan {

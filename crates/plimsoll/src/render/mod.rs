@@ -5,6 +5,7 @@ mod demand;
 mod drift;
 mod evaluation;
 mod fit;
+mod fleet;
 mod forecast;
 mod messages;
 mod page;
@@ -24,6 +25,7 @@ use std::io::{self, BufWriter, Write};
 use plimsoll_core::Warning;
 use serde::Serialize;
 
+pub(crate) use fleet::FleetForm;
 pub(crate) use messages::{Messages, only_warnings, spell};
 #[cfg(feature = "report")]
 pub(crate) use page::Block;

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use plimsoll_core::fleet::FleetError;
 use plimsoll_core::forecast::ForecastError;
 use plimsoll_core::model::ModelError;
 use plimsoll_core::plan::PlanError;
@@ -48,6 +49,9 @@ pub enum Error {
     #[cfg(unix)]
     #[error(transparent)]
     Profile(Arc<plimsoll_profile::ProfileError>),
+    /// A fleet gets no advice.
+    #[error(transparent)]
+    Fleet(#[from] FleetError),
     /// Another error, with the file whose content led to it.
     #[error("{file}: {cause}")]
     About {
@@ -65,7 +69,7 @@ impl Error {
     /// Whether another request would mend it, as opposed to other data.
     pub fn is_usage(&self) -> bool {
         match self {
-            Self::Request(_) | Self::Parse(_) => true,
+            Self::Request(_) | Self::Parse(_) | Self::Fleet(FleetError::Unpriced(_)) => true,
             Self::Source(error) => error.is_usage(),
             Self::Model(error) => error.is_usage(),
             Self::Sizing(error) => error.is_usage(),
@@ -147,6 +151,11 @@ pub enum RequestError {
     /// A user has no password.
     #[error("‹prometheus_user› needs ‹prometheus_password_file› or ${0}")]
     NoPassword(&'static str),
+    /// A fleet was given as something else than a table of use.
+    #[error(
+        "give a table of use over time, such as timestamp,name,cpu,memory_mib; for a namespace or a job log, use plan"
+    )]
+    NotAFleet,
     /// Nodes were asked for one pod's demand.
     #[error("nodes must hold every pod, so leave out ‹pods=busiest›")]
     BusiestPod,

@@ -30,6 +30,7 @@ mod plan;
 mod profile;
 mod prometheus;
 mod reading;
+mod rightsize;
 mod size;
 mod source;
 
@@ -64,6 +65,7 @@ pub use self::prometheus::PrometheusSource;
 #[cfg(feature = "serve")]
 pub(crate) use self::prometheus::{as_url, read_secret, read_text};
 pub use self::reading::Reading;
+pub use self::rightsize::{RightsizeRequest, rightsize};
 pub use self::size::{Catalog, SizeRequest, size};
 pub use self::source::{By, DemandSource};
 

@@ -16,6 +16,7 @@ mod profile;
 mod prometheus;
 mod promises;
 mod report;
+mod rightsize;
 mod runs;
 mod serve;
 mod setup;

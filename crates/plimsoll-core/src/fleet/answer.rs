@@ -1,0 +1,152 @@
+//! A fleet's advice, and the reasons for it.
+
+use serde::Serialize;
+
+use crate::Warning;
+
+/// Requests and limits for a fleet.
+#[derive(Debug, Clone, Serialize)]
+pub struct FleetAdvice {
+    /// The seconds for which the amounts stay.
+    pub horizon: i64,
+    /// The share of steps in which use may pass a CPU request.
+    pub risk: f64,
+    /// The chance that use passes a memory limit within the horizon.
+    pub memory_risk: f64,
+    /// Whether costs are money, rather than core-hours at the default ratio.
+    pub priced: bool,
+    /// Dangers first, and then by the size of the change in cost.
+    pub workloads: Vec<WorkloadAdvice>,
+    /// The whole fleet.
+    pub total: Total,
+    /// The workloads whose names begin alike, such as a namespace's.
+    pub groups: Vec<Total>,
+    /// How this advice and other rules would have done.
+    pub backtest: Vec<Backtested>,
+    /// Caveats.
+    pub warnings: Vec<Warning>,
+}
+
+/// What one replica is given.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Resources {
+    /// In cores.
+    pub cpu_request: Option<f64>,
+    /// What is set aside for it.
+    pub memory_request_mib: Option<f64>,
+    /// Where it is killed.
+    pub memory_limit_mib: Option<f64>,
+}
+
+/// How today's amounts compare with the advice, most urgent first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "title_case")]
+pub enum Verdict {
+    /// It was killed or throttled, or is likely to be killed.
+    Danger,
+    /// It should get at most half of what it does.
+    FarTooLarge,
+    /// It should get less.
+    TooLarge,
+    /// It should get more.
+    TooSmall,
+    /// Today's amounts are not known.
+    Unset,
+    /// A change would be too small to matter.
+    Fine,
+}
+
+/// One workload's advice.
+#[derive(Debug, Clone, Serialize)]
+pub struct WorkloadAdvice {
+    /// Its labels, joined by `/`.
+    pub name: String,
+    /// What one replica should be given.
+    #[serde(flatten)]
+    pub advised: Resources,
+    /// What it is given today, as far as that is known.
+    pub current: Resources,
+    /// How the two compare.
+    pub verdict: Verdict,
+    /// The replicas that run on average, counting the time in which none does.
+    pub replicas: f64,
+    /// The cost of the advised requests for a month.
+    pub monthly_cost: f64,
+    /// What that saves on today's. It is negative where the advice costs more.
+    pub monthly_saving: Option<f64>,
+    /// The rule that set each amount.
+    pub reasons: Vec<Reason>,
+}
+
+/// Why an amount is what it is.
+#[derive(Debug, Clone, Serialize)]
+pub struct Reason {
+    /// The amount's field.
+    pub field: &'static str,
+    /// A stable name.
+    pub rule: &'static str,
+    /// What it did and why.
+    pub reason: String,
+}
+
+/// The requests of some workloads, over all their replicas.
+#[derive(Debug, Clone, Serialize)]
+pub struct Total {
+    /// Whose.
+    pub name: String,
+    /// How many workloads.
+    pub workloads: usize,
+    /// The advised cores.
+    pub cpu: f64,
+    /// The advised memory.
+    pub memory_gib: f64,
+    /// The cores that the advice frees, where today's are known.
+    pub cpu_saving: Option<f64>,
+    /// The memory that it frees.
+    pub memory_gib_saving: Option<f64>,
+    /// The cost for a month.
+    pub monthly_cost: f64,
+    /// The saving.
+    pub monthly_saving: Option<f64>,
+}
+
+impl Total {
+    pub(super) fn of(name: &str, members: &[&WorkloadAdvice]) -> Self {
+        let sum = |figure: &dyn Fn(&WorkloadAdvice) -> Option<f64>| {
+            members.iter().filter_map(|one| figure(one)).reduce(|sum, figure| sum + figure)
+        };
+        let requested = |of: fn(&Resources) -> Option<f64>| {
+            let freed = sum(&|one| Some(one.replicas * (of(&one.current)? - of(&one.advised)?)));
+            (sum(&|one| Some(one.replicas * of(&one.advised)?)).unwrap_or(0.0), freed)
+        };
+        let (cpu, cpu_saving) = requested(|resources| resources.cpu_request);
+        let (memory_gib, memory_gib_saving) =
+            requested(|resources| Some(resources.memory_request_mib? / 1024.0));
+        Self {
+            name: name.to_owned(),
+            workloads: members.len(),
+            cpu,
+            memory_gib,
+            cpu_saving,
+            memory_gib_saving,
+            monthly_cost: sum(&|one| Some(one.monthly_cost)).unwrap_or(0.0),
+            monthly_saving: sum(&|one| one.monthly_saving),
+        }
+    }
+}
+
+/// How one rule would have done in the last horizons, set from the time before each.
+#[derive(Debug, Clone, Serialize)]
+pub struct Backtested {
+    /// `plimsoll`, `current`, `vpa` or `krr`.
+    pub policy: &'static str,
+    /// The pairs of a workload and a horizon that were judged.
+    pub trials: usize,
+    /// Those in which use passed the memory limit.
+    pub kills: usize,
+    /// The share of steps in which use passed the CPU request.
+    pub cpu_shortfall: Option<f64>,
+    /// The cost of its requests for a month.
+    pub monthly_cost: f64,
+}

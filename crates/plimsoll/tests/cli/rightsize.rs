@@ -1,0 +1,137 @@
+//! `rightsize` on tables. The fleets are synthetic.
+
+use serde_json::{Value, json};
+
+use crate::plan::{START, figures, hourly, wave, with_demand};
+use crate::support::{Scratch, in_repository, warning_codes};
+
+const GIVEN: &str = "cpu,memory_mib,cpu_request,cpu_limit,memory_request_mib,memory_limit_mib,oom_kills";
+
+/// The advice for the only workload of a table under [`GIVEN`].
+fn advice(days: usize, row: impl FnMut(usize) -> String) -> Value {
+    with_demand(&hourly(GIVEN, days, row)).json("rightsize demand.csv")["workloads"][0].clone()
+}
+
+fn amounts(advice: &Value) -> [f64; 3] {
+    ["cpu_request", "memory_request_mib", "memory_limit_mib"].map(|field| advice[field].as_f64().unwrap())
+}
+
+fn rules(advice: &Value) -> Vec<&str> {
+    advice["reasons"].as_array().unwrap().iter().map(|reason| reason["rule"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn the_amounts_are_those_of_a_constant_plan_in_any_unit() {
+    let values = wave(1.0, 14);
+    let scratch = with_demand(&hourly("cpu,memory_mib", 14, |hour| {
+        format!("{0},{1}", values[hour], 512.0 * values[hour])
+    }));
+    let planned = |flags: &str| {
+        figures(&scratch.json(&format!("plan demand.csv --constant --horizon 7d {flags}")), "capacity")[0]
+    };
+    let found = amounts(&scratch.json("rightsize demand.csv")["workloads"][0]);
+    assert_eq!(found[0], (1000.0 * planned("--resource cpu")).ceil() / 1000.0);
+    assert_eq!(found[2], planned("--resource memory_mib --risk 2%").ceil());
+    assert!((512.0 * 1.6..found[2]).contains(&found[1]), "{found:?}");
+    let other = hourly("cpu_millicores,rss_gib", 14, |hour| {
+        format!("{},{}", 1000.0 * values[hour], values[hour] / 2.0)
+    });
+    assert_eq!(amounts(&with_demand(&other).json("rightsize demand.csv")["workloads"][0]), found);
+}
+
+#[test]
+fn evidence_comes_before_savings() {
+    let killed = advice(10, |hour| format!("0.2,300,1,2,500,800,{}", u8::from(hour == 200)));
+    assert_eq!((amounts(&killed), &killed["verdict"]), ([0.2, 1000.0, 1000.0], &json!("danger")));
+
+    let throttled =
+        advice(10, |hour| format!("{},300,2,2,500,800,0", if hour % 10 == 0 { 1.85 } else { 0.3 }));
+    assert_eq!(
+        (amounts(&throttled)[0], rules(&throttled)[0], &throttled["verdict"]),
+        (2.0, "throttled", &json!("danger"))
+    );
+
+    let young = advice(1, |_| "0.01,30,1,2,500,800,0".into());
+    assert_eq!((amounts(&young), &young["verdict"]), ([1.0, 500.0, 800.0], &json!("fine")));
+
+    let idle = advice(10, |_| "0.001,3,1,2,500,800,0".into());
+    assert_eq!((amounts(&idle), &idle["verdict"]), ([0.01, 16.0, 16.0], &json!("far_too_large")));
+
+    let leaking = advice(10, |hour| format!("0.2,{},1,2,500,800,0", 300 + 2 * hour));
+    assert!(amounts(&leaking)[1] > 300.0 + 2.0 * 24.0 * 17.0 && leaking["verdict"] == "danger", "{leaking}");
+
+    let guaranteed = amounts(&advice(10, |_| "0.2,300,1,1,800,800,0".into()));
+    assert!(guaranteed[1] == guaranteed[2] && guaranteed[2] < 500.0, "{guaranteed:?}");
+}
+
+#[test]
+fn costs_count_replicas_and_running_time() {
+    let row =
+        |hour: usize, name: &str, replicas: u8| format!("{},{name},1,3,{replicas}\n", START + 3600 * hour);
+    let rows: String = (0..24 * 16)
+        .map(|hour| {
+            row(hour, "shop,web", 4) + &if hour % 4 == 0 { String::new() } else { row(hour, "data,job", 1) }
+        })
+        .collect();
+    let scratch = with_demand(&format!("timestamp,namespace,name,cpu,cpu_request,replicas\n{rows}"));
+    let answer = scratch.json("rightsize demand.csv --price cpu=0.1 --price memory_gib=0.01");
+    let near = |value: &Value, wanted: f64| (value.as_f64().unwrap() / wanted - 1.0).abs() < 0.01;
+    assert!(
+        near(&answer["total"]["monthly_cost"], 73.0 * 4.75) && near(&answer["total"]["cpu_saving"], 9.5),
+        "{answer}"
+    );
+    assert!(
+        answer["groups"][0]["name"] == "data" && near(&answer["groups"][0]["monthly_saving"], 146.0 * 0.75)
+    );
+    scratch.run("rightsize demand.csv --price cpu=0.1").expect_error(2, &["no price for memory"]);
+}
+
+#[test]
+fn the_backtest_sees_only_the_past() {
+    let table = hourly(GIVEN, 11, |hour| {
+        format!("{},4,8,4000,4000,0", if hour < 24 * 10 { "1,100" } else { "2,900" })
+    });
+    let answer = with_demand(&table).json("rightsize demand.csv");
+    let rows = answer["backtest"].as_array().unwrap().iter();
+    let found: Vec<Value> =
+        rows.map(|row| json!([row["policy"], row["kills"], row["cpu_shortfall"]])).collect();
+    let day = 1.0 / 7.0;
+    assert_eq!(
+        json!(found),
+        json!([["plimsoll", 1, day], ["current", 0, 0.0], ["vpa", 1, day], ["krr", 1, day]])
+    );
+    let short = with_demand(&hourly("cpu", 5, |_| "1".into())).json("rightsize demand.csv");
+    assert_eq!(warning_codes(&short), ["no_backtest"]);
+}
+
+#[test]
+fn the_example_puts_dangers_first_and_fails_the_check() {
+    let line = format!("rightsize '{}'", in_repository("examples/synthetic-fleet.csv"));
+    let table = Scratch::new().run(&format!("{line} --emit csv")).expect_code(0).stdout;
+    let rows: Vec<&str> = table.lines().skip(1).collect();
+    assert!(
+        rows.len() == 6
+            && rows[0].starts_with("shop/cart,danger,")
+            && rows[1].starts_with("shop/web,far_too_large,"),
+        "{table}"
+    );
+    Scratch::new().run(&format!("{line} --check")).expect_error(1, &["1 in danger"]);
+}
+
+#[test]
+fn names_stay_text_and_unclear_tables_are_refused() {
+    let scratch = with_demand(&hourly("name,cpu", 4, |_| "=a|<b>,1".into()));
+    assert!(scratch.run("rightsize demand.csv --emit csv").stdout.contains("\n'=a|<b>,"));
+    assert!(scratch.run("rightsize demand.csv --emit markdown").stdout.contains(r"| \=a\|\<b\> |"));
+    scratch.run("rightsize demand.csv --check").expect_error(1, &["nothing to check"]);
+    for (header, cause) in [
+        ("cpu_percent,load", "known unit"),
+        ("rss_mib,heap_mib", "--column"),
+        ("cpu,memory_limit", "unit of memory_limit"),
+    ] {
+        with_demand(&hourly(header, 4, |_| "1,2".into()))
+            .run("rightsize demand.csv")
+            .expect_error(1, &[cause]);
+    }
+    scratch.run("rightsize http://127.0.0.1:1").expect_error(2, &["use plan"]);
+}
