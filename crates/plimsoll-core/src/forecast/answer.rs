@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::caveat::Caveat;
-use super::many::{Skipped, common_horizon, gather_warnings, label, separate_among};
+use super::many::{Skipped, common_horizon, gather_warnings, label, separate};
 use super::reconcile;
 use super::{
     Forecast, ForecastError, ForecastSettings, MemberWeight, Method, PastError, Predictability, forecast,
@@ -106,7 +106,7 @@ pub fn forecast_demand(
         own.extend(warnings.map(|warning| (label(series), warning.clone())));
     }
     let (series, skipped) =
-        separate_among(&demand.series, demand.series.par_iter().zip(forecasts).map(answer).collect())?;
+        separate(&demand.series, demand.series.par_iter().zip(forecasts).map(answer).collect())?;
     Ok(DemandForecast {
         method: settings.method,
         horizon,

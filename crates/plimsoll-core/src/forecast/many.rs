@@ -64,7 +64,7 @@ fn common_reach(demand: &Demand) -> i64 {
 }
 
 /// Sets the series that have a result apart from those that have a reason.
-pub(crate) fn separate_among<'a, T>(
+pub(crate) fn separate<'a, T>(
     series: impl IntoIterator<Item = &'a Series>,
     results: Vec<Result<T, ForecastError>>,
 ) -> Result<(Vec<T>, Vec<Skipped>), ForecastError> {

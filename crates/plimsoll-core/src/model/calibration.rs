@@ -257,7 +257,7 @@ impl Calibration {
         Estimate {
             scale: self.scale,
             centre: belief.mean,
-            doubt: self.widening * (near.variance_ratio * self.multiple * stated + lack_of_fit).sqrt(),
+            uncertainty: self.widening * (near.variance_ratio * self.multiple * stated + lack_of_fit).sqrt(),
             noise: self.widening * noise.sqrt(),
             freedom: self.freedom,
         }
@@ -269,7 +269,7 @@ fn widening(tested: &[&Configuration], estimates: &[Estimate]) -> f64 {
     let mut scores = Vec::new();
     for (configuration, estimate) in tested.iter().zip(estimates) {
         let score = |value| {
-            (estimate.scale.apply(value) - estimate.centre).abs() / estimate.doubt.hypot(estimate.noise)
+            (estimate.scale.apply(value) - estimate.centre).abs() / estimate.uncertainty.hypot(estimate.noise)
         };
         scores.extend(
             configuration

@@ -29,7 +29,7 @@ impl Correction {
         for (row, (estimate, actual)) in expected.iter().zip(&sample.configurations).enumerate() {
             data.outputs[row] -= estimate.centre;
             let noise = variances[row].max(estimate.noise.powi(2) / actual.runs.len() as f64);
-            variances[row] = noise + estimate.doubt.powi(2);
+            variances[row] = noise + estimate.uncertainty.powi(2);
         }
         let (count, shift) = (data.len() as f64, stats::median(&data.outputs));
         let unseen = (UNEVENNESS * shift).powi(2) + stats::median(&variances);
@@ -47,7 +47,7 @@ impl Correction {
     pub(super) fn apply(&self, points: &Matrix, estimates: &mut [Estimate]) {
         for (estimate, Belief { mean, variance }) in estimates.iter_mut().zip(self.gaps.beliefs(points)) {
             estimate.centre += mean;
-            estimate.doubt = estimate.doubt.hypot((variance + self.variance).sqrt());
+            estimate.uncertainty = estimate.uncertainty.hypot((variance + self.variance).sqrt());
         }
     }
 }

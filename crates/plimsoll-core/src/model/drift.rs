@@ -248,8 +248,10 @@ fn divide<'a>(checks: &[Check<'a>], input: usize, name: &str) -> BTreeMap<String
 /// Whether the configurations are shifted, or too often outside their intervals, by more than chance explains.
 fn has_drifted(checks: &[Check], false_alarms: f64) -> bool {
     let score = |(actual, expected): &Check| {
-        let spread =
-            expected.doubt.hypot(expected.noise / (actual.runs.len() as f64).sqrt()).max(f64::MIN_POSITIVE);
+        let spread = expected
+            .uncertainty
+            .hypot(expected.noise / (actual.runs.len() as f64).sqrt())
+            .max(f64::MIN_POSITIVE);
         let chance = stats::student_chance((actual.centre - expected.centre) / spread, expected.freedom);
         stats::normal_quantile(chance).clamp(-LARGEST_SCORE, LARGEST_SCORE)
     };

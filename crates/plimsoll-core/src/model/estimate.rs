@@ -39,7 +39,7 @@ pub struct Estimate {
     /// The best guess at the typical (median) run.
     pub centre: f64,
     /// The spread of that guess, which more runs would shrink.
-    pub doubt: f64,
+    pub uncertainty: f64,
     /// The spread of runs around the typical one, which more runs would not.
     pub noise: f64,
     /// Degrees of freedom: fewer give heavier tails.
@@ -54,22 +54,22 @@ impl Estimate {
 
     /// The chance that the typical run is at most `bound`.
     pub fn typical_chance_below(&self, bound: f64) -> f64 {
-        self.chance_below(bound, self.doubt)
+        self.chance_below(bound, self.uncertainty)
     }
 
     /// The chance that one new run is at most `bound`.
     pub fn run_chance_below(&self, bound: f64) -> f64 {
-        self.chance_below(bound, self.doubt.hypot(self.noise))
+        self.chance_below(bound, self.uncertainty.hypot(self.noise))
     }
 
     /// The value that the typical run is below with chance `share`.
     pub fn typical_quantile(&self, share: f64) -> f64 {
-        self.quantile(share, self.doubt)
+        self.quantile(share, self.uncertainty)
     }
 
     /// The value that one new run is below with chance `share`.
     pub fn run_quantile(&self, share: f64) -> f64 {
-        self.quantile(share, self.doubt.hypot(self.noise))
+        self.quantile(share, self.uncertainty.hypot(self.noise))
     }
 
     /// Whether a run lies in the central interval that holds a share `level` of runs.

@@ -44,14 +44,14 @@ impl Measurements {
         let Ok(found) = self.0.binary_search_by(|of| point_order(&of.point, point)) else { return estimate };
         let gap = self.0[found].centre - estimate.centre;
         let Some((scatter, count)) = self.0[found].repeats else {
-            return Estimate { doubt: estimate.doubt.hypot(gap), ..estimate };
+            return Estimate { uncertainty: estimate.uncertainty.hypot(gap), ..estimate };
         };
         // A median's variance is pi / 2 times a mean's. A few repeats may agree by luck.
         let measured = FRAC_PI_2 * scatter.max(estimate.noise.powi(2)) / count;
-        let believed = estimate.doubt.powi(2);
+        let believed = estimate.uncertainty.powi(2);
         let share = believed / (believed + measured).max(f64::MIN_POSITIVE);
         // The estimate already owes something to these runs, so the two precisions do not add.
-        let doubt = believed.min(measured).sqrt().hypot((1.0 - share) * share * gap);
-        Estimate { centre: estimate.centre + share * gap, doubt, ..estimate }
+        let uncertainty = believed.min(measured).sqrt().hypot((1.0 - share) * share * gap);
+        Estimate { centre: estimate.centre + share * gap, uncertainty, ..estimate }
     }
 }

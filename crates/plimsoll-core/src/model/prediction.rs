@@ -105,13 +105,13 @@ impl Model {
         let mut predictions = Vec::with_capacity(points.len());
         for ((estimate, binding), point) in estimates.iter().zip(bindings).zip(points) {
             let at = |offset: f64| estimate.scale.undo(estimate.centre + offset).clamp(floor, f64::MAX);
-            let run_spread = estimate.doubt.hypot(estimate.noise);
+            let run_spread = estimate.uncertainty.hypot(estimate.noise);
             predictions.push(Prediction {
                 value: at(0.0),
                 lower: at(-reach * run_spread),
                 upper: at(reach * run_spread),
-                typical_lower: at(-reach * estimate.doubt),
-                typical_upper: at(reach * estimate.doubt),
+                typical_lower: at(-reach * estimate.uncertainty),
+                typical_upper: at(reach * estimate.uncertainty),
                 binding: binding.map(str::to_owned),
                 extrapolated: ranges.iter().zip(point).any(|(range, value)| !range.measured.holds(value)),
             });

@@ -56,7 +56,7 @@ impl Surface {
             |(point, belief)| self.measurements.refine(point, self.calibration.estimate(point, belief));
         let mut estimates: Vec<Estimate> = points.rows().zip(beliefs).map(estimate).collect();
         self.corrections.iter().for_each(|correction| correction.apply(points, &mut estimates));
-        if estimates.iter().any(|of| !(of.value().is_finite() && of.doubt.is_finite())) {
+        if estimates.iter().any(|of| !(of.value().is_finite() && of.uncertainty.is_finite())) {
             return Err(ModelError::TooFar(self.report.metric.clone()));
         }
         Ok(estimates)

@@ -108,7 +108,7 @@ fn intervals_hold_their_level_with_repeats_and_without() {
 
 #[test]
 fn intervals_widen_where_runs_are_noisy_or_absent() {
-    let width = |estimate: Estimate| estimate.doubt.hypot(estimate.noise);
+    let width = |estimate: Estimate| estimate.uncertainty.hypot(estimate.noise);
     for (method, repeats) in [(Method::Auto, 1), (Method::Auto, 4), (Method::Svr, 4)] {
         let runs = measure(100, repeats, 3, |cpu| if cpu > 2.0 { 0.2 } else { 0.02 });
         let model = Model::fit(&runs, &FitSettings { method, ..FitSettings::default() }).unwrap();

@@ -16,7 +16,7 @@ use super::{Cover, Form, NodeChoice, Plan, PlanError, PlanSettings, PlanWarning,
 use crate::Warning;
 use crate::demand::TOTAL;
 use crate::forecast::Skipped;
-use crate::forecast::many::{gather_warnings, label, separate_among};
+use crate::forecast::many::{gather_warnings, label, separate};
 use crate::series::{Demand, Kind, Series, names_remainder};
 use crate::sizing::{Price, Prices};
 
@@ -53,7 +53,7 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
     let loads = suitable(demand, supply, settings, &mut plan)?;
     let outcomes =
         loads.par_iter().map(|load| forecasts::ahead(load, settings).map(|ahead| (load.clone(), ahead)));
-    let (forecast, skipped) = separate_among(loads.iter().map(|load| &load.series), outcomes.collect())?;
+    let (forecast, skipped) = separate(loads.iter().map(|load| &load.series), outcomes.collect())?;
     let (loads, futures): (Vec<Load>, Vec<LoadForecast>) = forecast.into_iter().unzip();
     plan.skipped.extend(skipped);
     let is_said = demand.warnings.iter().any(|warning| warning.code == "scraped_peaks");

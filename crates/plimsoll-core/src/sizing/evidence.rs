@@ -102,8 +102,9 @@ pub(super) fn neighbours(judge: &Judge<'_>, focus: &Judged) -> Result<Vec<Neighb
         }
     }
     let neighbour = |((input, step), judged): ((String, i8), Judged)| {
-        let differs =
-            |(a, b): (&Estimate, &Estimate)| (a.centre - b.centre).abs() > TOLD_APART * a.doubt.max(b.doubt);
+        let differs = |(a, b): (&Estimate, &Estimate)| {
+            (a.centre - b.centre).abs() > TOLD_APART * a.uncertainty.max(b.uncertainty)
+        };
         let distinguishable = judged.candidate.ruled_out_by.is_some()
             || judged.estimates.iter().zip(&focus.estimates).any(differs);
         Neighbour { input, step, distinguishable, size: judge.describe(&judged) }

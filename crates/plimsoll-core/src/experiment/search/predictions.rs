@@ -58,7 +58,7 @@ impl<'a> Scoring<'a> {
         Estimate {
             scale: self.scale,
             centre: self.scale.apply(self.target.value) + self.unit * prediction.mean,
-            doubt: self.unit.abs() * uncertainty,
+            uncertainty: self.unit.abs() * uncertainty,
             noise: self.unit.abs() * prediction.noise,
             freedom: FREEDOM,
         }

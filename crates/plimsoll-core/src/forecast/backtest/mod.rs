@@ -15,7 +15,7 @@ pub use thesis::{ProtocolScores, ThesisBacktest, ThesisSeries, thesis_backtest, 
 use super::calendar::DAY;
 use super::caveat::Caveat;
 use super::history::usable;
-use super::many::{Skipped, common_horizon, gather_warnings, label, separate_among};
+use super::many::{Skipped, common_horizon, gather_warnings, label, separate};
 use super::reconcile::{self, Hierarchy};
 use super::{Forecast, ForecastError, ForecastSettings, Method, rolling};
 use crate::Warning;
@@ -156,7 +156,7 @@ pub fn backtest(
             Ok(SeriesBacktest { name, resource, unit, origins, methods })
         }
     });
-    let (series, skipped) = separate_among(&demand.series, results.collect())?;
+    let (series, skipped) = separate(&demand.series, results.collect())?;
     let summary =
         |(index, &method): (usize, &Method)| summarise(method, series.iter().map(|one| &one.methods[index]));
     Ok(Backtest {

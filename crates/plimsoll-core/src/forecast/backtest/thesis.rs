@@ -9,7 +9,7 @@ use crate::Warning;
 use crate::forecast::calendar::Calendar;
 use crate::forecast::caveat::Caveat;
 use crate::forecast::history::{fill, usable};
-use crate::forecast::many::{Skipped, common_horizon, gather_warnings, separate_among};
+use crate::forecast::many::{Skipped, common_horizon, gather_warnings, separate};
 use crate::forecast::members::sliding::{self, Trend, Windows};
 use crate::forecast::{ForecastError, ForecastSettings, reconcile};
 use crate::series::{Demand, Series};
@@ -115,7 +115,7 @@ pub fn thesis_backtest(
         let (name, resource) = (series.name.clone(), series.resource.clone());
         Ok(ThesisSeries { name, resource, parts, thesis: thesis.scores()?, honest: honest.scores()? })
     });
-    let (series, skipped) = separate_among(&demand.series, results.collect())?;
+    let (series, skipped) = separate(&demand.series, results.collect())?;
     let mut warnings = gather_warnings(demand, std::iter::empty(), &skipped);
     warnings.push(Caveat::SeesTheFuture.into());
     Ok(ThesisBacktest { horizon, series, skipped, warnings })
