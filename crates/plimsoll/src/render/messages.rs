@@ -12,25 +12,29 @@ pub(crate) trait Messages {
     fn messages(&mut self) -> Vec<&mut String>;
 }
 
-/// For results whose only such sentences are their warnings.
+/// For results whose only such sentences are their warnings, and perhaps the reasons for skipping series.
 macro_rules! only_warnings {
-    ($($result:ty),+) => {$(
+    (with skipped: $($result:ty),+) => { $(only_warnings!(@one $result, skipped);)+ };
+    (@one $result:ty $(, $skipped:ident)?) => {
         impl $crate::render::Messages for $result {
             fn warnings(&self) -> &[plimsoll_core::Warning] {
                 &self.warnings
             }
 
             fn messages(&mut self) -> Vec<&mut String> {
-                self.warnings.iter_mut().map(|warning| &mut warning.message).collect()
+                (self.warnings.iter_mut().map(|warning| &mut warning.message))
+                    $(.chain(self.$skipped.iter_mut().map(|skipped| &mut skipped.reason)))?
+                    .collect()
             }
         }
-    )+};
+    };
+    ($($result:ty),+) => { $(only_warnings!(@one $result);)+ };
 }
 pub(crate) use only_warnings;
 
 only_warnings!(demand::DemandReport, demand::SummaryReport, users::UsersReport);
 only_warnings!(model::FitReport, model::Drift, model::Predictions, sizing::Sizing, fleet::FleetAdvice);
-only_warnings!(forecast::DemandForecast, forecast::Backtest, forecast::ThesisBacktest);
+only_warnings!(with skipped: forecast::DemandForecast, forecast::Backtest, forecast::ThesisBacktest);
 
 impl Messages for Plan {
     fn warnings(&self) -> &[Warning] {

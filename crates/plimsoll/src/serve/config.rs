@@ -89,10 +89,9 @@ fn take_name(keys: &mut BTreeMap<String, Value>) -> Result<String> {
 impl Workload {
     fn new(name: &str, values: BTreeMap<String, Value>, common: &Common) -> Result<Self> {
         let mut plan = PlanRequest { common: common.clone(), ..PlanRequest::default() };
-        let (mut every, mut hasher) = (Step::try_from(EVERY)?, DefaultHasher::new());
+        let (mut every, settings) = (Step::try_from(EVERY)?, fingerprint(&values)?);
         for (key, value) in values {
             let texts = texts(&key, value)?;
-            (&key, &texts).hash(&mut hasher);
             let outcome = match key.as_str() {
                 "every" => keys::one(&texts, str::parse).map(|step| every = step),
                 _ => keys::set(&mut plan, &key, &texts),
@@ -104,8 +103,24 @@ impl Workload {
             bail!("it needs a source: the URL of Prometheus, or a file");
         }
         plan.check().map_err(|error| anyhow!(keys::with_keys(&error.to_string())))?;
-        Ok(Self { name: name.to_owned(), every, plan, settings: hasher.finish() })
+        Ok(Self { name: name.to_owned(), every, plan, settings })
     }
+}
+
+/// What tells one set of keys from another. State files hold it, so the words that are hashed must not change.
+fn fingerprint(values: &BTreeMap<String, Value>) -> Result<u64> {
+    let (mut words, mut sources) = (Vec::new(), vec!["--".to_owned()]);
+    for (key, value) in values {
+        let texts = texts(key, value.clone())?;
+        match value.as_bool() {
+            _ if key == "source" => sources.extend(texts),
+            Some(is_set) => words.extend(is_set.then(|| format!("--{key}"))),
+            None => words.extend(texts.iter().map(|text| format!("--{key}={text}"))),
+        }
+    }
+    let mut hasher = DefaultHasher::new();
+    [words, sources].concat().hash(&mut hasher);
+    Ok(hasher.finish())
 }
 
 /// A value, or each in a list, as text.
@@ -121,5 +136,19 @@ fn texts(key: &str, value: Value) -> Result<Vec<String>> {
     match value {
         Value::Array(values) => values.into_iter().map(text).collect(),
         value => Ok(vec![text(value)?]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unchanged_keys_have_the_fingerprint_that_version_1_saved() {
+        let file = "[[workload]]\nname = 'web'\nsource = 'g.csv'\nhorizon = '6h'\nconstant = true";
+        assert_eq!(
+            parse("serve.toml", file, &Common::default()).unwrap()[0].settings,
+            8_490_260_788_895_582_306
+        );
     }
 }
