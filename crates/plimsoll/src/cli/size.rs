@@ -69,7 +69,6 @@ impl From<CatalogArgs> for Catalog {
 #[command(
     after_help = "Example:\n  plimsoll size runs.csv --target 'ops_per_s>=5000' --target 'p99_ms<=80' --given iops=1200"
 )]
-
 pub(super) struct SizeArgs {
     /// A model saved by fit, or a table of runs
     #[arg(value_name = "MODEL|RUNS")]
