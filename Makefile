@@ -11,7 +11,7 @@ DATA := ../shared/data
 
 LINTS := lint-format lint-clippy lint-library lint-layers lint-ruff lint-mypy
 SCORES := score-cases score-accuracy score-sizing score-search score-demand score-forecast score-jobs \
-	score-plan score-fleet
+	score-plan score-fleet score-rightsize
 
 .PHONY: help format lint test test-overflow docs deny advisories fuzz-build examples services scores release \
 	$(LINTS) $(SCORES)
@@ -105,6 +105,10 @@ score-plan:
 score-fleet:
 	$(SCORE) fleet_by_plan $(DATA)/fleets 'memory_exceeded<=0.06' 'memory_loss_vs_krr<=0.86' 'below_past_peak<=0' \
 		'cpu_loss_vs_krr<=1.0' 'cpu_shortfall<=0.06'
+
+score-rightsize:
+	$(SCORE) fleet $(DATA)/fleets 'memory_exceeded<=0.055' 'memory_loss_vs_krr<=0.85' 'below_past_peak<=0' \
+		'cpu_loss_vs_krr<=0.99' 'cpu_total_vs_krr<=0.98' 'cpu_shortfall<=0.06'
 
 release:
 	cargo build --quiet --release
