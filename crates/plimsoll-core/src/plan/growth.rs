@@ -19,7 +19,8 @@ const MAX_EXTRAPOLATION: f64 = 28.0;
 pub(super) fn block_peaks(values: &[Option<f64>], step: Step) -> Vec<(f64, f64)> {
     let day = step.count_in(Step::DAY.seconds());
     let length = values.len().div_ceil(BLOCKS).max(1);
-    let length = if values.len() >= MIN_WHOLE_DAYS * day { length.next_multiple_of(day) } else { length };
+    let length =
+        if values.len() >= MIN_WHOLE_DAYS * day { ((length + day / 2) / day).max(1) * day } else { length };
     let peak = |(index, block): (usize, &[Option<f64>])| {
         Some(((index as f64 + 0.5) * length as f64, block.iter().flatten().copied().reduce(f64::max)?))
     };
