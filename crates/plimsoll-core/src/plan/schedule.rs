@@ -1,4 +1,4 @@
-//! How many units of a supply unit each step needs.
+//! How many supply units each step needs.
 
 use rayon::prelude::*;
 
@@ -72,6 +72,11 @@ impl Problem<'_> {
         while enough - short > if is_whole { 1.0 } else { (enough * 1e-14).max(f64::MIN_POSITIVE) } {
             let middle = f64::midpoint(short, enough);
             if suffices(middle) { enough = middle } else { short = middle }
+        }
+        if !is_whole {
+            // The tolerance must not leave it a hair under a level that the history reaches again and again.
+            let own = |lead| self.needs[0].quantiles.quantile(lead, 1.0 - self.settings.risk);
+            enough = enough.max(leads.map(own).fold(f64::INFINITY, f64::min));
         }
         Some(supply_unit.round_up(enough))
     }

@@ -112,6 +112,17 @@ fn a_constant_cpu_request_goes_by_how_often_each_level_is_reached() {
     let bursty =
         hourly("cpu", 14, |hour| (if hour % 50 == 7 { 8.0 } else { 1.0 + 0.2 * rng.f64() }).to_string());
     assert!((1.15..1.3).contains(&amount(&bursty, "--horizon 7d")));
+    // One step in seven is at exactly this level, and the next is far below it.
+    let level = |hour: usize| {
+        if hour % 50 == 7 {
+            "8"
+        } else if hour % 7 == 0 {
+            "1.3"
+        } else {
+            "0.1"
+        }
+    };
+    assert_eq!(amount(&hourly("cpu", 14, |hour| level(hour).into()), "--horizon 7d"), 1.3);
     let growing = hourly("cpu", 14, |hour| (1.0 + hour as f64 / 100.0 + 0.05 * rng.f64()).to_string());
     assert!(amount(&growing, "--horizon 7d") > 5.5);
     let tripled =
