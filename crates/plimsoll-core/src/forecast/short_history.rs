@@ -22,6 +22,8 @@ const TRUSTED_DAYS: (f64, f64) = (3.0, 7.0);
 const TRUSTED_LEADS: (f64, f64) = (24.0, 72.0);
 /// The share by which tomorrow may pass the only day seen. It shrinks with the root of the days.
 const MARGIN: f64 = 0.15;
+/// At a lead that fits into the history more than this many times, every margin shrinks with the root of the lead.
+const NEAR_LEADS: f64 = 8.0;
 /// The margin on a single value, which shows no noise. It shrinks with their number.
 const ONE_VALUE_MARGIN: f64 = 0.3;
 /// At a time of day that has not been seen, the margin grows by this for each hour to the nearest one that has,
@@ -172,7 +174,8 @@ pub(super) fn predict(history: &History, origin: usize) -> Prediction {
             (UNSEEN_MARGIN_PER_HOUR * unseen_hours).min(max_unseen_margin),
             if is_first_working_day { WORKING_DAY_MARGIN } else { 0.0 },
         ];
-        let margin = 1.0 + margins.into_iter().fold(0.0, f64::max);
+        let nearness = (NEAR_LEADS * lead as f64 / count as f64).sqrt().min(1.0);
+        let margin = 1.0 + nearness * margins.into_iter().fold(0.0, f64::max);
         // A few values understate their own range.
         let unsampled = (grown.all.high - grown.all.low) / count as f64;
         let (likely, highest) = growth.after(lead);
