@@ -6,6 +6,7 @@
 mod answer;
 mod backtest;
 mod caveat;
+pub mod nodes;
 mod rules;
 mod workload;
 
