@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::{Container, Resources, ScalingTarget};
 use crate::Warning;
 
 /// Requests and limits for a fleet.
@@ -17,6 +18,8 @@ pub struct FleetAdvice {
     pub priced: bool,
     /// Dangers first, and then by the size of the change in cost.
     pub workloads: Vec<WorkloadAdvice>,
+    /// A cluster's controllers, in the fleet's order.
+    pub controllers: Vec<ControllerAdvice>,
     /// The whole fleet.
     pub total: Total,
     /// The workloads whose names begin alike, such as a namespace's.
@@ -27,15 +30,36 @@ pub struct FleetAdvice {
     pub warnings: Vec<Warning>,
 }
 
-/// What one replica is given.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Resources {
-    /// In cores.
-    pub cpu_request: Option<f64>,
-    /// What is set aside for it.
-    pub memory_request_mib: Option<f64>,
-    /// Where it is killed.
-    pub memory_limit_mib: Option<f64>,
+/// A controller of a cluster, and what should change beside its containers.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct ControllerAdvice {
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// Such as `apps/v1`.
+    pub api_version: String,
+    /// Such as `Deployment`.
+    pub kind: String,
+    /// Its autoscaler's targets, which must change together with the requests.
+    pub autoscaler: Option<AutoscalerAdvice>,
+}
+
+/// What an autoscaler should aim for under the advised requests.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct AutoscalerAdvice {
+    /// Its name.
+    pub name: String,
+    /// Today's targets.
+    pub current_targets: Vec<ScalingTarget>,
+    /// The advised ones, in the same order. They assume that every workload with `is_change` is changed.
+    pub targets: Vec<ScalingTarget>,
+    /// The mean replicas that the past's use calls for today.
+    pub replicas_before: f64,
+    /// The mean replicas that it calls for under the advice.
+    pub replicas_after: f64,
+    /// Why.
+    pub reason: String,
 }
 
 /// How today's amounts compare with the advice, most urgent first.
@@ -62,6 +86,13 @@ pub enum Verdict {
 pub struct WorkloadAdvice {
     /// Its labels, joined by `/`.
     pub name: String,
+    /// Its index in the fleet's workloads.
+    #[serde(skip)]
+    pub index: usize,
+    /// Its place in a cluster.
+    pub container: Option<Container>,
+    /// Whether the change is worth making.
+    pub is_change: bool,
     /// What one replica should be given.
     #[serde(flatten)]
     pub advised: Resources,

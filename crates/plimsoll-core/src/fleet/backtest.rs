@@ -5,6 +5,8 @@ use rayon::prelude::*;
 use super::workload::Workload;
 use super::{Backtested, FleetSettings, Resources, rules};
 use crate::plan::{Baseline, Load, PastUse};
+use crate::series::Kind;
+use crate::units::Unit;
 
 /// The most horizons that are replayed.
 const MAX_HORIZONS: i64 = 4;
@@ -20,7 +22,9 @@ struct Trial {
 
 /// Each policy's trial from `origin`, if the workload then had enough history and still ran. Today's may be unknown.
 fn trials(workload: &Workload, origin: i64, settings: &FleetSettings) -> Option<[Option<Trial>; 4]> {
-    let loads = || workload.cpu.iter().chain(&workload.memory);
+    let cpu = workload.cpu.as_ref().map(|usage| usage.load(Unit::CORES, Kind::Level));
+    let memory = workload.memory.as_ref().map(|usage| usage.load(Unit::MIB, Kind::Memory));
+    let loads = || cpu.iter().chain(&memory);
     let later = |load: &Load| -> Vec<f64> {
         load.seen_by(origin + settings.horizon)[load.seen_by(origin).len()..]
             .iter()
@@ -30,14 +34,15 @@ fn trials(workload: &Workload, origin: i64, settings: &FleetSettings) -> Option<
     };
     let is_ready =
         |load: &Load| PastUse::has_enough(load.seen_by(origin), load.series.step) && !later(load).is_empty();
-    if settings.cancel.is_set() || !loads().all(is_ready) {
+    if settings.cancel.is_set() || workload.end().is_none() || !loads().all(is_ready) {
         return None;
     }
     let by_rule = |rule: Baseline| {
         let amount = |load: &Option<Load>| load.as_ref().map(|load| rule.capacity(load, origin));
-        let memory = amount(&workload.memory);
+        let memory = amount(&memory);
         Some(Resources {
-            cpu_request: amount(&workload.cpu),
+            cpu_request: amount(&cpu),
+            cpu_limit: None,
             memory_request_mib: memory,
             memory_limit_mib: memory,
         })
@@ -46,19 +51,20 @@ fn trials(workload: &Workload, origin: i64, settings: &FleetSettings) -> Option<
         today.cpu_request.is_some() == workload.cpu.is_some()
             && today.memory_request_mib.is_some() == workload.memory.is_some()
     });
-    let [cpu, memory] =
-        [&workload.cpu, &workload.memory].map(|load| load.as_ref().map(later).unwrap_or_default());
+    let [cpu, memory] = [&cpu, &memory].map(|load| load.as_ref().map(later).unwrap_or_default());
     let above = |used: &[f64], amount: Option<f64>| {
         used.iter().filter(|used| amount.is_some_and(|amount| **used > amount)).count()
     };
     // A kill holds use under the limit of the time, so it counts against any limit that is no higher.
-    let kills = || workload.kills.iter().filter(|kill| (origin..origin + settings.horizon).contains(&kill.0));
+    let kills =
+        || workload.kills.iter().filter(|kill| (origin..origin + settings.horizon).contains(&kill.time));
     let judge = |given: Resources| Trial {
         was_killed: above(&memory, given.memory_limit_mib) > 0
-            || kills().any(|kill| given.memory_limit_mib.is_some() && kill.1 >= given.memory_limit_mib),
+            || kills()
+                .any(|kill| given.memory_limit_mib.is_some() && kill.limit_mib >= given.memory_limit_mib),
         short_steps: above(&cpu, given.cpu_request),
         cpu_steps: cpu.len(),
-        monthly_cost: workload.mean_replicas(workload.end()) * settings.monthly_cost(&given),
+        monthly_cost: workload.replicas * settings.monthly_cost(&given),
     };
     let ours = rules::decide(workload, origin, settings).0;
     Some([Some(ours), today, by_rule(Baseline::Vpa), by_rule(Baseline::Krr)].map(|given| given.map(judge)))

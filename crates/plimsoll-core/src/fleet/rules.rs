@@ -4,6 +4,7 @@ use super::workload::Workload;
 use super::{FleetError, Reason, Resources, Verdict, WorkloadAdvice};
 use crate::Cancel;
 use crate::plan::{AFTER_KILL, Load, PastUse};
+use crate::series::Kind;
 use crate::sizing::Prices;
 use crate::units::{Unit, readable, show_amount, show_duration, show_time, tidy};
 
@@ -81,19 +82,26 @@ pub(super) fn decide(
     now: i64,
     settings: &FleetSettings,
 ) -> (Resources, Vec<Reason>, bool) {
-    let (cpu, is_throttled) =
-        workload.cpu.as_ref().and_then(|load| cpu_request(load, workload, now, settings)).unzip();
-    let memory = workload.memory.as_ref().and_then(|load| memory(load, workload, now, settings));
+    let (cpu, is_throttled) = workload
+        .cpu
+        .as_ref()
+        .and_then(|usage| cpu_request(&usage.load(Unit::CORES, Kind::Level), workload, now, settings))
+        .unzip();
+    let memory = workload
+        .memory
+        .as_ref()
+        .and_then(|usage| memory(&usage.load(Unit::MIB, Kind::Memory), workload, now, settings));
     let (request, limit, is_endangered) =
         memory.map_or((None, None, false), |(request, limit, danger)| (Some(request), Some(limit), danger));
     let mut reasons = Vec::new();
     let mut record = |field, amount: Option<Amount>, per_unit: f64| {
         let Amount { value, rule, reason } = amount?;
         reasons.push(Reason { field, rule, reason });
-        Some(tidy(value * per_unit).ceil() / per_unit)
+        Some((value * per_unit * (1.0 - 1e-6)).ceil() / per_unit)
     };
     let resources = Resources {
         cpu_request: record("cpu_request", cpu, 1000.0),
+        cpu_limit: workload.current.cpu_limit,
         memory_request_mib: record("memory_request_mib", request, 1.0),
         memory_limit_mib: record("memory_limit_mib", limit, 1.0),
     };
@@ -126,10 +134,11 @@ fn cpu_request(
         },
     );
     let capped = workload
+        .current
         .cpu_limit
         .map_or(0, |limit| seen.iter().flatten().filter(|used| **used >= AT_LIMIT * limit).count());
     let share = capped as f64 / seen.iter().flatten().count() as f64;
-    let amount = amount.at_least(workload.cpu_limit.filter(|_| share > risk), "throttled", || {
+    let amount = amount.at_least(workload.current.cpu_limit.filter(|_| share > risk), "throttled", || {
         format!(
             "use was at its limit in {}% of steps, so the need is unknown; raise the limit",
             readable(100.0 * share)
@@ -152,8 +161,8 @@ fn memory(
     let kills = workload
         .kills
         .iter()
-        .filter(|kill| kill.0 < now)
-        .map(|&(time, limit)| (time, limit.unwrap_or(peak.expected(0))));
+        .filter(|kill| kill.time < now)
+        .map(|kill| (kill.time, kill.limit_mib.unwrap_or(peak.expected(0))));
     let kill = kills.max_by(|a, b| a.1.total_cmp(&b.1));
     let at = |risk: f64, today| {
         let growth = if peak.growth().is_some() { ", with its growth" } else { "" };
@@ -195,16 +204,21 @@ fn memory(
 }
 
 /// A workload's advice as of `now`, beside what it has today.
-pub(super) fn advise(workload: &Workload, now: i64, settings: &FleetSettings) -> WorkloadAdvice {
+pub(super) fn advise(
+    index: usize,
+    workload: &Workload,
+    now: i64,
+    settings: &FleetSettings,
+) -> WorkloadAdvice {
     let ((advised, reasons, is_danger), current) = (decide(workload, now, settings), workload.current);
-    let replicas = workload.mean_replicas(now);
+    let replicas = workload.replicas;
     // A request that is not known today, or has no advice, changes no cost.
     let either = |one: Option<f64>, other: Option<f64>| one.filter(|_| other.is_some());
     let [before, after] = [(current, advised), (advised, current)].map(|(one, other)| {
         settings.monthly_cost(&Resources {
             cpu_request: either(one.cpu_request, other.cpu_request),
             memory_request_mib: either(one.memory_request_mib, other.memory_request_mib),
-            memory_limit_mib: None,
+            ..Resources::default()
         })
     });
     let amounts = |of: Resources| [of.cpu_request, of.memory_request_mib, of.memory_limit_mib];
@@ -223,6 +237,9 @@ pub(super) fn advise(workload: &Workload, now: i64, settings: &FleetSettings) ->
     };
     WorkloadAdvice {
         name: workload.name.clone(),
+        index,
+        container: workload.container.clone(),
+        is_change: verdict != Verdict::Fine,
         advised,
         current,
         verdict,

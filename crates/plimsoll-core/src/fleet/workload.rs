@@ -1,168 +1,127 @@
-//! Which of a table's series are a workload's use, and which are what it is given today.
+//! A container or a machine: what it has used, and what it is given today. Amounts are in cores and MiB.
 
-use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
 
-use super::{FleetError, Resources};
 use crate::plan::Load;
-use crate::series::{Kind, Series, names_remainder};
-use crate::units::{Resource, Unit};
+use crate::series::{Kind, Series};
+use crate::units::{Step, Unit};
 
-/// What a series says about its workload.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
-enum Role {
-    #[strum(serialize = "use of CPU")]
-    Cpu,
-    #[strum(serialize = "CPU request")]
-    CpuRequest,
-    #[strum(serialize = "CPU limit")]
-    CpuLimit,
-    #[strum(serialize = "use of memory")]
-    Memory,
-    #[strum(serialize = "memory request")]
-    MemoryRequest,
-    #[strum(serialize = "memory limit")]
-    MemoryLimit,
-    #[strum(serialize = "replicas")]
-    Replicas,
-    #[strum(serialize = "kills")]
-    Kills,
+/// Evenly spaced use, in single precision so that ten thousand containers fit in memory.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Usage {
+    /// The start of the first step, in Unix seconds.
+    pub start: i64,
+    /// The length of each step.
+    pub step: Step,
+    /// NaN where nothing ran or nothing is known.
+    pub values: Vec<f32>,
 }
 
-impl Role {
-    /// A series' roles, and what turns its values into cores or MiB. A machine's size is its request and its limit.
-    fn of(series: &Series) -> Result<(&'static [Self], f64), FleetError> {
-        let name = &series.resource;
-        let has = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
-        let is_size = has(&["provisioned", "allocated", "capacity", "size", "total", "memtotal", "vcpus"]);
-        let (wanted, [used, request, limit, size]): (_, [&[Self]; 4]) = match series.met_by() {
-            _ if has(&["oom", "oomkilled", "ooms"]) => return Ok((&[Self::Kills], 1.0)),
-            Some(Resource::Nodes) => return Ok((&[Self::Replicas], 1.0)),
-            _ if names_remainder(name) || has(&["percent", "pct", "mhz"]) => return Ok((&[], 1.0)),
-            Some(Resource::Cpu) if series.kind == Kind::Level => (
-                Unit::CORES,
-                [&[Self::Cpu], &[Self::CpuRequest], &[Self::CpuLimit], &[Self::CpuRequest, Self::CpuLimit]],
-            ),
-            Some(Resource::Memory) => (
-                Unit::MIB,
-                [
-                    &[Self::Memory],
-                    &[Self::MemoryRequest],
-                    &[Self::MemoryLimit],
-                    &[Self::MemoryRequest, Self::MemoryLimit],
-                ],
-            ),
-            _ => return Ok((&[], 1.0)),
-        };
-        let given = [
-            (has(&["request", "requests", "requested"]), request),
-            (has(&["limit", "limits"]), limit),
-            (is_size, size),
-        ];
-        // A request of CPU is in cores unless it says otherwise, but a use may be a percentage.
-        let given = given.into_iter().find_map(|(is_named, roles)| is_named.then_some(roles));
-        let unit = series.unit.or((given.is_some() && wanted == Unit::CORES).then_some(wanted));
-        match (given, unit.and_then(|unit| unit.convert(1.0, wanted))) {
-            (roles, Some(factor)) => Ok((roles.unwrap_or(used), factor)),
-            (Some(_), None) => Err(FleetError::UnknownUnit(name.clone())),
-            (None, None) => Ok((&[], 1.0)),
-        }
+impl Usage {
+    /// The end of the last step.
+    pub fn end(&self) -> i64 {
+        self.start + self.values.len() as i64 * self.step.seconds()
+    }
+
+    /// The use in the step that holds `time`.
+    pub fn at(&self, time: i64) -> Option<f64> {
+        let index = usize::try_from((time - self.start).div_euclid(self.step.seconds())).ok()?;
+        self.values.get(index).copied().filter(|value| value.is_finite()).map(f64::from)
+    }
+
+    /// As the rules of a plan take it.
+    pub(crate) fn load(&self, unit: Unit, kind: Kind) -> Load {
+        let values = self.values.iter().map(|value| value.is_finite().then(|| f64::from(*value))).collect();
+        Load::of_peaks(Series {
+            unit: Some(unit),
+            kind,
+            ..Series::new("", "", self.start, self.step, values)
+        })
     }
 }
 
-/// A container or a machine, with its history.
-pub(super) struct Workload {
-    pub(super) name: String,
-    /// One replica's use, in cores.
-    pub(super) cpu: Option<Load>,
-    /// In MiB.
-    pub(super) memory: Option<Load>,
-    pub(super) current: Resources,
-    pub(super) cpu_limit: Option<f64>,
-    /// The mean number of replicas while any ran.
-    pub(super) replicas: f64,
-    /// When it was killed for want of memory, and its limit then.
-    pub(super) kills: Vec<(i64, Option<f64>)>,
+/// What one replica is given.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Resources {
+    /// In cores.
+    pub cpu_request: Option<f64>,
+    /// Where it is throttled.
+    pub cpu_limit: Option<f64>,
+    /// What is set aside for it.
+    pub memory_request_mib: Option<f64>,
+    /// Where it is killed.
+    pub memory_limit_mib: Option<f64>,
+}
+
+/// A kill for want of memory.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Kill {
+    /// When, in Unix seconds.
+    pub time: i64,
+    /// The limit at the time, if known.
+    pub limit_mib: Option<f64>,
+}
+
+/// A container of a controller, or a machine.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Workload {
+    /// In a cluster, `namespace/controller/container`.
+    pub name: String,
+    /// The busiest replica's use of CPU.
+    pub cpu: Option<Usage>,
+    /// The busiest replica's peak of memory in each step.
+    pub memory: Option<Usage>,
+    /// The CPU that all replicas use together. Only an autoscaler or a model needs it.
+    pub total_cpu: Option<Usage>,
+    /// What it is given today.
+    pub current: Resources,
+    /// The replicas that run on average, counting the time in which none does.
+    pub replicas: f64,
+    /// The kills within the history.
+    pub kills: Vec<Kill>,
+    /// The share of CFS periods in which it was throttled.
+    pub throttled: Option<f64>,
+    /// The highest use of CPU in a pod's first minutes.
+    pub startup_cpu: Option<f64>,
+    /// Whether some evidence could not be read, so that nothing may be lowered.
+    pub is_partial: bool,
+    /// Its place in a cluster. A table's rows have none.
+    pub container: Option<Container>,
+    /// Where a table says that it runs today.
+    pub host: Option<String>,
 }
 
 impl Workload {
-    /// The workloads that have a use of CPU or memory, and the resources that say nothing about any.
-    pub(super) fn gather(all: Vec<Series>) -> Result<(Vec<Self>, Vec<String>), FleetError> {
-        let mut by_name: IndexMap<String, IndexMap<Role, Series>> = IndexMap::new();
-        let (mut seen, mut unused) = (IndexSet::new(), IndexSet::new());
-        for mut series in all {
-            let (roles, factor) = Role::of(&series)?;
-            seen.insert(series.resource.clone());
-            let peaks = series.peaks.iter_mut().flatten();
-            series.values.iter_mut().chain(peaks).flatten().for_each(|value| *value *= factor);
-            unused.extend(roles.is_empty().then(|| series.resource.clone()));
-            for (&role, series) in roles.iter().zip(std::iter::repeat_n(series, roles.len())) {
-                let resource = series.resource.clone();
-                if let Some(other) = by_name.entry(series.name.clone()).or_default().insert(role, series) {
-                    return Err(FleetError::Ambiguous(other.resource, resource, role.into()));
-                }
-            }
-        }
-        let workloads: Vec<Self> =
-            by_name.into_iter().filter_map(|(name, series)| Self::new(name, series)).collect();
-        if workloads.is_empty() {
-            return Err(FleetError::NoUsage(seen.into_iter().take(20).collect()));
-        }
-        Ok((workloads, unused.into_iter().take(20).collect()))
+    /// The end of its last step, if it has any.
+    pub fn end(&self) -> Option<i64> {
+        self.cpu.iter().chain(&self.memory).map(Usage::end).max()
     }
+}
 
-    fn new(name: String, mut series: IndexMap<Role, Series>) -> Option<Self> {
-        let mut load = |role, unit, kind| {
-            Some(Load::of_peaks(Series { unit: Some(unit), kind, ..series.swap_remove(&role)? }))
-        };
-        let (cpu, memory) =
-            (load(Role::Cpu, Unit::CORES, Kind::Level), load(Role::Memory, Unit::MIB, Kind::Memory));
-        cpu.as_ref().or(memory.as_ref())?;
-        // Zero is how exports write that nothing is set.
-        let given_by = |role, time: i64| {
-            let series = series.get(&role)?;
-            let until = series.step.count_in((time - series.start).max(0)) + 1;
-            series.values.iter().take(until).rev().flatten().next().copied().filter(|amount| *amount > 0.0)
-        };
-        let today = |role| given_by(role, series.get(&role)?.end());
-        let counts = series
-            .get(&Role::Replicas)
-            .map(|series| series.values.iter().flatten().copied().collect::<Vec<_>>());
-        let kills = series.get(&Role::Kills).into_iter().flat_map(|kills| {
-            let steps = (0..kills.values.len()).filter(|&index| kills.values[index] > Some(0.0));
-            steps.map(|index| (kills.time(index), given_by(Role::MemoryLimit, kills.time(index))))
-        });
-        Some(Self {
-            name,
-            cpu,
-            memory,
-            current: Resources {
-                cpu_request: today(Role::CpuRequest),
-                memory_request_mib: today(Role::MemoryRequest),
-                memory_limit_mib: today(Role::MemoryLimit),
-            },
-            cpu_limit: today(Role::CpuLimit),
-            replicas: counts
-                .filter(|counts| !counts.is_empty())
-                .map_or(1.0, |counts| plimsoll_learn::stats::mean(&counts)),
-            kills: kills.collect(),
-        })
-    }
+/// One container of a controller's pods.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Container {
+    /// Its controller's index, both in the fleet and in the advice.
+    pub controller: usize,
+    /// Its name in the pod.
+    pub name: String,
+    /// When it runs, and who put it there.
+    pub role: ContainerRole,
+    /// A JVM's stated heap, from `-Xmx` and the like.
+    pub heap_mib: Option<f64>,
+}
 
-    fn usage(&self) -> impl Iterator<Item = &Series> {
-        self.cpu.iter().chain(&self.memory).map(|load| &load.series)
-    }
-
-    /// The end of its last step.
-    pub(super) fn end(&self) -> i64 {
-        self.usage().map(Series::end).max().unwrap_or_default()
-    }
-
-    /// The replicas that have run on average, from its first step until `now`.
-    pub(super) fn mean_replicas(&self, now: i64) -> f64 {
-        let running = |series: &Series| {
-            series.values.iter().flatten().count() as f64
-                / series.step.count_in(now - series.start).max(1) as f64
-        };
-        self.replicas * self.usage().map(running).fold(0.0, f64::max).min(1.0)
-    }
+/// The part that a container plays in its pod.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ContainerRole {
+    /// One of the template's `containers`.
+    #[default]
+    Main,
+    /// It runs to its end before the others start.
+    Init,
+    /// An init container that keeps running.
+    NativeSidecar,
+    /// A webhook adds it, so no patch of the template can reach it.
+    Injected,
 }

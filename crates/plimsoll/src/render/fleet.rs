@@ -136,7 +136,7 @@ impl FleetForm {
 
 fn csv(advice: &FleetAdvice) -> Result<String> {
     let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
-    let header = "name verdict cpu_request memory_request_mib memory_limit_mib current_cpu_request \
+    let header = "name verdict cpu_request cpu_limit memory_request_mib memory_limit_mib current_cpu_request current_cpu_limit \
         current_memory_request_mib current_memory_limit_mib replicas monthly_cost monthly_saving";
     table.write_record(header.split(' '))?;
     for WorkloadAdvice { name, verdict, advised, current, replicas, monthly_cost, monthly_saving, .. } in

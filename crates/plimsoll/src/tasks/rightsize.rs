@@ -56,5 +56,5 @@ pub fn rightsize(request: &RightsizeRequest, control: &Control<'_>) -> Result<Fl
     let (demand, cancel) = (read.into_demand(source.basis)?, control.cancel.clone());
     let settings =
         FleetSettings { horizon: horizon.seconds(), risk, memory_risk, prices: Prices(prices), cancel };
-    control.stage(Stage::Sizing, || fleet::rightsize(demand, &settings))
+    control.stage(Stage::Sizing, || fleet::rightsize(&fleet::Fleet::from_table(demand)?, &settings))
 }

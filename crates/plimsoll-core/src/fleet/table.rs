@@ -1,0 +1,149 @@
+//! Which of a table's series are a workload's use, and which are what it is given today.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{FleetError, Kill, Resources, Usage, Workload};
+use crate::series::{Kind, Series, names_remainder};
+use crate::units::{Resource, Unit};
+
+/// What a series says about its workload.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+enum Role {
+    #[strum(serialize = "use of CPU")]
+    Cpu,
+    #[strum(serialize = "CPU request")]
+    CpuRequest,
+    #[strum(serialize = "CPU limit")]
+    CpuLimit,
+    #[strum(serialize = "use of memory")]
+    Memory,
+    #[strum(serialize = "memory request")]
+    MemoryRequest,
+    #[strum(serialize = "memory limit")]
+    MemoryLimit,
+    #[strum(serialize = "replicas")]
+    Replicas,
+    #[strum(serialize = "kills")]
+    Kills,
+}
+
+impl Role {
+    /// A series' roles, and what turns its values into cores or MiB. A machine's size is its request and its limit.
+    fn of(series: &Series) -> Result<(&'static [Self], f64), FleetError> {
+        let name = &series.resource;
+        let has = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
+        let is_size = has(&["provisioned", "allocated", "capacity", "size", "total", "memtotal", "vcpus"]);
+        let (wanted, [used, request, limit, size]): (_, [&[Self]; 4]) = match series.met_by() {
+            _ if has(&["oom", "oomkilled", "ooms"]) => return Ok((&[Self::Kills], 1.0)),
+            Some(Resource::Nodes) => return Ok((&[Self::Replicas], 1.0)),
+            _ if names_remainder(name) || has(&["percent", "pct", "mhz"]) => return Ok((&[], 1.0)),
+            Some(Resource::Cpu) if series.kind == Kind::Level => (
+                Unit::CORES,
+                [&[Self::Cpu], &[Self::CpuRequest], &[Self::CpuLimit], &[Self::CpuRequest, Self::CpuLimit]],
+            ),
+            Some(Resource::Memory) => (
+                Unit::MIB,
+                [
+                    &[Self::Memory],
+                    &[Self::MemoryRequest],
+                    &[Self::MemoryLimit],
+                    &[Self::MemoryRequest, Self::MemoryLimit],
+                ],
+            ),
+            _ => return Ok((&[], 1.0)),
+        };
+        let given = [
+            (has(&["request", "requests", "requested"]), request),
+            (has(&["limit", "limits"]), limit),
+            (is_size, size),
+        ];
+        // A request of CPU is in cores unless it says otherwise, but a use may be a percentage.
+        let given = given.into_iter().find_map(|(is_named, roles)| is_named.then_some(roles));
+        let unit = series.unit.or((given.is_some() && wanted == Unit::CORES).then_some(wanted));
+        match (given, unit.and_then(|unit| unit.convert(1.0, wanted))) {
+            (roles, Some(factor)) => Ok((roles.unwrap_or(used), factor)),
+            (Some(_), None) => Err(FleetError::UnknownUnit(name.clone())),
+            (None, None) => Ok((&[], 1.0)),
+        }
+    }
+}
+
+impl Workload {
+    /// The workloads that have a use of CPU or memory, and the resources that say nothing about any.
+    pub(super) fn gather(all: Vec<Series>) -> Result<(Vec<Self>, Vec<String>), FleetError> {
+        let mut by_name: IndexMap<String, IndexMap<Role, Series>> = IndexMap::new();
+        let (mut seen, mut unused) = (IndexSet::new(), IndexSet::new());
+        for mut series in all {
+            let (roles, factor) = Role::of(&series)?;
+            seen.insert(series.resource.clone());
+            let peaks = series.peaks.iter_mut().flatten();
+            series.values.iter_mut().chain(peaks).flatten().for_each(|value| *value *= factor);
+            unused.extend(roles.is_empty().then(|| series.resource.clone()));
+            for (&role, series) in roles.iter().zip(std::iter::repeat_n(series, roles.len())) {
+                let resource = series.resource.clone();
+                if let Some(other) = by_name.entry(series.name.clone()).or_default().insert(role, series) {
+                    return Err(FleetError::Ambiguous(other.resource, resource, role.into()));
+                }
+            }
+        }
+        let workloads: Vec<Self> =
+            by_name.into_iter().filter_map(|(name, series)| Self::new(name, &series)).collect();
+        if workloads.is_empty() {
+            return Err(FleetError::NoUsage(seen.into_iter().take(20).collect()));
+        }
+        Ok((workloads, unused.into_iter().take(20).collect()))
+    }
+
+    fn new(name: String, series: &IndexMap<Role, Series>) -> Option<Self> {
+        let usage = |role| {
+            let series = series.get(&role)?;
+            let value =
+                |index| series.peak(index).or(series.values[index]).map_or(f32::NAN, |value| value as f32);
+            let values = (0..series.values.len()).map(value).collect();
+            Some(Usage { start: series.start, step: series.step, values })
+        };
+        let (cpu, memory) = (usage(Role::Cpu), usage(Role::Memory));
+        cpu.as_ref().or(memory.as_ref())?;
+        // Zero is how exports write that nothing is set.
+        let given_by = |role, time: i64| {
+            let series = series.get(&role)?;
+            let until = series.step.count_in((time - series.start).max(0)) + 1;
+            series.values.iter().take(until).rev().flatten().next().copied().filter(|amount| *amount > 0.0)
+        };
+        let today = |role| given_by(role, series.get(&role)?.end());
+        let counts = series
+            .get(&Role::Replicas)
+            .map(|series| series.values.iter().flatten().copied().collect::<Vec<_>>());
+        let kills = series.get(&Role::Kills).into_iter().flat_map(|kills| {
+            let steps = (0..kills.values.len()).filter(|&index| kills.values[index] > Some(0.0));
+            steps
+                .map(|index| kills.time(index))
+                .map(|time| Kill { time, limit_mib: given_by(Role::MemoryLimit, time) })
+        });
+        Some(Self {
+            name,
+            cpu,
+            memory,
+            current: Resources {
+                cpu_request: today(Role::CpuRequest),
+                cpu_limit: today(Role::CpuLimit),
+                memory_request_mib: today(Role::MemoryRequest),
+                memory_limit_mib: today(Role::MemoryLimit),
+            },
+            replicas: counts
+                .filter(|counts| !counts.is_empty())
+                .map_or(1.0, |counts| plimsoll_learn::stats::mean(&counts)),
+            kills: kills.collect(),
+            ..Self::default()
+        })
+    }
+
+    /// The share of steps in which it has a reading, from its first until `now`.
+    pub(super) fn running_share(&self, now: i64) -> f64 {
+        let running = |usage: &Usage| {
+            usage.values.iter().filter(|value| value.is_finite()).count() as f64
+                / usage.step.count_in(now - usage.start).max(1) as f64
+        };
+        self.cpu.iter().chain(&self.memory).map(running).fold(0.0, f64::max).min(1.0)
+    }
+}
