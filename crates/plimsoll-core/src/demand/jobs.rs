@@ -35,6 +35,58 @@ pub struct Job {
     pub allocated: Request,
     /// What it used while it ran.
     pub used: Request,
+    /// What only some logs say.
+    pub details: JobDetails,
+    /// Why it is no demand and its wait no wait, if so. Such a job never started.
+    pub set_apart: Option<SetApart>,
+}
+
+/// What only some logs say of a job.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct JobDetails {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// The nodes that it ran on or, before that, asked for.
+    pub nodes: Option<u32>,
+    /// The number of its name among [`Owners::job_names`].
+    pub name: Option<u32>,
+    /// The energy that it took.
+    pub joules: Option<u64>,
+    /// Slurm's weighted sum of what it held, which is charged for as long as it runs.
+    pub billing: Option<u32>,
+}
+
+/// How a job ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    /// The log does not say, or the job is not over.
+    #[default]
+    Unknown,
+    /// It did its work.
+    Completed,
+    /// It exited with an error.
+    Failed,
+    /// It was killed at its time limit.
+    TimedOut,
+    /// It was killed for its use of memory.
+    OutOfMemory,
+    /// Its owner or an operator ended it.
+    Cancelled,
+    /// Its node failed.
+    NodeFailed,
+    /// It was preempted, or put back in the queue.
+    Requeued,
+}
+
+/// Why a job that never started was not waiting for resources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SetApart {
+    /// It is held, or waits for a time or another job.
+    Held,
+    /// It left the queue without running.
+    CancelledWhilePending,
+    /// It asks for what the cluster cannot give.
+    CouldNeverRun,
 }
 
 /// A time for which a job is suspended.
@@ -48,7 +100,7 @@ pub struct Suspension {
 
 impl Job {
     /// The job as a log written at `now` would show it. Use is known only once a job has ended.
-    fn as_known_at(mut self, now: Micros) -> Self {
+    pub(super) fn as_known_at(mut self, now: Micros) -> Self {
         for time in [&mut self.eligible, &mut self.start, &mut self.end] {
             *time = time.filter(|&time| time < now);
         }
@@ -58,6 +110,7 @@ impl Job {
             .map(|pause| Suspension { until: pause.until.filter(|&until| until < now), ..pause });
         if self.end.is_none() {
             self.used = Request::UNKNOWN;
+            self.details = JobDetails { outcome: Outcome::Unknown, joules: None, ..self.details };
         }
         self
     }
@@ -67,11 +120,20 @@ impl Job {
 pub trait JobSink {
     /// Takes a job that was submitted no earlier than the one before.
     fn add(&mut self, job: &Job);
+
+    /// Whether it needs the jobs' names, of which a log may have millions.
+    fn wants_names(&self) -> bool {
+        true
+    }
 }
 
 /// Keeps nothing.
 impl JobSink for () {
     fn add(&mut self, _: &Job) {}
+
+    fn wants_names(&self) -> bool {
+        false
+    }
 }
 
 /// Adds jobs up to a summary.

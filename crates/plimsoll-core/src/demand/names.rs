@@ -66,6 +66,8 @@ impl Owner {
 pub struct Owners {
     names: [Names; 3],
     aliases: BTreeMap<String, String>,
+    /// `None` where nobody asks for them.
+    job_names: Option<Names>,
 }
 
 impl Owners {
@@ -73,6 +75,21 @@ impl Owners {
     /// the users' clusters for aliases is what gives the clusters exact peaks.
     pub fn with_aliases(aliases: BTreeMap<String, String>) -> Self {
         Self { aliases, ..Self::default() }
+    }
+
+    /// The same, and keeps the jobs' names too if they are wanted.
+    pub fn with_job_names(self, are_wanted: bool) -> Self {
+        Self { job_names: are_wanted.then(Names::default), ..self }
+    }
+
+    /// The number of a job's name, unless it is blank or names are not kept.
+    pub fn job_name(&mut self, name: &str) -> Option<u32> {
+        self.job_names.as_mut().filter(|_| !name.is_empty()).map(|names| names.number(name))
+    }
+
+    /// The jobs' names, each at its number.
+    pub fn job_names(&self) -> &[String] {
+        self.job_names.as_ref().map_or(&[], Names::as_slice)
     }
 
     /// The number of a user.

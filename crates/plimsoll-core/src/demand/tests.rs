@@ -43,6 +43,8 @@ fn sum_jobs(rows: &[Row], settings: Settings) -> Summary {
             requested: cores(count),
             allocated: cores(count),
             used: Request::UNKNOWN,
+            details: JobDetails::default(),
+            set_apart: None,
         });
     }
     sink.finish(LogFormat::of(Dialect::Table), &owners)

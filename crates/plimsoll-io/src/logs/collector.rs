@@ -1,8 +1,8 @@
 //! What the readers of all job logs share: checking rows, counting faults, and passing jobs on for repair.
 
 use plimsoll_core::demand::{
-    Amounts, Capacity, Dialect, Job, JobResource, JobSink, LATEST, LogFormat, Micros, Owners, Reading,
-    Request, SECOND, Scale, Settings, Shard, ShardTable, Summary, check_shards,
+    Amounts, Capacity, Dialect, Job, JobDetails, JobResource, JobSink, LATEST, LogFormat, Micros, Owners,
+    Reading, Request, SECOND, Scale, Settings, Shard, ShardTable, Summary, check_shards,
 };
 
 use super::lines::CUT_OFF;
@@ -58,6 +58,8 @@ pub(super) struct Labels<'a> {
     pub user: &'a str,
     pub account: Option<&'a str>,
     pub partition: Option<&'a str>,
+    /// What its owner called it.
+    pub name: &'a str,
 }
 
 /// What a row says of a job beside its labels and its times.
@@ -68,6 +70,8 @@ pub(super) struct Details {
     pub requested: Request,
     pub allocated: Request,
     pub used: Request,
+    /// Without the name, which is a label.
+    pub more: JobDetails,
 }
 
 /// Seconds as microseconds, unless no calendar has such a time.
@@ -212,6 +216,8 @@ impl Collector {
             requested: details.requested,
             allocated: details.allocated,
             used: details.used,
+            details: JobDetails { name: self.repair.owners.job_name(labels.name), ..details.more },
+            set_apart: None,
         };
         let record = Record {
             job,

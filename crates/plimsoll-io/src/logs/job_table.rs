@@ -1,13 +1,13 @@
 //! Any table with a row for each job.
 
-use plimsoll_core::demand::{Dialect, JobResource, LogFormat, Micros, Request, SECOND, Scale};
+use plimsoll_core::demand::{Dialect, JobDetails, JobResource, LogFormat, Micros, Request, SECOND, Scale};
 use plimsoll_core::units::{Unit, has_calendar};
 
 use super::collector::{Collector, Details, Labels, RowError, STRAY_STEP, Times, micros, quanta, real_time};
 use super::reader::{LogOptions, LogReader, Recognition, Rows};
 use super::roles::{ColumnMap, NAMES, Role};
 use super::slurm;
-use super::state::State;
+use super::state::{State, outcome};
 use super::unit_check::{Heading, Headings};
 use crate::table::{Row, TableReader};
 use crate::{FileError, Input};
@@ -244,6 +244,7 @@ impl<'a> Fields<'a> {
             user,
             account: self.text(Role::Account),
             partition: self.text(Role::Partition),
+            name: "",
         }
     }
 
@@ -288,6 +289,10 @@ impl<'a> Fields<'a> {
             requested: Request::new(held.map(|amount| amount?.checked_mul(at_once))),
             allocated: Request::new(held),
             used: Request::new([cpu_used, memory_used, None]),
+            more: JobDetails {
+                outcome: self.text(Role::State).map(outcome).unwrap_or_default(),
+                ..JobDetails::default()
+            },
         };
         Ok((times, details))
     }

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use plimsoll_core::demand::{JobRows, Micros, Reading, SECOND};
 
-use super::record::{Record, WORDS, Words};
+use super::record::{Record, SAVED_WORDS, WORDS, Words};
 
 /// The bit of a byte which says that the number goes on.
 const MORE: u8 = 0x80;
@@ -34,7 +34,7 @@ impl Packer {
         self.has_open_jobs |= record.job.end.is_none();
         self.count += 1;
         self.bytes.clear();
-        for (word, latest) in words.iter().zip(std::mem::replace(&mut self.latest, words)) {
+        for (word, latest) in words[..SAVED_WORDS].iter().zip(std::mem::replace(&mut self.latest, words)) {
             // Most changes are whole seconds or cores. The lowest bit is set for others, and the next is the sign.
             let change = word.wrapping_sub(latest);
             let is_fine = change % SECOND != 0;
@@ -70,7 +70,7 @@ pub(super) fn unpack(rows: &JobRows) -> io::Result<impl Iterator<Item = io::Resu
     let mut bytes = BufReader::new(zstd::Decoder::with_buffer(io::Cursor::new(compressed))?);
     let mut words: Words = [0; WORDS];
     Ok((0..rows.count).map(move |_| {
-        for word in &mut words {
+        for word in &mut words[..SAVED_WORDS] {
             let number = read_number(&mut bytes)?;
             let size = ((number >> 2) as i64).wrapping_mul(if number & 1 == 0 { SECOND } else { 1 });
             *word = if number & 2 == 0 { word.wrapping_add(size) } else { word.wrapping_sub(size) };

@@ -75,7 +75,7 @@ impl LogReader {
         let Rows::Jobs(read) = self.rows else {
             return Err(OptionsError::NoJobRows(self.format.noun).into());
         };
-        let owners = Owners::with_aliases(options.aliases.clone());
+        let owners = Owners::with_aliases(options.aliases.clone()).with_job_names(sink.wants_names());
         let mut collector = Collector::new(self.format, options.settings, owners);
         for mut file in files {
             read(file.open()?, options, &mut collector)?;

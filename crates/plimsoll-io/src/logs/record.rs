@@ -1,15 +1,33 @@
 //! A job as its log gives it, before any repair.
 
-use plimsoll_core::demand::{Job, JobResource, Micros, Owner, Request};
+use plimsoll_core::demand::{Job, JobDetails, JobResource, Micros, Outcome, Owner, Request, SetApart};
 
 use super::state::State;
 
-pub(super) const WORDS: usize = 21;
+/// The words that demand follows from. Saved summaries hold these, so their order and meaning are fixed.
+pub(super) const SAVED_WORDS: usize = 21;
+/// The others hold the job's details, with zero for what is unknown.
+pub(super) const WORDS: usize = SAVED_WORDS + 3;
+/// The flag of a job that its scheduler will never start. The two lowest bits are flags too, and the state lies between.
+const IS_BARRED: u32 = 1 << 5;
+/// The use of GPUs is kept in thousandths of one.
+const GPU_QUANTA: i64 = 1000;
+/// An outcome takes this many bits beneath the energy.
+const OUTCOME_BITS: u32 = 4;
+const OUTCOMES: [Outcome; 8] = [
+    Outcome::Unknown,
+    Outcome::Completed,
+    Outcome::Failed,
+    Outcome::TimedOut,
+    Outcome::OutOfMemory,
+    Outcome::Cancelled,
+    Outcome::NodeFailed,
+    Outcome::Requeued,
+];
 /// Stands for no time, and sorts after every time.
 const NEVER: i64 = i64::MAX;
 
-/// A record as whole numbers, which sort by submission and then by job. Saved summaries hold these, so
-/// their order and meaning are fixed.
+/// A record as whole numbers, which sort by submission and then by job.
 pub(super) type Words = [i64; WORDS];
 
 /// Which part of a job a row is.
@@ -61,8 +79,11 @@ impl Record {
             Task::Index(index) => pair(1, index),
             Task::List(number) => pair(2, number),
         };
-        let flags =
-            (self.state as u32) << 2 | u32::from(self.has_partition_list) << 1 | u32::from(self.has_id);
+        let barred = if job.set_apart == Some(SetApart::CouldNeverRun) { IS_BARRED } else { 0 };
+        let flags = barred
+            | (self.state as u32) << 2
+            | u32::from(self.has_partition_list) << 1
+            | u32::from(self.has_id);
         let [user, account, partition] = job.owner.0;
         let [asked, held, used] = [job.requested, job.allocated, job.used]
             .map(|request| JobResource::ALL.map(|resource| request.get(resource).unwrap_or(-1)));
@@ -70,18 +91,33 @@ impl Record {
         words[..6].copy_from_slice(&[job.submit, job.id.cast_signed(), task, start, end, eligible]);
         words[6..10].copy_from_slice(&[limit, elapsed, self.suspended, pair(flags, user)]);
         words[10..13].copy_from_slice(&[pair(account, partition), pair(file, export), block.cast_signed()]);
-        // No log says how much of its GPUs a job used.
-        words[13..].copy_from_slice(&[asked, held, used].as_flattened()[..8]);
+        words[13..SAVED_WORDS].copy_from_slice(&[asked, held, used].as_flattened()[..8]);
+        let JobDetails { outcome, nodes, name, joules, billing } = job.details;
+        let known = |number: Option<u32>| number.map_or(0, |number| number.saturating_add(1));
+        let used_gpus =
+            job.used.get(JobResource::Gpu).and_then(|quanta| u32::try_from(quanta / GPU_QUANTA).ok());
+        words[SAVED_WORDS..].copy_from_slice(&[
+            pair(known(name), known(nodes)),
+            pair(known(billing), known(used_gpus)),
+            (joules.unwrap_or(0) << OUTCOME_BITS | outcome as u64).cast_signed(),
+        ]);
         words
     }
 
     pub(super) fn decode(words: &Words) -> Self {
         let [submit, id, task, start, end, eligible, limit, elapsed, suspended, rest @ ..] = *words;
-        let [user, labels, source, block, cpu, memory, gpu, held @ .., used_cpu, used_memory] = rest;
+        let [user, labels, source, block, cpu, memory, gpu, rest @ ..] = rest;
+        let [held @ .., used_cpu, used_memory, name_and_nodes, billing_and_gpus, ending] = rest;
         let time = |time: i64| (time != NEVER).then_some(time);
         let request = |quanta: [i64; 3]| Request::new(quanta.map(|amount| (amount >= 0).then_some(amount)));
         let halves = |word: i64| ((word >> 32) as u32, word as u32);
         let [(flags, user), (account, partition), (file, export)] = [user, labels, source].map(halves);
+        let [(name, nodes), (billing, used_gpus)] = [name_and_nodes, billing_and_gpus].map(halves);
+        let [name, nodes, billing, used_gpus] =
+            [name, nodes, billing, used_gpus].map(|number| number.checked_sub(1));
+        let outcome =
+            OUTCOMES.get((ending & ((1 << OUTCOME_BITS) - 1)) as usize).copied().unwrap_or_default();
+        let joules = Some(ending.cast_unsigned() >> OUTCOME_BITS).filter(|&joules| joules > 0);
         let job = Job {
             owner: Owner([user, account, partition]),
             id: id.cast_unsigned(),
@@ -93,7 +129,9 @@ impl Record {
             time_limit: time(limit),
             requested: request([cpu, memory, gpu]),
             allocated: request(held),
-            used: request([used_cpu, used_memory, -1]),
+            used: request([used_cpu, used_memory, used_gpus.map_or(-1, |gpus| i64::from(gpus) * GPU_QUANTA)]),
+            details: JobDetails { outcome, nodes, name, joules, billing },
+            set_apart: (flags & IS_BARRED != 0).then_some(SetApart::CouldNeverRun),
         };
         Self {
             job,
@@ -103,7 +141,7 @@ impl Record {
                 (2, number) => Task::List(number),
                 _ => Task::Whole,
             },
-            state: State::ALL.get((flags >> 2) as usize).copied().unwrap_or_default(),
+            state: State::ALL.get(((flags & !IS_BARRED) >> 2) as usize).copied().unwrap_or_default(),
             elapsed: time(elapsed),
             suspended,
             has_partition_list: flags & 2 != 0,

@@ -4,7 +4,7 @@ use std::io;
 
 use plimsoll_core::demand::{
     Detail, Dialect, Grouping, Job, JobAggregator, JobResource, JobRows, JobSink, LogFormat, Micros, Names,
-    Owners, Reading, Request, SECOND, Settings, Summary, Suspension,
+    Owners, Reading, Request, SECOND, SetApart, Settings, Summary, Suspension,
 };
 use plimsoll_core::units::show_time;
 use rustc_hash::FxHashMap;
@@ -196,6 +196,12 @@ impl LogStats {
             job.end = Some(end);
             note(reason);
         }
+        job.set_apart = match (job.start, job.end, job.eligible) {
+            (Some(_), ..) => None,
+            (None, Some(_), _) => Some(SetApart::CancelledWhilePending),
+            (None, None, None) => job.set_apart.or(Some(SetApart::Held)),
+            (None, None, Some(_)) => job.set_apart,
+        };
         job.suspension = suspension(record, job.end);
         if job.suspension.is_some_and(|pause| pause.since < self.settings.window.end()) {
             job.time_limit = job.time_limit.map(|limit| limit + record.suspended);

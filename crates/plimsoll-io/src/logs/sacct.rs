@@ -2,12 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use plimsoll_core::demand::{Dialect, JobResource, LogFormat, Micros, Request};
+use plimsoll_core::demand::{Dialect, JobDetails, JobResource, LogFormat, Micros, Outcome, Request};
 
 use super::collector::{Collector, Details, Labels, RowError, STRAY_STEP, Times, micros, quanta, real_time};
 use super::reader::{LogOptions, LogReader, Recognition, Rows};
 use super::slurm::{self, Field, MIB, Unreadable};
-use super::state::State;
+use super::state::{State, outcome};
 use super::unit_check::{Heading, Headings};
 use crate::table::{MAX_LINE_BYTES, Row, TableReader};
 use crate::{FileError, Input};
@@ -97,6 +97,7 @@ struct Columns {
     user: Option<usize>,
     account: Option<usize>,
     partition: Option<usize>,
+    name: Option<usize>,
     state: Option<usize>,
     submit: Option<usize>,
     eligible: Option<usize>,
@@ -149,6 +150,7 @@ impl Columns {
             user: find(&["User", "UID"]),
             account: find(&["Account"]),
             partition: find(&["Partition"]),
+            name: find(&["JobName"]),
             state: find(&["State"]),
             submit: find(&["Submit"]),
             eligible: find(&["Eligible"]),
@@ -253,6 +255,11 @@ impl<'a> Fields<'a> {
             _ => {}
         }
         times.end.take_if(|_| state.is_under_way());
+        // Slurm gives a job that is cancelled in the queue a start at its end, and nothing to hold.
+        let never_ran = outcome(self.text(columns.state)) == Outcome::Cancelled
+            && times.start == times.end
+            && self.text(columns.allocated.tres).is_empty();
+        times.start.take_if(|_| never_ran && submit.is_some());
         Ok(times)
     }
 
@@ -312,6 +319,21 @@ impl<'a> Fields<'a> {
             user: self.text(columns.user),
             account: label(columns.account),
             partition: label(columns.partition),
+            name: self.text(columns.name),
+        }
+    }
+
+    fn details(&self) -> JobDetails {
+        let columns = self.columns;
+        let number = |text| slurm::scaled(text, 1.0).ok().flatten();
+        let nodes = |of: &ResourceColumns| {
+            let listed = number(slurm::tres(self.text(of.tres), "node"));
+            listed.or_else(|| number(self.text(of.nodes))).filter(|&nodes| nodes >= 1.0)
+        };
+        JobDetails {
+            outcome: outcome(self.text(columns.state)),
+            nodes: nodes(&columns.allocated).or_else(|| nodes(&columns.requested)).map(|nodes| nodes as u32),
+            ..JobDetails::default()
         }
     }
 
@@ -356,6 +378,7 @@ impl<'a> Fields<'a> {
                 [cpu_seconds.zip(times.running_seconds()).map(|(cpu, run)| cpu / run), None, None],
                 1.0,
             ),
+            more: self.details(),
         };
         Ok((times, details))
     }

@@ -8,7 +8,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
 use super::record::{WORDS, Words};
 
-/// 44 MB of jobs are sorted at a time. More than that wait in temporary files.
+/// 50 MB of jobs are sorted at a time. More than that wait in temporary files.
 const JOBS_IN_MEMORY: usize = 1 << 18;
 
 /// The jobs so far.
@@ -68,7 +68,7 @@ impl Sorter {
 
 #[cfg(test)]
 mod tests {
-    use plimsoll_core::demand::{Job, Owner, Request};
+    use plimsoll_core::demand::{Job, JobDetails, Outcome, Owner, Request, SetApart};
 
     use super::super::record::{Origin, Record, Task};
     use super::super::state::State;
@@ -87,7 +87,15 @@ mod tests {
             time_limit: Some(9),
             requested: Request::new([Some(1), None, Some(0)]),
             allocated: Request::new([Some(2), Some(3), Some(4)]),
-            used: Request::new([None, Some(5), None]),
+            used: Request::new([None, Some(5), Some(250_000)]),
+            details: JobDetails {
+                outcome: Outcome::Requeued,
+                nodes: Some(2),
+                name: Some(0),
+                joules: Some(1 << 40),
+                billing: None,
+            },
+            set_apart: (submit % 3 == 0).then_some(SetApart::CouldNeverRun),
         };
         let record = |submit: i64| Record {
             job: job(submit),

@@ -1,5 +1,25 @@
 //! The words with which schedulers say how far a job is.
 
+use plimsoll_core::demand::Outcome;
+
+fn first_word(text: &str) -> String {
+    text.split(|letter: char| !letter.is_ascii_alphabetic()).next().unwrap_or(text).to_ascii_lowercase()
+}
+
+/// How a job ended, by the same words. PBS's `C` and `F` say only that it did.
+pub(super) fn outcome(text: &str) -> Outcome {
+    match first_word(text).as_str() {
+        "completed" | "complete" | "cd" | "done" | "succeeded" | "success" => Outcome::Completed,
+        "failed" | "failure" | "fail" | "error" | "exit" | "crashed" => Outcome::Failed,
+        "timeout" | "to" | "timed" | "timedout" | "deadline" | "dl" => Outcome::TimedOut,
+        "out" | "oom" | "oomkilled" => Outcome::OutOfMemory,
+        "cancelled" | "canceled" | "ca" | "killed" | "aborted" | "deleted" | "removed" => Outcome::Cancelled,
+        "node" | "boot" | "nf" | "bf" | "lost" => Outcome::NodeFailed,
+        "preempted" | "pr" | "evicted" | "requeued" | "rq" => Outcome::Requeued,
+        _ => Outcome::Unknown,
+    }
+}
+
 /// How far a job is, in the order of its life. Saved summaries hold these numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum State {
@@ -20,8 +40,7 @@ impl State {
 
     /// Reads the first word of a state as Slurm, PBS, LSF or Kubernetes writes it: `CANCELLED by 7`, `PD`, `Failed`.
     pub(super) fn of(text: &str) -> Self {
-        let word = text.split(|letter: char| !letter.is_ascii_alphabetic()).next().unwrap_or(text);
-        match word.to_ascii_lowercase().as_str() {
+        match first_word(text).as_str() {
             "pending" | "pd" | "pend" | "psusp" | "queued" | "q" | "qw" | "waiting" | "held" => Self::Waiting,
             "running" | "r" | "run" | "completing" | "cg" | "configuring" | "cf" => Self::Running,
             "suspended" | "s" | "ssusp" | "ususp" => Self::Suspended,

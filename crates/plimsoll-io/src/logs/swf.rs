@@ -1,6 +1,6 @@
 //! The Standard Workload Format of the Parallel Workloads Archive, version 2.2.
 
-use plimsoll_core::demand::{Dialect, JobResource, LogFormat, Micros, Request, SECOND};
+use plimsoll_core::demand::{Dialect, JobDetails, JobResource, LogFormat, Micros, Outcome, Request, SECOND};
 
 use super::collector::{Collector, Details, Labels, RowError, Times, micros, quanta};
 use super::lines::{self, Line};
@@ -98,6 +98,7 @@ fn add_row(
         user: label(11),
         account: Some(label(12)),
         partition: Some(label(15)),
+        name: label(13),
     };
     match read_job(fields, collector.epoch, resumed, |reason| errors.push(RowError::at(reason, line.place())))
     {
@@ -159,6 +160,12 @@ fn read_job(
             None,
         ])
     };
+    let outcome = match fields[10] {
+        "1" | "3" => Outcome::Completed,
+        "0" | "4" => Outcome::Failed,
+        "5" => Outcome::Cancelled,
+        _ => Outcome::Unknown,
+    };
     let details = Details {
         submit,
         eligible: wait.map(|_| queued),
@@ -166,6 +173,7 @@ fn read_job(
         requested: request(asked_cores.filter(|&cores| cores > 0.0).or(cores), Some(1.0), asked_memory),
         allocated: request(cores, Some(1.0), asked_memory),
         used: request(cores, cpu_time.zip(run).map(|(cpu_time, run)| cpu_time / run), used_memory),
+        more: JobDetails { outcome, ..JobDetails::default() },
     };
     Ok((Times { start: run.map(|_| left_queue), end: Some(end), ..Times::default() }, details))
 }

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use jiff::tz::TimeZone;
 use plimsoll_core::Warning;
 use plimsoll_core::demand::{
-    Basis, DemandReport, Detail, Grouping, JobSink, Owners, Parts, Purpose, Query, Settings, ShardTable,
-    Summary, Window, resample,
+    Basis, DemandReport, Detail, Grouping, JobLog, JobSink, Owners, Parts, Purpose, Query, Settings,
+    ShardTable, Summary, Window, resample,
 };
 use plimsoll_core::series::Demand;
 use plimsoll_core::units::{Step, canonical_name, show_time};
@@ -209,6 +209,20 @@ pub fn read_jobs(
     reader.read_jobs(files, &log_options(Settings { step, window: options.window, detail }, options), sink)
 }
 
+/// The repaired jobs of a log, in memory.
+pub fn job_log(paths: &[PathBuf], options: &SourceOptions) -> Result<JobLog, SourceError> {
+    let mut jobs = Vec::new();
+    let (summary, owners) = read_jobs(paths, options, &mut jobs)?;
+    let zone = zone_of(&summary, options).unwrap_or(TimeZone::UTC);
+    Ok(JobLog::new(jobs, owners, summary, zone))
+}
+
+/// The zone that is asked for, or else the log's own.
+fn zone_of(summary: &Summary, options: &SourceOptions) -> Option<TimeZone> {
+    let own = || summary.header.timezone.as_deref().and_then(|name| TimeZone::get(name).ok());
+    options.tables.zone.clone().or_else(own)
+}
+
 /// Sums a shard of a log for any later question. `number` is its position among the shards, and
 /// `jobs` a summary of the task events in which a shard of task usage finds its users.
 pub fn summarize(
@@ -341,12 +355,11 @@ impl Log {
             .into());
         }
         let by = by.filter(|&by| options.by != Some(Division::AnyPartitions) || summary.count_of(by) > 1);
-        let own_zone = summary.header.timezone.as_deref().and_then(|name| TimeZone::get(name).ok());
         Ok(Self {
             step,
             purpose: options.purpose,
             parts: by.map_or(LogParts::None, LogParts::By),
-            zone: options.tables.zone.clone().or(own_zone),
+            zone: zone_of(&summary, options),
             warnings: warning.into_iter().collect(),
             summary,
         })
