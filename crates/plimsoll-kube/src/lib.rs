@@ -2,6 +2,8 @@
 //!
 //! This crate is internal and may change in any release: depend on `plimsoll` instead.
 
+#[cfg(feature = "cluster")]
+pub mod cluster;
 mod keda;
 mod namespace;
 mod patch;

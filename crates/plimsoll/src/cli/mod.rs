@@ -2,6 +2,7 @@
 
 mod context;
 mod demand;
+mod fleet;
 mod forecast;
 mod model;
 mod overwrite;

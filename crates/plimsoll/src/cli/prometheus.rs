@@ -8,7 +8,7 @@ use plimsoll_core::units::{Step, parse_pair};
 use super::values::choice;
 use crate::tasks::{Pods, PrometheusSource};
 
-const HEADING: &str = "Prometheus, when SOURCE is its URL";
+const HEADING: &str = "Prometheus";
 
 #[derive(Args)]
 pub(super) struct PrometheusArgs {
@@ -27,15 +27,22 @@ pub(super) struct PrometheusArgs {
     /// Read the CPU and memory of each container of each workload in this Kubernetes namespace
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     namespace: Option<String>,
+    /// How a workload's pods become one series [default: busiest; sum in a plan of nodes]
+    #[arg(long, value_name = "HOW", value_parser = choice::<Pods>(), help_heading = HEADING)]
+    pods: Option<Pods>,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
+/// The flags of every command that reads Prometheus.
+#[derive(Args)]
+pub(super) struct AccessArgs {
     /// Read only this workload of the namespace, as web or deployment/web (repeatable)
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     workload: Vec<String>,
     /// A label that the namespace's series must have, such as cluster=prod (repeatable)
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_pair, help_heading = HEADING)]
     label: Vec<(String, String)>,
-    /// How a workload's pods become one series [default: busiest; sum in a plan of nodes]
-    #[arg(long, value_name = "HOW", value_parser = choice::<Pods>(), help_heading = HEADING)]
-    pods: Option<Pods>,
     /// How far back to read, instead of --from [default: 14d]
     #[arg(long, value_name = "DURATION", help_heading = HEADING)]
     history: Option<Step>,
@@ -77,6 +84,14 @@ impl From<PrometheusArgs> for PrometheusSource {
             gpu_query: args.gpu_query,
             namespace: args.namespace,
             pods: args.pods,
+            ..args.access.into()
+        }
+    }
+}
+
+impl From<AccessArgs> for PrometheusSource {
+    fn from(args: AccessArgs) -> Self {
+        Self {
             history: args.history,
             resolution: args.resolution,
             workloads: args.workload,
@@ -89,6 +104,7 @@ impl From<PrometheusArgs> for PrometheusSource {
             ca_file: args.prometheus_ca_file,
             timeout: args.prometheus_timeout,
             retries: args.prometheus_retries,
+            ..Self::default()
         }
     }
 }

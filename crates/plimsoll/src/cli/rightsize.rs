@@ -1,19 +1,15 @@
 //! The flags of `rightsize`.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, bail};
 use clap::Args;
 use plimsoll_core::fleet::Verdict;
-use plimsoll_core::sizing::Price;
-use plimsoll_core::units::{Step, parse_share};
 use plimsoll_io::output::write_atomically;
 
 use super::context::{Context, Outcome};
-use super::source::ReadingArgs;
+use super::fleet::FleetArgs;
 use super::values::choice;
 use crate::render::FleetForm;
-use crate::tasks::{self, RightsizeRequest};
+use crate::tasks;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -22,24 +18,6 @@ use crate::tasks::{self, RightsizeRequest};
 Example:
   plimsoll rightsize examples/synthetic-fleet.csv --price cpu=0.03 --price memory_gib=0.004")]
 pub(super) struct RightsizeArgs {
-    /// Tables of use over time, such as timestamp,name,cpu,memory_mib, and perhaps of today's requests and limits
-    #[arg(required = true, value_name = "FLEET")]
-    tables: Vec<PathBuf>,
-    /// How long the amounts stay
-    #[arg(long, value_name = "DURATION", default_value_t = RightsizeRequest::default().horizon)]
-    horizon: Step,
-    /// The share of steps in which use may pass a CPU request
-    #[arg(long, value_name = "SHARE", default_value_t = RightsizeRequest::default().risk, value_parser = parse_share)]
-    risk: f64,
-    /// The chance that use passes a memory limit within the horizon
-    #[arg(long, value_name = "CHANCE", default_value_t = RightsizeRequest::default().memory_risk, value_parser = parse_share)]
-    memory_risk: f64,
-    /// The price of one unit for an hour, such as cpu=0.03; repeatable [default: a core costs 1, and so do 8 GiB]
-    #[arg(long = "price", value_name = "NAME=PRICE")]
-    prices: Vec<Price>,
-    /// Read only this column (repeatable)
-    #[arg(long = "column", value_name = "NAME")]
-    columns: Vec<String>,
     /// Print every workload in this form
     #[arg(long, value_name = "FORM", conflicts_with = "json", value_parser = choice::<FleetForm>())]
     emit: Option<FleetForm>,
@@ -47,15 +25,13 @@ pub(super) struct RightsizeArgs {
     #[arg(long)]
     check: bool,
     #[command(flatten)]
-    reading: ReadingArgs,
+    fleet: FleetArgs,
 }
 
 impl RightsizeArgs {
     pub(super) fn run(self, context: &Context) -> Result<Outcome> {
-        let Self { tables, horizon, risk, memory_risk, prices, columns, emit, check, reading } = self;
-        let (reading, common) = (reading.into(), context.common.clone());
-        let request =
-            RightsizeRequest { tables, horizon, risk, memory_risk, prices, columns, reading, common };
+        let Self { emit, check, fleet } = self;
+        let request = fleet.request(&context.common);
         let advice = context.answer(tasks::rightsize, &request)?;
         match emit {
             Some(form) => context.emit(&form.write(&advice)?, &advice)?,

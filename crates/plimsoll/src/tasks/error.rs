@@ -33,6 +33,10 @@ pub enum Error {
     /// Prometheus gives none.
     #[error(transparent)]
     Prometheus(Arc<PrometheusError>),
+    /// A cluster cannot be read or changed.
+    #[cfg(feature = "cluster")]
+    #[error(transparent)]
+    Cluster(#[from] plimsoll_kube::cluster::ClusterError),
     /// A model cannot be fitted or asked.
     #[error(transparent)]
     Model(#[from] ModelError),

@@ -23,6 +23,7 @@
 mod control;
 mod demand;
 mod error;
+mod fleet;
 mod forecast;
 mod model;
 mod plan;
@@ -53,6 +54,7 @@ pub use self::demand::{
     DemandRequest, MergeRequest, SummarizeRequest, UsersRequest, demand, merge, summarize, users,
 };
 pub use self::error::{Error, RequestError};
+pub use self::fleet::FleetSource;
 pub use self::forecast::{BacktestRequest, BacktestResult, ForecastRequest, Protocol, backtest, forecast};
 pub use self::model::{
     Columns, DriftRequest, EvaluateRequest, FitRequest, Fitting, ModelSource, Points, PredictRequest, Study,
