@@ -7,6 +7,7 @@ mod evaluate;
 mod exports;
 mod files;
 mod forecast;
+mod kubernetes;
 mod library;
 mod limits;
 mod model;

@@ -1,0 +1,4 @@
+//! Reading and changing Kubernetes clusters and their manifests.
+
+#[allow(dead_code, reason = "no test uses it yet")]
+pub(crate) mod control_plane;
