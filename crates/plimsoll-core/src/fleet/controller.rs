@@ -77,6 +77,8 @@ pub struct Autoscaler {
     pub targets: Vec<ScalingTarget>,
     /// Whether it follows anything else too.
     pub has_other_metrics: bool,
+    /// The KEDA ScaledObject that owns it, and would undo a change to it.
+    pub scaled_object: Option<String>,
 }
 
 /// The use per replica that an autoscaler aims for.

@@ -2,3 +2,5 @@
 
 #[allow(dead_code, reason = "no test uses it yet")]
 pub(crate) mod control_plane;
+#[allow(dead_code, reason = "no test uses it yet")]
+pub(crate) mod synthetic;
