@@ -89,6 +89,10 @@ pub struct Workload {
     pub container: Option<Container>,
     /// Where a table says that it runs today.
     pub host: Option<String>,
+    /// The most replicas that a table says it has had.
+    pub peak_replicas: Option<f64>,
+    /// The GPUs that a table says one replica holds.
+    pub gpus: f64,
 }
 
 impl Workload {
