@@ -22,5 +22,6 @@ mod runs;
 mod serve;
 mod setup;
 mod size;
+mod slurm;
 mod snapshots;
 mod support;
