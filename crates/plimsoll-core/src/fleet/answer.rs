@@ -50,6 +50,10 @@ pub struct ControllerAdvice {
 pub struct AutoscalerAdvice {
     /// Its name.
     pub name: String,
+    /// The KEDA ScaledObject that owns it, and holds its targets.
+    pub scaled_object: Option<String>,
+    /// Whether it follows anything but CPU and memory.
+    pub has_other_metrics: bool,
     /// Today's targets.
     pub current_targets: Vec<ScalingTarget>,
     /// The advised ones, in the same order. They assume that every workload with `is_change` is changed.

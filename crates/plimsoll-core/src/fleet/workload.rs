@@ -111,6 +111,8 @@ pub struct Container {
     pub name: String,
     /// When it runs, and who put it there.
     pub role: ContainerRole,
+    /// Its index among the template's `containers` or `initContainers`, if that is known.
+    pub position: Option<usize>,
     /// A JVM's stated heap, from `-Xmx` and the like.
     pub heap_mib: Option<f64>,
 }
