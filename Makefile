@@ -108,7 +108,7 @@ score-fleet:
 
 score-rightsize:
 	$(SCORE) fleet $(DATA)/fleets 'memory_exceeded<=0.055' 'memory_loss_vs_krr<=0.85' 'below_past_peak<=0' \
-		'cpu_loss_vs_krr<=0.99' 'cpu_total_vs_krr<=0.98' 'cpu_shortfall<=0.06'
+		'cpu_loss_vs_krr<=0.98' 'cpu_total_vs_krr<=0.98' 'cpu_shortfall<=0.06'
 
 release:
 	cargo build --quiet --release

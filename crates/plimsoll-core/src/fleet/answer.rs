@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Container, Resources, ScalingTarget};
+use super::{Container, Resources, ScalingTarget, UsageOutline};
 use crate::Warning;
 
 /// Requests and limits for a fleet.
@@ -16,7 +16,7 @@ pub struct FleetAdvice {
     pub memory_risk: f64,
     /// Whether costs are money, rather than core-hours at the default ratio.
     pub priced: bool,
-    /// Dangers first, and then by the size of the change in cost.
+    /// Dangers first, then the largest savings, and last those that are fine.
     pub workloads: Vec<WorkloadAdvice>,
     /// A cluster's controllers, in the fleet's order.
     pub controllers: Vec<ControllerAdvice>,
@@ -79,7 +79,7 @@ pub enum Verdict {
     TooLarge,
     /// It should get more.
     TooSmall,
-    /// Today's amounts are not known.
+    /// An amount is not set today, or none is known.
     Unset,
     /// A change would be too small to matter.
     Fine,
@@ -97,6 +97,8 @@ pub struct WorkloadAdvice {
     pub container: Option<Container>,
     /// Whether the change is worth making.
     pub is_change: bool,
+    /// False for an injected sidecar, which is set where it is injected and not in the pod's template.
+    pub is_patchable: bool,
     /// What one replica should be given.
     #[serde(flatten)]
     pub advised: Resources,
@@ -104,14 +106,25 @@ pub struct WorkloadAdvice {
     pub current: Resources,
     /// How the two compare.
     pub verdict: Verdict,
+    /// What makes them a danger.
+    pub dangers: Vec<String>,
     /// The replicas that run on average, counting the time in which none does.
     pub replicas: f64,
-    /// The cost of the advised requests for a month.
+    /// The cost of its requests for a month, once any change is made and an autoscaler has responded.
     pub monthly_cost: f64,
     /// What that saves on today's. It is negative where the advice costs more.
     pub monthly_saving: Option<f64>,
     /// The rule that set each amount.
     pub reasons: Vec<Reason>,
+    /// Its use of CPU and of memory, for drawing.
+    #[serde(skip)]
+    pub usage: [Option<UsageOutline>; 2],
+    /// The cores and MiB that all its replicas then take,
+    #[serde(skip)]
+    pub(super) reserved: [Option<f64>; 2],
+    /// and how many fewer than today those are.
+    #[serde(skip)]
+    pub(super) freed: [Option<f64>; 2],
 }
 
 /// Why an amount is what it is.
@@ -123,6 +136,13 @@ pub struct Reason {
     pub rule: &'static str,
     /// What it did and why.
     pub reason: String,
+}
+
+impl Reason {
+    /// The amount in words, such as `memory limit`.
+    pub fn amount(&self) -> String {
+        self.field.replace("_mib", "").replace("cpu", "CPU").replace('_', " ")
+    }
 }
 
 /// The requests of some workloads, over all their replicas.
@@ -151,13 +171,9 @@ impl Total {
         let sum = |figure: &dyn Fn(&WorkloadAdvice) -> Option<f64>| {
             members.iter().filter_map(|one| figure(one)).reduce(|sum, figure| sum + figure)
         };
-        let requested = |of: fn(&Resources) -> Option<f64>| {
-            let freed = sum(&|one| Some(one.replicas * (of(&one.current)? - of(&one.advised)?)));
-            (sum(&|one| Some(one.replicas * of(&one.advised)?)).unwrap_or(0.0), freed)
-        };
-        let (cpu, cpu_saving) = requested(|resources| resources.cpu_request);
-        let (memory_gib, memory_gib_saving) =
-            requested(|resources| Some(resources.memory_request_mib? / 1024.0));
+        let (cpu, cpu_saving) = (sum(&|one| one.reserved[0]).unwrap_or(0.0), sum(&|one| one.freed[0]));
+        let memory_gib = sum(&|one| one.reserved[1]).unwrap_or(0.0) / 1024.0;
+        let memory_gib_saving = sum(&|one| one.freed[1]).map(|mib| mib / 1024.0);
         Self {
             name: name.to_owned(),
             workloads: members.len(),

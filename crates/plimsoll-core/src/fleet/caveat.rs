@@ -1,6 +1,8 @@
 //! What can be wrong with a fleet's advice.
 
 use crate::Warning;
+use crate::sizing::SizingError;
+use crate::units::{Unit, show_amount};
 
 /// Why a fleet gets no advice.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -17,6 +19,30 @@ pub enum FleetError {
     /// The prices lack this resource's.
     #[error("there is no price for {0}; give both, as in ‹price=cpu=0.03› ‹price=memory_gib=0.004›")]
     Unpriced(&'static str),
+    /// A model's name means no workload.
+    #[error("‹model› names {0}, but no workload is called so")]
+    NoSuchWorkload(String),
+    /// It could mean any of these.
+    #[error("‹model› names {0}, which could be any of {names}; give the whole name", names = .1.join(", "))]
+    SeveralWorkloads(String, Vec<String>),
+    /// A model's answer depends on the offered load, and nothing tells what that is.
+    #[error(
+        "the load on {name} is unknown, since its model has no cpu_used; give one replica's, as in ‹given={input}=100›"
+    )]
+    UnknownLoad {
+        /// The workload.
+        name: String,
+        /// The model's input for the load.
+        input: String,
+    },
+    /// A model cannot answer.
+    #[error("the model of {name}: {cause}")]
+    Model {
+        /// The workload.
+        name: String,
+        /// Why not.
+        cause: SizingError,
+    },
 }
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
@@ -24,12 +50,71 @@ pub enum FleetError {
 pub(super) enum Caveat {
     #[error("these columns were not used: {}", .0.join(", "))]
     UnusedColumns(Vec<String>),
-    #[error("{0} of the workloads have under three days of history, so nothing of theirs is lowered")]
-    ShortHistory(usize),
+    #[error("with under three days of history, nothing is lowered for {}", some(.0))]
+    ShortHistory(Vec<String>),
+    #[error("a LimitRange allows less than is needed by {}; raise its maximum", some(.0))]
+    LimitRange(Vec<String>),
+    #[error("pods without requests or limits stay BestEffort unless ‹change_qos› is given: {}", some(.0))]
+    BestEffort(Vec<String>),
+    #[error("no patch reaches an injected sidecar, so set these where they are injected: {}", some(.0))]
+    InjectedSidecars(Vec<String>),
+    #[error("the autoscaler's most replicas are often too few for {}; raise maxReplicas", some(.0))]
+    AtMaxReplicas(Vec<String>),
+    #[error("no node is large enough for the advised requests of {}", some(.0))]
+    NoNodeIsEnough(Vec<String>),
+    #[error(
+        "the changes take {resource} to {}, but the quota {quota} allows {}; raise it first, or new pods are refused",
+        of_quota(*.needed, .resource), of_quota(*.hard, .resource)
+    )]
+    Quota { quota: String, resource: &'static str, needed: f64, hard: f64 },
+    #[error(
+        "no measured size of {name} meets {targets}, so nothing of it is lowered; add replicas, or measure larger sizes"
+    )]
+    NoSizeIsEnough { name: String, targets: String },
+    #[error(
+        "{0} uses more CPU than any run of its model did, or its use is unknown, so nothing of it is lowered"
+    )]
+    LoadNotMeasured(String),
     #[error(
         "the advice was not tested on the past, which takes three days of history and then a whole horizon"
     )]
     NoBacktest,
+}
+
+/// The first few of many names.
+fn some(names: &[String]) -> String {
+    const MAX_NAMED: usize = 5;
+    match names.split_at_checked(MAX_NAMED) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
+fn of_quota(amount: f64, resource: &str) -> String {
+    show_amount(amount, Some(if resource.ends_with("cpu") { Unit::CORES } else { Unit::MIB }))
+}
+
+impl Caveat {
+    fn names(&mut self) -> Option<&mut Vec<String>> {
+        match self {
+            Self::LimitRange(names) | Self::BestEffort(names) | Self::AtMaxReplicas(names) => Some(names),
+            _ => None,
+        }
+    }
+
+    /// The same caveats, with one of each kind for all the pods that it is about.
+    pub(super) fn joined(all: Vec<Self>) -> impl Iterator<Item = Self> {
+        let mut joined: Vec<Self> = Vec::new();
+        for mut caveat in all {
+            let kind = std::mem::discriminant(&caveat);
+            let first = joined.iter_mut().find(|other| std::mem::discriminant(&**other) == kind);
+            match first.and_then(Self::names).zip(caveat.names()) {
+                Some((names, more)) => names.append(more),
+                None => joined.push(caveat),
+            }
+        }
+        joined.into_iter()
+    }
 }
 
 impl From<Caveat> for Warning {

@@ -1,6 +1,7 @@
 //! Which of a table's series are a workload's use, and which are what it is given today.
 
 use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
 
 use super::{FleetError, Kill, Resources, Usage, Workload};
 use crate::series::{Kind, Series, names_remainder};
@@ -25,6 +26,8 @@ enum Role {
     Replicas,
     #[strum(serialize = "kills")]
     Kills,
+    #[strum(serialize = "GPUs")]
+    Gpus,
 }
 
 impl Role {
@@ -36,6 +39,9 @@ impl Role {
         let (wanted, [used, request, limit, size]): (_, [&[Self]; 4]) = match series.met_by() {
             _ if has(&["oom", "oomkilled", "ooms"]) => return Ok((&[Self::Kills], 1.0)),
             Some(Resource::Nodes) => return Ok((&[Self::Replicas], 1.0)),
+            _ if ["gpus", "gpu_request", "gpu_requests", "gpu_count"].contains(&name.as_str()) => {
+                return Ok((&[Self::Gpus], 1.0));
+            }
             _ if names_remainder(name) || has(&["percent", "pct", "mhz"]) => return Ok((&[], 1.0)),
             Some(Resource::Cpu) if series.kind == Kind::Level => (
                 Unit::CORES,
@@ -76,8 +82,10 @@ impl Workload {
         for mut series in all {
             let (roles, factor) = Role::of(&series)?;
             seen.insert(series.resource.clone());
-            let peaks = series.peaks.iter_mut().flatten();
-            series.values.iter_mut().chain(peaks).flatten().for_each(|value| *value *= factor);
+            if factor != 1.0 {
+                let peaks = series.peaks.iter_mut().flatten();
+                series.values.iter_mut().chain(peaks).flatten().for_each(|value| *value *= factor);
+            }
             unused.extend(roles.is_empty().then(|| series.resource.clone()));
             for (&role, series) in roles.iter().zip(std::iter::repeat_n(series, roles.len())) {
                 let resource = series.resource.clone();
@@ -86,8 +94,10 @@ impl Workload {
                 }
             }
         }
-        let workloads: Vec<Self> =
-            by_name.into_iter().filter_map(|(name, series)| Self::new(name, &series)).collect();
+        let workloads: Vec<Self> = Vec::from_iter(by_name)
+            .into_par_iter()
+            .filter_map(|(name, series)| Self::new(name, &series))
+            .collect();
         if workloads.is_empty() {
             return Err(FleetError::NoUsage(seen.into_iter().take(20).collect()));
         }
@@ -130,6 +140,8 @@ impl Workload {
                 memory_request_mib: today(Role::MemoryRequest),
                 memory_limit_mib: today(Role::MemoryLimit),
             },
+            gpus: today(Role::Gpus).unwrap_or(0.0),
+            peak_replicas: counts.iter().flatten().copied().reduce(f64::max),
             replicas: counts
                 .filter(|counts| !counts.is_empty())
                 .map_or(1.0, |counts| plimsoll_learn::stats::mean(&counts)),

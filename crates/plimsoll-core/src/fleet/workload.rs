@@ -40,6 +40,36 @@ impl Usage {
     }
 }
 
+/// Use in few enough stretches to draw it for thousands of workloads.
+#[derive(Debug, Clone, PartialEq)]
+pub struct UsageOutline {
+    /// The start of the first stretch, in Unix seconds.
+    pub start: i64,
+    /// The length of each.
+    pub seconds: i64,
+    /// The mean and the highest use in each, where there was any.
+    pub stretches: Vec<Option<[f32; 2]>>,
+}
+
+impl UsageOutline {
+    /// Two hours each in two weeks, which still shows a daily cycle.
+    const STRETCHES: usize = 168;
+
+    pub(super) fn of(usage: &Usage) -> Self {
+        let length = usage.values.len().div_ceil(Self::STRETCHES).max(1);
+        let stretch = |values: &[f32]| {
+            let add = |(count, sum, peak): (f32, f32, f32), value: &f32| {
+                (count + 1.0, sum + value, peak.max(*value))
+            };
+            let (count, sum, peak) =
+                values.iter().filter(|value| value.is_finite()).fold((0.0, 0.0, 0.0), add);
+            (count > 0.0).then(|| [sum / count, peak])
+        };
+        let stretches = usage.values.chunks(length).map(stretch).collect();
+        Self { start: usage.start, seconds: length as i64 * usage.step.seconds(), stretches }
+    }
+}
+
 /// What one replica is given.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Resources {
@@ -51,6 +81,13 @@ pub struct Resources {
     pub memory_request_mib: Option<f64>,
     /// Where it is killed.
     pub memory_limit_mib: Option<f64>,
+}
+
+impl Resources {
+    /// The requests of CPU and of memory.
+    pub fn requests(&self) -> [Option<f64>; 2] {
+        [self.cpu_request, self.memory_request_mib]
+    }
 }
 
 /// A kill for want of memory.
@@ -99,6 +136,14 @@ impl Workload {
     /// The end of its last step, if it has any.
     pub fn end(&self) -> Option<i64> {
         self.cpu.iter().chain(&self.memory).map(Usage::end).max()
+    }
+
+    pub(super) fn is_init(&self) -> bool {
+        self.container.as_ref().is_some_and(|own| own.role == ContainerRole::Init)
+    }
+
+    pub(super) fn is_patchable(&self) -> bool {
+        self.container.as_ref().is_none_or(|own| own.role != ContainerRole::Injected)
     }
 }
 

@@ -15,14 +15,38 @@ const MIN_EXPLAINED: f64 = 0.8;
 /// Growth is followed for this many times as long as it has been seen: for a week after six hours.
 const MAX_EXTRAPOLATION: f64 = 28.0;
 
+/// The highest of the values that were observed.
+pub(super) fn highest(values: &[Option<f64>]) -> Option<f64> {
+    // Four at a time, since one running maximum makes each comparison wait for the last.
+    let higher = |high: f64, value: &Option<f64>| value.filter(|value| *value > high).unwrap_or(high);
+    let (fours, rest) = values.as_chunks::<4>();
+    let highs = fours
+        .iter()
+        .fold([f64::NEG_INFINITY; 4], |highs, four| [0, 1, 2, 3].map(|at| higher(highs[at], &four[at])));
+    let high = rest.iter().fold(highs.into_iter().fold(f64::NEG_INFINITY, f64::max), higher);
+    (high > f64::NEG_INFINITY).then_some(high)
+}
+
+fn mean(values: &[Option<f64>]) -> Option<f64> {
+    let count = values.iter().flatten().count();
+    (count > 0).then(|| values.iter().flatten().sum::<f64>() / count as f64)
+}
+
+/// One figure for a block of values.
+type Height = fn(&[Option<f64>]) -> Option<f64>;
+
 /// The highest value in each block of `values`, latest first, with the steps from the block's middle to the end.
 pub(super) fn block_peaks(values: &[Option<f64>], step: Step) -> Vec<(f64, f64)> {
+    blocks(values, step, highest)
+}
+
+fn blocks(values: &[Option<f64>], step: Step, height: Height) -> Vec<(f64, f64)> {
     let day = step.count_in(Step::DAY.seconds());
     let length = values.len().div_ceil(BLOCKS).max(1);
     let length =
         if values.len() >= MIN_WHOLE_DAYS * day { ((length + day / 2) / day).max(1) * day } else { length };
     let peak = |(index, block): (usize, &[Option<f64>])| {
-        Some(((index as f64 + 0.5) * length as f64, block.iter().flatten().copied().reduce(f64::max)?))
+        Some(((index as f64 + 0.5) * length as f64, height(block)?))
     };
     values.rchunks_exact(length).enumerate().filter_map(peak).collect()
 }
@@ -59,21 +83,30 @@ pub(super) struct Growth {
 impl Growth {
     /// The steepest growth over the whole history, or over a later part of at least `min_seconds`.
     pub(super) fn of(values: &[Option<f64>], step: Step, min_seconds: i64) -> Option<Self> {
+        Self::by(values, step, min_seconds, highest)
+    }
+
+    /// The same, if the blocks' means grow too. A few bursts in rising order are no growth of use as a whole.
+    pub(super) fn of_level(values: &[Option<f64>], step: Step, min_seconds: i64) -> Option<Self> {
+        Self::of(values, step, min_seconds).filter(|_| Self::by(values, step, min_seconds, mean).is_some())
+    }
+
+    fn by(values: &[Option<f64>], step: Step, min_seconds: i64, height: Height) -> Option<Self> {
         let heights = |peaks: &[(f64, f64)]| peaks.iter().map(|peak| peak.1).collect::<Vec<_>>();
         let over = |steps: usize| {
             let (before, window) = values.split_at(values.len() - steps);
-            let peaks = block_peaks(window, step);
+            let peaks = blocks(window, step, height);
             if peaks.len() < MIN_BLOCKS {
                 return None;
             }
             // A climb that stays under the usual peaks is a daily cycle, or a cache that fills again.
-            let usual = stats::median(&heights(&block_peaks(before, step)));
-            let is_ordinary = stats::median(&heights(&peaks)) <= usual;
+            let is_ordinary =
+                || stats::median(&heights(&peaks)) <= stats::median(&heights(&blocks(before, step, height)));
             // Growth that has levelled off is followed only at its latest pace.
             let (whole, latest) = (Line::through(&peaks), Line::through(&peaks[..(peaks.len() / 3).max(4)]));
             let [slope, upper_slope] =
                 [whole.slope, whole.upper_slope].map(|own| own.min(latest.upper_slope));
-            (slope > 0.0 && whole.explained >= MIN_EXPLAINED && !is_ordinary).then_some(Self {
+            (slope > 0.0 && whole.explained >= MIN_EXPLAINED && !is_ordinary()).then_some(Self {
                 slope,
                 upper_slope,
                 steps,

@@ -11,13 +11,17 @@
 
 use plimsoll_learn::stats;
 
-use super::growth::{Growth, block_peaks};
+use super::growth::{Growth, block_peaks, highest};
 use crate::units::Step;
 
 /// A record's mean excess is this share of how far the higher peaks lie above the usual one,
 const RECORD_SHARE: f64 = 0.3;
 /// and this much more, since no history shows that use is exactly constant.
 const MIN_RECORD: f64 = 0.01;
+/// Where this many blocks reached nearly the same height, as the runs of a job do, the usual peak says little.
+const TOP_BLOCKS: usize = 3;
+/// The mean excess is then at most this many times how far those lie apart.
+const MAX_TOP_RANGES: f64 = 4.0;
 /// The changes that are expected in a horizon as long as the history.
 const CHANGES: f64 = 0.6;
 /// Changes come in bursts, so their number grows as this power of the horizon.
@@ -58,17 +62,20 @@ impl MemoryPeak {
         let grown = |(index, value): (usize, &Option<f64>)| {
             Some((*value)? + growth.map_or(0.0, |growth| growth.since(peaks.len() - 1 - index)))
         };
-        let today: Vec<Option<f64>> = peaks.iter().enumerate().map(grown).collect();
-        let peak = today.iter().flatten().copied().fold(0.0, f64::max);
+        let grown: Option<Vec<Option<f64>>> = growth.map(|_| peaks.iter().enumerate().map(grown).collect());
+        let today = grown.as_deref().unwrap_or(peaks);
+        let peak = highest(today).unwrap_or(0.0).max(0.0);
         let share = |(_, height): (f64, f64)| (height / peak).max(MIN_SHARE_OF_PEAK).ln();
-        let mut logs: Vec<f64> = block_peaks(&today, step).into_iter().map(share).collect();
+        let mut logs: Vec<f64> = block_peaks(today, step).into_iter().map(share).collect();
         logs.extend(logs.is_empty().then_some(0.0));
         let usual = stats::median(&logs);
         let higher: Vec<f64> = logs.iter().map(|log| log - usual).filter(|excess| *excess >= 0.0).collect();
+        let top_range =
+            stats::sorted(&logs).iter().nth_back(TOP_BLOCKS - 1).map_or(f64::INFINITY, |log| -log);
         Some(Self {
             peak,
             spread: -usual,
-            record_size: MIN_RECORD + RECORD_SHARE * stats::mean(&higher),
+            record_size: MIN_RECORD + (RECORD_SHARE * stats::mean(&higher)).min(MAX_TOP_RANGES * top_range),
             steps: today.iter().flatten().count(),
             growth,
         })

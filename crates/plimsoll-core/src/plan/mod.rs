@@ -35,6 +35,7 @@ pub(crate) use load::{AFTER_KILL, Load};
 pub use memory::MemoryPeak;
 pub use planner::plan;
 pub use policy::{Policy, Rule, Spare};
+pub(crate) use replicas::is_rate_name;
 pub use replicas::is_throughput_name;
-pub(crate) use request::PastUse;
+pub(crate) use request::{MIN_HISTORY, PastUse};
 pub use settings::{Cover, CurrentSupply, DemandUnit, NodeChoice, PlanSettings, ReplicaChoice, Supply};

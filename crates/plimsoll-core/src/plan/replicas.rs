@@ -29,7 +29,7 @@ pub(super) struct ReplicaSizes<'a> {
     pub(super) closest: Option<Size>,
 }
 
-fn is_rate_name(name: &str) -> bool {
+pub(crate) fn is_rate_name(name: &str) -> bool {
     Resource::of_name(name).is_none()
         && (rate_period(name).is_some() || name.split('_').any(|word| ["rate", "offered"].contains(&word)))
 }

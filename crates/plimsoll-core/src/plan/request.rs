@@ -10,7 +10,7 @@ use crate::units::Step;
 
 const DAY: i64 = Step::DAY.seconds();
 /// With fewer seconds of history, the past has shown too few days.
-const MIN_HISTORY: i64 = 3 * DAY;
+pub(crate) const MIN_HISTORY: i64 = 3 * DAY;
 /// A step's weight halves in this many seconds, or in a quarter of the horizon if that is longer.
 const HALF_LIFE: i64 = 2 * DAY;
 /// A quantile of the past is passed about a quarter more often in the future, since use drifts.
@@ -32,8 +32,13 @@ struct Decayed(Vec<(f64, f64)>);
 impl Decayed {
     /// Weights go by observed steps, so that a stop does not leave only the use just before it.
     fn new(values: &[Option<f64>], half_life: f64) -> Self {
-        let weighted = |(age, value): (usize, &f64)| (*value, (-(age as f64) / half_life).exp2());
-        let mut pairs: Vec<(f64, f64)> = values.iter().rev().flatten().enumerate().map(weighted).collect();
+        let (decay, mut weight) = ((-1.0 / half_life).exp2(), 1.0_f64);
+        let mut pairs = Vec::with_capacity(values.len());
+        for &value in values.iter().rev().flatten() {
+            pairs.push((value, weight));
+            // Arithmetic on still smaller weights is very slow, and they count for nothing.
+            weight = (weight * decay).max(1e-100);
+        }
         pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         (1..pairs.len()).for_each(|index| pairs[index].1 += pairs[index - 1].1);
         Self(pairs)
@@ -57,7 +62,8 @@ pub(crate) struct PastUse {
 impl PastUse {
     /// Whether the history is long enough to go by.
     pub(crate) fn has_enough(values: &[Option<f64>], step: Step) -> bool {
-        values.iter().flatten().count() >= step.count_in(MIN_HISTORY)
+        let needed = step.count_in(MIN_HISTORY);
+        values.iter().flatten().take(needed).count() == needed
     }
 
     /// `None` with too little history.
@@ -66,11 +72,13 @@ impl PastUse {
             return None;
         }
         let half_life = HALF_LIFE.max(horizon / 4) as f64 / step.seconds() as f64;
-        let growth = Growth::of(values, step, MIN_GROWTH.min(values.len() as i64 * step.seconds()));
+        let growth = Growth::of_level(values, step, MIN_GROWTH.min(values.len() as i64 * step.seconds()));
         let grown = |(value, age): (&Option<f64>, usize)| {
             Some((*value)? + growth.map_or(0.0, |growth| growth.since(age)))
         };
-        let today: Vec<Option<f64>> = values.iter().zip((0..values.len()).rev()).map(grown).collect();
+        let grown: Option<Vec<Option<f64>>> =
+            growth.map(|_| values.iter().zip((0..values.len()).rev()).map(grown).collect());
+        let today = grown.as_deref().unwrap_or(values);
 
         let (day, window) = (step.count_in(DAY), step.count_in(RECENT).max(3));
         let level = |days_ago: usize| {
@@ -83,7 +91,7 @@ impl PastUse {
         let risen = (recent > NEW_LEVEL * highest && highest < MAX_IRREGULARITY * usual)
             .then(|| (Decayed::new(&today[..today.len() - day], half_life), recent / usual))
             .filter(|(before, _)| before.quantile(0.95) < MAX_CYCLE * usual);
-        Some(Self { all: Decayed::new(&today, half_life), risen, recent, growth })
+        Some(Self { all: Decayed::new(today, half_life), risen, recent, growth })
     }
 
     /// The amount that use stays under in `share` of the steps around `lead` steps ahead.

@@ -6,6 +6,7 @@ use clap::Args;
 use plimsoll_core::sizing::Price;
 use plimsoll_core::units::{Step, parse_share};
 
+use super::advice::AdviceArgs;
 use super::prometheus::AccessArgs;
 use super::source::ReadingArgs;
 use crate::tasks::{Common, FleetSource, RightsizeRequest};
@@ -54,6 +55,8 @@ pub(super) struct FleetArgs {
     #[arg(long, value_name = "ADDRESS", help_heading = CLUSTER)]
     prometheus: Option<String>,
     #[command(flatten)]
+    advice: AdviceArgs,
+    #[command(flatten)]
     access: AccessArgs,
     #[command(flatten)]
     reading: ReadingArgs,
@@ -74,6 +77,15 @@ impl FleetArgs {
             prometheus: self.access.into(),
             reading: self.reading.into(),
         };
-        RightsizeRequest { source, horizon, risk, memory_risk, prices, common: common.clone() }
+        RightsizeRequest {
+            source,
+            horizon,
+            risk,
+            memory_risk,
+            prices,
+            change_qos: self.advice.change_qos,
+            models: self.advice.models(),
+            common: common.clone(),
+        }
     }
 }

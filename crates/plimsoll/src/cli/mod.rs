@@ -1,5 +1,6 @@
 //! The command line: flags become a request, and its result is shown.
 
+mod advice;
 mod context;
 mod demand;
 mod fleet;
@@ -40,8 +41,18 @@ use crate::tasks::{self, Common};
 
 const EVERY_COMMAND: &str = "Options of every command";
 /// The commands that answer a question, and so have a report.
-const WITH_REPORT: [&str; 11] = [
-    "profile", "fit", "predict", "drift", "evaluate", "size", "demand", "users", "forecast", "backtest",
+const WITH_REPORT: [&str; 12] = [
+    "rightsize",
+    "profile",
+    "fit",
+    "predict",
+    "drift",
+    "evaluate",
+    "size",
+    "demand",
+    "users",
+    "forecast",
+    "backtest",
     "plan",
 ];
 /// Flags with which such a command does something else.

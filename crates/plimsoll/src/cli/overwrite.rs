@@ -46,8 +46,10 @@ pub(super) fn refusal(matches: &ArgMatches) -> Option<String> {
     }
     let ids = flags.ids().map(clap::Id::as_str).filter(|id| !OUTPUTS.contains(id));
     // The folders that `profile` names are the workload's, and it reads nothing from them.
-    let inputs: Vec<_> =
+    let mut inputs: Vec<_> =
         ids.flat_map(paths).filter(|input| command != "profile" || !input.is_dir()).collect();
+    let models = flags.try_get_many::<(String, PathBuf)>("models").ok().flatten();
+    inputs.extend(models.into_iter().flatten().map(|model| &model.1));
     OUTPUTS.into_iter().zip([out, report]).find_map(|(flag, output)| {
         let output =
             output.filter(|output| output.is_file() && !(flag == "out" && is_update(command, output)))?;

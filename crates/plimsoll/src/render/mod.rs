@@ -26,6 +26,8 @@ use plimsoll_core::Warning;
 use serde::Serialize;
 
 pub(crate) use fleet::FleetForm;
+#[cfg(feature = "report")]
+pub(crate) use fleet::{HEADER as FLEET_HEADER, cells as fleet_cells};
 pub(crate) use messages::{Messages, only_warnings, spell};
 #[cfg(feature = "report")]
 pub(crate) use page::Block;

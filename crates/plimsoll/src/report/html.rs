@@ -7,7 +7,7 @@ use askama::Template;
 use plimsoll_core::Warning;
 
 use super::Report;
-use crate::render::{Block, printable};
+use crate::render::{Block, FLEET_HEADER, printable};
 
 const STYLE: &str = include_str!("../../templates/report.css");
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -31,8 +31,9 @@ pub(crate) fn script() -> &'static str {
         let elements = plotly::Plot::offline_js_sources();
         let first = elements.split_once('>').and_then(|(_, rest)| rest.split_once("</script>"));
         format!(
-            "{}\n;{}",
+            "{}\n;{}{}",
             first.map_or("", |(library, _)| library),
+            include_str!("../../templates/fleet.js"),
             include_str!("../../templates/report.js")
         )
     });

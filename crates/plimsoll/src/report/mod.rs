@@ -8,6 +8,7 @@ mod chart;
 mod demand;
 mod evaluation;
 mod fit;
+mod fleet;
 mod forecast;
 mod html;
 mod inputs;
@@ -30,6 +31,7 @@ pub(crate) use html::script;
 pub(crate) use outline::Report;
 use plimsoll_core::demand::DemandReport;
 use plimsoll_core::evaluation::Evaluation;
+use plimsoll_core::fleet::FleetAdvice;
 use plimsoll_core::forecast::{Backtest, DemandForecast, ThesisBacktest};
 use plimsoll_core::model::Predictions;
 use plimsoll_core::plan::Plan;
@@ -57,6 +59,7 @@ fn drawable(answer: &dyn Any) -> Option<&dyn Draw> {
     of::<Predictions>(answer)
         .or(of::<Evaluation>(answer))
         .or(of::<Sizing>(answer))
+        .or(of::<FleetAdvice>(answer))
         .or(of::<DemandReport>(answer))
         .or(of::<UsersReport>(answer))
         .or(of::<DemandForecast>(answer))

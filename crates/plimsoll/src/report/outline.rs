@@ -12,6 +12,8 @@ pub(crate) struct Report {
     pub(super) headline: String,
     /// What stands between the headline and the charts.
     pub(super) opening: Vec<Block>,
+    /// The rows of a fleet's table, as JSON that is safe inside a script element.
+    pub(super) fleet: Option<String>,
     pub(super) sections: Vec<Section>,
     /// The rest of the answer's text.
     pub(super) details: Vec<Block>,

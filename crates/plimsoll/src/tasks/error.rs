@@ -74,6 +74,12 @@ impl Error {
     pub fn is_usage(&self) -> bool {
         match self {
             Self::Request(_) | Self::Parse(_) | Self::Fleet(FleetError::Unpriced(_)) => true,
+            Self::Fleet(
+                FleetError::NoSuchWorkload(_)
+                | FleetError::SeveralWorkloads(..)
+                | FleetError::UnknownLoad { .. },
+            ) => true,
+            Self::Fleet(FleetError::Model { cause, .. }) => cause.is_usage(),
             Self::Source(error) => error.is_usage(),
             Self::Model(error) => error.is_usage(),
             Self::Sizing(error) => error.is_usage(),
@@ -106,6 +112,9 @@ impl From<PrometheusError> for Error {
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum RequestError {
+    /// A workload has a target, but no model.
+    #[error("there is no ‹model={0}=FILE›; write the workload's name alike in each option")]
+    NoModelOf(String),
     /// The first option does nothing without the second.
     #[error("‹{0}› needs ‹{1}›")]
     Needs(&'static str, &'static str),

@@ -67,7 +67,7 @@ pub use self::prometheus::PrometheusSource;
 #[cfg(feature = "serve")]
 pub(crate) use self::prometheus::{as_url, read_secret, read_text};
 pub use self::reading::Reading;
-pub use self::rightsize::{RightsizeRequest, rightsize};
+pub use self::rightsize::{ModelledWorkload, RightsizeRequest, rightsize};
 pub use self::size::{Catalog, SizeRequest, size};
 pub use self::source::{By, DemandSource};
 

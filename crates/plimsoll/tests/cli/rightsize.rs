@@ -1,5 +1,7 @@
 //! `rightsize` on tables. The fleets are synthetic.
 
+mod pods;
+
 use serde_json::{Value, json};
 
 use crate::plan::{START, figures, hourly, wave, with_demand};
@@ -134,4 +136,86 @@ fn names_stay_text_and_unclear_tables_are_refused() {
             .expect_error(1, &[cause]);
     }
     scratch.run("rightsize http://127.0.0.1:1").expect_error(2, &["use plan"]);
+}
+
+#[test]
+fn bursts_in_rising_order_are_no_growth() {
+    let cpu =
+        |hour: usize| if hour % 24 == 3 { 0.5 + hour as f64 / 1000.0 } else { [0.3, 0.2][hour / 24 % 2] };
+    let answer = with_demand(&hourly("cpu", 14, |hour| cpu(hour).to_string())).json("rightsize demand.csv");
+    assert!((0.3..=0.85).contains(&answer["workloads"][0]["cpu_request"].as_f64().unwrap()), "{answer}");
+}
+
+#[test]
+fn small_changes_are_left_out_and_save_nothing() {
+    let row = |hour: usize| {
+        ["small,0.95,1", "tiny,0.01,0.025", "half,1,2", "most,1,9", "short,2,1"]
+            .map(|cells| format!("{},shop,{cells}\n", START + 3600 * hour))
+            .concat()
+    };
+    let scratch = with_demand(&format!(
+        "timestamp,namespace,name,cpu,cpu_request\n{}",
+        (0..96).map(row).collect::<String>()
+    ));
+    for line in ["rightsize demand.csv", "rightsize demand.csv --emit markdown"] {
+        let text = scratch.run(line).expect_code(0).stdout;
+        let places = ["/most", "/half", "/short"].map(|name| text.find(name).unwrap());
+        assert!(places.is_sorted() && !text.contains("/small") && !text.contains("/tiny"), "{text}");
+    }
+    assert_eq!(scratch.json("rightsize demand.csv")["total"]["cpu_saving"], 8.0);
+}
+
+/// A server with one queue, whose requests take 5 ms of a core, and 0.4 cores' worth of use at 80 a second.
+fn with_server(header: &str) -> Scratch {
+    let scratch = with_demand(&hourly("name,cpu,cpu_request", 4, |_| "web,0.39,4".into()));
+    let mut runs = format!("cpu,rate,p99_ms,{header}\n");
+    for cpu in [1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0] {
+        for rate in [20.0, 50.0, 80.0, 110.0, 140.0] {
+            runs += &format!("{cpu},{rate},{},{}\n", 4600.0 / (200.0 * cpu - rate), rate / 200.0);
+        }
+    }
+    scratch.write("runs.csv", runs);
+    scratch
+}
+
+#[test]
+fn a_model_keeps_the_latency_target_at_the_load_that_use_implies() {
+    let (scratch, line) = (with_server("cpu_used"), "rightsize demand.csv --model web=runs.csv");
+    let request = |flags: &str| {
+        let answer = scratch.json(&format!("{line} {flags}"));
+        (answer["workloads"][0]["cpu_request"].as_f64().unwrap(), answer)
+    };
+    // 20 ms needs 230 a second to spare: 1.55 cores at a rate of 80, and 1.85 at 140.
+    let (inferred, answer) = request("--target 'p99_ms<=20'");
+    assert!((1.55..=1.8).contains(&inferred) && rules(&answer["workloads"][0])[0] == "latency", "{answer}");
+    let (busier, _) = request("--target 'web:p99_ms<=20' --given rate=140");
+    assert!((1.85..=2.2).contains(&busier), "{busier}");
+    let (kept, answer) = request("--target 'p99_ms<=1'");
+    assert!(kept == 4.0 && warning_codes(&answer).contains(&"no_size_is_enough"), "{answer}");
+
+    scratch.run(&format!("{line} --target 'api:p99_ms<=20'")).expect_error(2, &["--model api=FILE"]);
+    scratch.run(&format!("{line} --target 'p99_ms<=20' --out runs.csv")).expect_error(2, &["would replace"]);
+    scratch
+        .run("rightsize demand.csv --model api=runs.csv --target 'p99_ms<=20'")
+        .expect_error(2, &["no workload"]);
+    with_server("wall_s").run(&format!("{line} --target 'p99_ms<=20'")).expect_error(2, &["--given rate="]);
+}
+
+#[test]
+#[cfg(feature = "report")]
+fn the_report_holds_every_workload_and_its_name_stays_text() {
+    let row =
+        |hour: usize, name: usize| format!("{},</script>{name},{},2\n", START + 3600 * hour, 1 + hour % 2);
+    let rows: String = (0..600).flat_map(|name| (0..4).map(move |hour| row(hour, name))).collect();
+    let scratch = with_demand(&format!("timestamp,name,cpu,cpu_request\n{rows}"));
+    scratch.run("rightsize demand.csv --report page.html").expect_code(0);
+    let page = scratch.read("page.html");
+    let data =
+        page.split_once(r#"<script type="application/json">"#).unwrap().1.split_once("</script>").unwrap().0;
+    let rows: Vec<Value> = serde_json::from_str(data).unwrap();
+    assert_eq!(
+        (rows.len(), &rows[0]["cells"][0], &rows[0]["usage"][0]["peak"]),
+        (600, &json!("</script>0"), &json!(2.0))
+    );
+    assert_eq!(rows[0]["usage"][0]["peaks"], "c~c~");
 }
