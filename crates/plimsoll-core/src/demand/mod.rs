@@ -50,7 +50,7 @@ pub use names::{Names, Owner, Owners, TOTAL};
 pub use overview::{IdleUser, Lengths, Overview, ResourceOverview};
 pub use reading::{Fault, Reading};
 pub use report::{DemandReport, SeriesReport, ShardReport, SummaryReport};
-pub use samples::{ResampleError, Resampling, Sample, Samples, resample};
+pub use samples::{ResampleError, Resampling, Sample, SampleList, Samples, resample};
 pub use settings::{Basis, Detail, Grouping, Purpose, Settings, Window};
 pub use shard::{JobRows, Shard, ShardTable, check_shards};
 pub use stored::{StoredHeader, StoredSummary};

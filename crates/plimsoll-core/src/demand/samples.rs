@@ -2,13 +2,17 @@
 
 mod caveat;
 mod counter;
+mod list;
 mod steps;
 mod sum;
 mod unfinished;
 
+use rayon::prelude::*;
+
 use self::caveat::Caveat;
 pub use self::caveat::ResampleError;
-use self::steps::{lower_median, own_step, resample_one, shared_ticks};
+pub use self::list::SampleList;
+use self::steps::{own_step, resample_one, shared_ticks};
 use self::sum::totals_with_peaks;
 use super::error::DemandError;
 use super::settings::{Purpose, Window};
@@ -41,7 +45,7 @@ pub struct Samples {
     /// Whether the source gives peaks of its own.
     pub has_peaks: bool,
     /// The readings.
-    pub samples: Vec<Sample>,
+    pub samples: SampleList,
 }
 
 impl Samples {
@@ -51,28 +55,37 @@ impl Samples {
             window.from.map_or(f64::MIN, |time| time as f64),
             window.now.map_or(f64::MAX, |time| time as f64),
         );
-        self.samples.retain(|sample| (from..now).contains(&sample.time));
-        self.samples.sort_by(|a, b| a.time.total_cmp(&b.time).then(a.value.total_cmp(&b.value)));
+        let (list, is_good) =
+            (&self.samples, |value: Option<&f64>| value.is_some_and(|value| !value.is_nan()));
+        if list.gaps().all(|gap| gap.0 > 0.0)
+            && list.ends().is_some_and(|(first, last)| from <= first && last < now)
+            && is_good(list.values().first())
+            && is_good(list.values().last())
+        {
+            return 0;
+        }
+        let mut samples = list.to_vec();
+        samples.retain(|sample| (from..now).contains(&sample.time));
+        samples.sort_by(|a, b| a.time.total_cmp(&b.time).then(a.value.total_cmp(&b.value)));
         // NaN sorts last, so this drops a failed reading that has a good one at its time.
-        self.samples.dedup_by(|later, earlier| later.time == earlier.time && later.value.is_nan());
+        samples.dedup_by(|later, earlier| later.time == earlier.time && later.value.is_nan());
         let is_good = |sample: &Sample| !sample.value.is_nan();
-        self.samples.truncate(self.samples.iter().rposition(is_good).map_or(0, |last| last + 1));
-        self.samples.drain(..self.samples.iter().position(is_good).unwrap_or(0));
-        let before = self.samples.len();
-        let merged = self.samples.chunk_by(|a, b| a.time == b.time).map(|together| Sample {
+        samples.truncate(samples.iter().rposition(is_good).map_or(0, |last| last + 1));
+        samples.drain(..samples.iter().position(is_good).unwrap_or(0));
+        let merged = samples.chunk_by(|a, b| a.time == b.time).map(|together| Sample {
             time: together[0].time,
             value: together.iter().map(|sample| sample.value / together.len() as f64).sum(),
             peak: together.iter().map(|sample| sample.peak).fold(f64::MIN, f64::max),
         });
         self.samples = merged.collect();
-        before - self.samples.len()
+        samples.len() - self.samples.values().len()
     }
 
     /// Decides what the readings are, and turns a counter's into its increases.
     fn settle_kind(&mut self, settings: &Resampling, interval: f64) -> Result<Kind, ResampleError> {
         let recognised = || {
             let values: Vec<f64> =
-                self.samples.iter().map(|sample| sample.value).filter(|value| !value.is_nan()).collect();
+                self.samples.values().iter().copied().filter(|value| !value.is_nan()).collect();
             let named = Kind::of(&self.resource, self.unit);
             match counter::is_counter(&values, named, &self.resource, false) {
                 Some(true) => Ok(Kind::Counter),
@@ -86,22 +99,25 @@ impl Samples {
         };
         let kind = StatedKind::find(&settings.kinds, &self.resource).map_or_else(recognised, Ok)?;
         if kind == Kind::Counter {
-            (self.samples, self.has_peaks) = (counter::increases(&self.samples, interval), false);
+            let increases = counter::increases(&self.samples.to_vec(), interval);
+            (self.samples, self.has_peaks) = (increases.into_iter().collect(), false);
         }
         Ok(kind)
     }
 
     /// Whether the readings are a month, a quarter or a year apart, and so unevenly.
     fn follows_months(&self) -> bool {
-        let days = || self.samples.windows(2).map(|pair| ((pair[1].time - pair[0].time) / 86_400.0).round());
-        let is_months = |days: &f64| matches!(*days as i64, 28..=31 | 89..=92 | 365..=366);
-        2 * days().filter(is_months).count() >= self.samples.len()
-            && days().zip(days().skip(1)).any(|(a, b)| a != b && is_months(&a) && is_months(&b))
+        let days = || self.samples.gaps().map(|(gap, count)| ((gap / 86_400.0).round(), count));
+        let is_months = |days: f64| matches!(days as i64, 28..=31 | 89..=92 | 365..=366);
+        2 * days().filter(|gap| is_months(gap.0)).map(|gap| gap.1).sum::<usize>()
+            >= self.samples.values().len()
+            && days().zip(days().skip(1)).any(|((a, _), (b, _))| a != b && is_months(a) && is_months(b))
     }
 
     /// The usual time between readings. The lower median is not lengthened by gaps.
     fn interval(&self) -> Option<f64> {
-        lower_median(self.samples.windows(2).map(|pair| pair[1].time - pair[0].time).collect())
+        let gaps: Vec<(f64, f64)> = self.samples.gaps().map(|(gap, count)| (gap, count as f64)).collect();
+        (!gaps.is_empty()).then(|| plimsoll_learn::stats::weighted_quantile(gaps, 0.5))
     }
 }
 
@@ -127,7 +143,7 @@ pub struct Resampling {
 /// Makes each series evenly spaced: a step has the time-weighted mean of the readings that cover
 /// it, and is missing if none does.
 pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, ResampleError> {
-    let repeats: usize = all.iter_mut().map(|series| series.tidy(settings.window)).sum();
+    let repeats: usize = all.par_iter_mut().map(|series| series.tidy(settings.window)).sum();
     all.retain(|series| !series.samples.is_empty());
     if all.is_empty() {
         return Err(ResampleError::NoneInWindow);
@@ -138,10 +154,10 @@ pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, R
         return Err(DemandError::StepTooShort { own, asked: step }.into());
     }
     let interval = own.unwrap_or(step);
-    let kinds: Vec<Kind> = all
-        .iter_mut()
-        .map(|series| series.settle_kind(&settings, interval.seconds() as f64))
-        .collect::<Result<_, _>>()?;
+    let settle = |series: &mut Samples| series.settle_kind(&settings, interval.seconds() as f64);
+    // Collected first, so that the error is the first series' at any number of threads.
+    let kinds: Vec<_> = all.par_iter_mut().map(settle).collect();
+    let kinds: Vec<Kind> = kinds.into_iter().collect::<Result<_, _>>()?;
     let mut demand = Demand { series: at_step(&all, &kinds, step, own, &settings)?, ..Demand::default() };
     if demand.series.is_empty() {
         return Err(ResampleError::NoWholeStep(step));
@@ -153,8 +169,9 @@ pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, R
         })?;
         demand.series.splice(..0, sums);
     }
-    let values = || demand.series.iter().flat_map(|series| &series.values);
-    let (missing, steps) = (values().filter(|value| value.is_none()).count(), values().count());
+    let gaps = |series: &Series| series.values.iter().filter(|value| value.is_none()).count();
+    let missing: usize = demand.series.par_iter().map(gaps).sum();
+    let steps = demand.series.iter().map(|series| series.values.len()).sum();
     let counts = (demand.series.iter_mut()).filter(|one| {
         settings.purpose == Purpose::LookAhead && one.kind.may_be_count(&one.resource, one.unit)
     });
@@ -201,8 +218,8 @@ fn at_step(
     let now = settings.window.now.filter(|_| settings.purpose == Purpose::LookAhead);
     let mut room = MAX_POINTS;
     for Samples { name, samples, .. } in all {
-        let Some((first, last)) = samples.first().zip(samples.last()) else { continue };
-        let (start, end) = (first.time as i64, now.unwrap_or(last.time as i64 + step.seconds()));
+        let Some((first, last)) = samples.ends() else { continue };
+        let (start, end) = (first as i64, now.unwrap_or(last as i64 + step.seconds()));
         let (steps, most) = (step.count_in(end.saturating_sub(start)), room.min(MAX_STEPS));
         if steps > most {
             let of = super::Limited::Named(name.clone());
@@ -210,18 +227,17 @@ fn at_step(
         }
         room -= steps;
     }
-    let mut made = Vec::new();
     let keeps_own_times = own == Some(step) && (!settings.sum || shared_ticks(all, step));
-    for (samples, &kind) in all.iter().zip(kinds) {
+    let one = |(samples, &kind): (&Samples, &Kind)| {
         let mut series = resample_one(samples, kind, step, keeps_own_times, settings);
         if kind.is_per_step() {
             let readings = step.seconds() as f64 / own.unwrap_or(step).seconds() as f64;
             let peaks = series.peaks.iter_mut().flatten();
             series.values.iter_mut().chain(peaks).flatten().for_each(|value| *value *= readings);
         }
-        made.extend((!series.values.is_empty()).then_some(series));
-    }
-    Ok(made)
+        (!series.values.is_empty()).then_some(series)
+    };
+    Ok(all.par_iter().zip(kinds).filter_map(one).collect())
 }
 
 #[cfg(test)]

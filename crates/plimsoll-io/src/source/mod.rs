@@ -6,7 +6,7 @@ mod options;
 mod series;
 mod wide;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
@@ -29,6 +29,7 @@ pub struct Source {
     content: Content,
     /// The resources that are wanted; empty for all.
     resources: Vec<String>,
+    hosts: series::Hosts,
 }
 
 enum Content {
@@ -76,7 +77,7 @@ impl From<LogCaveat> for Warning {
 
 impl From<Demand> for Source {
     fn from(demand: Demand) -> Self {
-        Self { content: Content::Series(demand), resources: Vec::new() }
+        Self { content: Content::Series(demand), resources: Vec::new(), hosts: series::Hosts::new() }
     }
 }
 
@@ -85,7 +86,7 @@ impl Source {
     pub fn read(paths: &[PathBuf], options: &SourceOptions) -> Result<Self, SourceError> {
         let (format, files) = open(paths, options)?;
         if format == Format::Series {
-            let (mut samples, warnings) = series::read(files, options)?;
+            let (mut samples, hosts, warnings) = series::read(files, options)?;
             if options.sum {
                 wide::columns_as_parts(&mut samples)?;
             }
@@ -94,7 +95,7 @@ impl Source {
                 FileError::new(names.join(", "), error.to_string())
             })?;
             demand.warnings.splice(..0, warnings);
-            return Ok(demand.into());
+            return Ok(Self { hosts, ..demand.into() });
         }
         let can_reread = files.iter().all(LogFile::is_regular);
         let mut log = Log::read(format, files, options, can_reread)?;
@@ -125,12 +126,17 @@ impl Source {
             };
             log.warnings.extend(users.warnings);
         }
-        Ok(Self { content: Content::Log(Box::new(log)), resources: Vec::new() })
+        Ok(Self { content: Content::Log(Box::new(log)), resources: Vec::new(), hosts: series::Hosts::new() })
     }
 
     /// The same source with only the series of some resources, or with all if none is named.
     pub fn only(self, resources: &[String]) -> Self {
         Self { resources: resources.iter().map(|name| canonical_name(name)).collect(), ..self }
+    }
+
+    /// The host on which each name last ran, where the options set hosts apart.
+    pub fn hosts(&self) -> &HashMap<String, String> {
+        &self.hosts
     }
 
     /// Whether it is a job log, a trace or a summary of one, so that the basis matters.

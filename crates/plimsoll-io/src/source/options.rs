@@ -79,6 +79,8 @@ pub struct SourceOptions {
     pub maps: Vec<ColumnMap>,
     /// Whether to add a total to many series.
     pub sum: bool,
+    /// Whether a column of hosts says where each named series runs, rather than being part of its name.
+    pub sets_hosts_apart: bool,
     /// What series are, where that is not to be recognised.
     pub kinds: Vec<StatedKind>,
     /// Whether other series are counts per step, unless they are counters.

@@ -1,9 +1,10 @@
 //! Records from text with a separator.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read};
+use std::sync::Arc;
 
-use super::{MAX_LINE_BYTES, Record, Source};
+use super::{Block, MAX_LINE_BYTES, Record, Source};
 use crate::{FileError, Input};
 
 /// In order of preference when several fit: a comma is the likeliest to stand inside a value.
@@ -11,10 +12,14 @@ const SEPARATORS: [u8; 4] = *b";\t|,";
 const SAMPLE_RECORDS: usize = 200;
 /// How far the parser may have read past the end of a record.
 const BUFFER_BYTES: usize = 8 << 10;
+/// A block is long enough to be worth a thread, and short enough to stay in its cache.
+const BLOCK_BYTES: usize = 512 << 10;
 
 pub(super) struct Delimited {
     file: String,
-    reader: csv::Reader<Lines>,
+    reader: csv::Reader<Feed>,
+    /// The lines that were taken as blocks, which the parser has not counted.
+    lines_taken: u64,
     pub(super) separator: u8,
 }
 
@@ -31,11 +36,12 @@ impl Delimited {
         let lines = Lines {
             text: Box::new(input.into_text()),
             after_return: false,
-            record_bytes: 0,
             is_line_open: false,
             ended: false,
         };
-        Ok(Self { file, reader: parser(separator, &head).from_reader(lines), separator })
+        let (unread, failure, given, record_bytes, is_bytewise, ended) = Default::default();
+        let feed = Feed { lines, unread, failure, given, record_bytes, is_bytewise, ended };
+        Ok(Self { file, reader: parser(separator, &head).from_reader(feed), lines_taken: 0, separator })
     }
 }
 
@@ -71,7 +77,8 @@ impl Source for Delimited {
         let outcome = self.reader.read_record(&mut record.cells);
         // A record's own position is that of any blank lines before it, so count back from its end.
         let inner_lines = memchr::memchr_iter(b'\n', record.cells.as_slice().as_bytes()).count() as u64;
-        record.line = self.reader.position().line().saturating_sub(inner_lines + 1).max(1);
+        record.line =
+            (self.reader.position().line() + self.lines_taken).saturating_sub(inner_lines + 1).max(1);
         match outcome.map_err(csv::Error::into_kind) {
             Ok(true) if self.reader.get_ref().ended && record.cells.as_slice().ends_with('\n') => {
                 Err(FileError::at(&self.file, record.line + 1, "a quote is never closed; close or remove it"))
@@ -83,14 +90,94 @@ impl Source for Delimited {
             }
         }
     }
+
+    fn is_at_block(&mut self) -> bool {
+        let is_drained = self.reader.position().byte() == self.reader.get_ref().given;
+        self.reader.get_mut().is_bytewise = !is_drained;
+        is_drained
+    }
+
+    fn take_block(&mut self) -> Option<Block> {
+        let line = self.reader.position().line() + self.lines_taken - 1;
+        let text = self.reader.get_mut().plain_lines()?;
+        self.lines_taken += line_count(&text);
+        Some(Block { text: Arc::new(text), separator: self.separator, line, position: 0 })
+    }
+
+    fn put_back(&mut self, blocks: Vec<Block>) {
+        self.lines_taken -= blocks.iter().map(|block| line_count(&block.text)).sum::<u64>();
+        let unread = &mut self.reader.get_mut().unread;
+        *unread = blocks.iter().flat_map(|block| block.text.bytes()).chain(unread.iter().copied()).collect();
+    }
+}
+
+fn line_count(text: &str) -> u64 {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64
+}
+
+/// The text on its way to the parser.
+struct Feed {
+    lines: Lines,
+    /// What was read for a block but is left to the parser, and the error that came after it.
+    unread: VecDeque<u8>,
+    failure: Option<io::Error>,
+    /// The bytes that the parser has been given in all,
+    given: u64,
+    /// and since the record began. A quote makes one record of many lines.
+    record_bytes: usize,
+    /// The parser is given one byte at a time, so that it comes to hold none beyond a record's end.
+    is_bytewise: bool,
+    ended: bool,
+}
+
+impl Feed {
+    /// About a block of whole lines, if they are plain and more text follows.
+    fn plain_lines(&mut self) -> Option<String> {
+        if self.failure.is_some() || self.unread.len() >= BLOCK_BYTES {
+            return None;
+        }
+        let mut bytes = Vec::with_capacity(BLOCK_BYTES);
+        bytes.extend(self.unread.drain(..));
+        let room = (BLOCK_BYTES - bytes.len()) as u64;
+        self.failure = self.lines.by_ref().take(room).read_to_end(&mut bytes).err();
+        let is_plain = bytes.len() == BLOCK_BYTES && memchr::memchr(b'"', &bytes).is_none();
+        let end = memchr::memrchr(b'\n', &bytes).filter(|_| is_plain).map_or(0, |at| at + 1);
+        self.unread = bytes.split_off(end).into();
+        match String::from_utf8(bytes) {
+            Ok(text) => Some(text).filter(|text| !text.is_empty()),
+            Err(error) => {
+                self.unread = error.into_bytes().into_iter().chain(self.unread.drain(..)).collect();
+                None
+            }
+        }
+    }
+}
+
+impl Read for Feed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = if self.is_bytewise { buffer.len().min(1) } else { buffer.len() };
+        let count = match self.failure.take_if(|_| self.unread.is_empty()) {
+            Some(error) => return Err(error),
+            None if self.unread.is_empty() => self.lines.read(&mut buffer[..length])?,
+            None => self.unread.read(&mut buffer[..length])?,
+        };
+        self.ended = count == 0;
+        self.given += count as u64;
+        self.record_bytes += count;
+        if self.record_bytes > MAX_LINE_BYTES + BUFFER_BYTES {
+            return Err(io::Error::other(format!(
+                "a line is over the limit of {} MiB, or a quote is never closed",
+                MAX_LINE_BYTES >> 20
+            )));
+        }
+        Ok(count)
+    }
 }
 
 /// Text in which every line, the last too, ends in one `\n`, so that lines can be counted.
 struct Lines {
     text: Box<dyn Read + Send>,
     after_return: bool,
-    /// What has been read since the record began. A quote makes one record of many lines.
-    record_bytes: usize,
     is_line_open: bool,
     ended: bool,
 }
@@ -124,13 +211,6 @@ impl Read for Lines {
                 return Ok(usize::from(self.is_line_open));
             }
             let kept = self.unify_line_ends(&mut buffer[..count]);
-            self.record_bytes += kept;
-            if self.record_bytes > MAX_LINE_BYTES + BUFFER_BYTES {
-                return Err(io::Error::other(format!(
-                    "a line is over the limit of {} MiB, or a quote is never closed",
-                    MAX_LINE_BYTES >> 20
-                )));
-            }
             if kept > 0 {
                 self.is_line_open = buffer[kept - 1] != b'\n';
                 return Ok(kept);

@@ -85,9 +85,10 @@ pub(super) fn labels(header: &Record) -> Vec<String> {
 /// Whether the row opens with a word that a spreadsheet puts before a row of sums or means.
 pub(super) fn is_labelled_total(record: &Record) -> bool {
     let first = record.texts().find(|text| !text.is_empty()).unwrap_or_default().trim_end_matches(':');
-    ["total", "totals", "sum", "grand total", "average", "gesamt", "summe"]
-        .iter()
-        .any(|word| first.eq_ignore_ascii_case(word))
+    !first.starts_with(|letter: char| letter.is_ascii_digit())
+        && ["total", "totals", "sum", "grand total", "average", "gesamt", "summe"]
+            .iter()
+            .any(|word| first.eq_ignore_ascii_case(word))
 }
 
 /// Whether it is the line that `sadf -d` writes for a restart or a comment, whose interval is -1.

@@ -4,6 +4,7 @@
 //! a sample, from which the header and each column's way of writing numbers and times are
 //! recognised. The rest are streamed.
 
+mod block;
 pub(crate) mod calendar;
 mod column;
 mod delimited;
@@ -30,6 +31,7 @@ pub use time::DateOrder;
 pub(crate) use time::{Written, ends_of_range, passes, time_of_day};
 pub(crate) use zone::zone_named;
 
+use self::block::Block;
 use crate::FileError;
 
 /// The most columns that a table may have.
@@ -71,6 +73,7 @@ impl Record {
         self.cells.iter().map(clean)
     }
 
+    #[inline]
     fn text(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", clean)
     }
@@ -90,7 +93,16 @@ pub(crate) fn clipped(cell: &str) -> &str {
     cell.char_indices().nth(MAX_LETTERS).map_or(cell, |(end, _)| &cell[..end])
 }
 
+#[inline]
 fn clean(cell: &str) -> &str {
+    match cell.as_bytes() {
+        // Spaces and both quotes come before the bracket.
+        [b'('..=b'~', .., b'('..=b'~'] | [b'('..=b'~'] => cell,
+        _ => trimmed(cell),
+    }
+}
+
+fn trimmed(cell: &str) -> &str {
     let cell =
         cell.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}'));
     let cell = cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell);
@@ -101,4 +113,17 @@ fn clean(cell: &str) -> &str {
 trait Source {
     /// Fills `record`, or returns false at the end.
     fn read(&mut self, record: &mut Record) -> Result<bool, FileError>;
+
+    /// Whether blocks can be taken now. If they can be at all, that is so within a few records of the first asking.
+    fn is_at_block(&mut self) -> bool {
+        false
+    }
+
+    /// The next lines, unless they have a quote, are not UTF-8 or are the last.
+    fn take_block(&mut self) -> Option<Block> {
+        None
+    }
+
+    /// Goes on record by record, starting with blocks that were taken last but not read.
+    fn put_back(&mut self, _blocks: Vec<Block>) {}
 }

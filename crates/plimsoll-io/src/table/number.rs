@@ -59,7 +59,12 @@ const MISSING: [&str; 22] = [
 ];
 
 /// Whether a cell says that it has no value, perhaps in brackets.
+#[inline]
 pub(super) fn is_missing(text: &str) -> bool {
+    !text.as_bytes().first().is_some_and(u8::is_ascii_digit) && is_word_for_missing(text)
+}
+
+fn is_word_for_missing(text: &str) -> bool {
     let inner = [('[', ']'), ('<', '>'), ('(', ')')]
         .into_iter()
         .find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close));

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
 use plimsoll_core::units::canonical_name;
+use rayon::prelude::*;
 
 use super::delimited::Delimited;
 use super::mark::Marks;
 use super::time::{DateOrder, OrderHint, order_hint};
 use super::zone::{self, Stated};
-use super::{Column, MAX_COLUMNS, Record, Row, Source, TableOptions, layout, parquet, sheet};
+use super::{Block, Column, MAX_COLUMNS, Record, Row, Source, TableOptions, layout, parquet, sheet};
 use crate::{FileError, Input};
 
 /// The sample ends at this many rows or cells.
@@ -19,6 +20,8 @@ const SAMPLE_CELLS: usize = 200_000;
 const MAX_CELLS_AHEAD: usize = 4_000_000;
 /// How much text may be held, in the sample or beyond it, however few the cells.
 const MAX_BYTES_AHEAD: usize = 32 << 20;
+/// The most blocks that are read at once. More cores than this would wait for the one that gathers their rows.
+const MAX_BLOCKS: usize = 16;
 
 /// A table whose header has been read.
 pub struct TableReader {
@@ -34,6 +37,7 @@ pub struct TableReader {
     current: Record,
     has_seen_total: bool,
     headers_passed: u32,
+    has_read_blocks: bool,
 }
 
 impl TableReader {
@@ -67,6 +71,7 @@ impl TableReader {
             current: Record::default(),
             has_seen_total: false,
             headers_passed: 0,
+            has_read_blocks: false,
         };
         let mut cells = 0;
         while reader.ahead.len() < SAMPLE_ROWS && cells < SAMPLE_CELLS && reader.look_ahead()? {
@@ -227,7 +232,7 @@ impl TableReader {
         let named =
             self.columns.iter().rposition(|column| !column.label.is_empty()).map_or(0, |last| last + 1);
         let is_short = record.cells.len() < named && !self.allows_short_rows;
-        let is_long = record.texts().skip(named).any(|text| !text.is_empty());
+        let is_long = (named..record.cells.len()).any(|column| !record.text(column).is_empty());
         Ok(Some(if is_short || is_long {
             let advice = if is_short {
                 "complete or remove the row"
@@ -240,6 +245,58 @@ impl TableReader {
         } else {
             Ok(self.row(record))
         }))
+    }
+
+    /// Reads the next stretch of plain text in blocks on all cores, if it has come to one, which it does once at most.
+    ///
+    /// `read` is given each block as a table, and `keep` its results in order. From the first block for which there
+    /// is none, rows are left to [`Self::next_row`], so that errors and a closing row of sums are met as ever.
+    pub(crate) fn read_blocks<T: Send>(
+        &mut self,
+        read: impl Fn(&mut Self) -> Option<T> + Sync,
+        mut keep: impl FnMut(T) -> Result<(), FileError>,
+    ) -> Result<(), FileError> {
+        if self.has_read_blocks || !self.ahead.is_empty() || !self.source.is_at_block() {
+            return Ok(());
+        }
+        self.has_read_blocks = true;
+        let Self { file, columns, options, header, has_seen_total, source, .. } = self;
+        let (file, options, header, has_seen_total) = (&*file, &*options, &*header, *has_seen_total);
+        let read_one = |(block, columns): (Block, Vec<Column>)| {
+            let mut table = Self {
+                file: file.clone(),
+                columns,
+                options: options.clone(),
+                source: Box::new(block),
+                allows_short_rows: false,
+                header: header.clone(),
+                ahead: VecDeque::new(),
+                bytes_ahead: 0,
+                current: Record::default(),
+                has_seen_total,
+                headers_passed: 0,
+                has_read_blocks: true,
+            };
+            read(&mut table).filter(|_| table.has_seen_total == has_seen_total)
+        };
+        let at_once = (4 * rayon::current_num_threads()).min(MAX_BLOCKS);
+        let mut take = || std::iter::from_fn(|| source.take_block()).take(at_once).collect::<Vec<_>>();
+        let (mut taken, mut done) = (take(), Vec::new());
+        loop {
+            let work: Vec<_> = taken.iter().map(|block| (block.clone(), columns.clone())).collect();
+            let mut results: Vec<Option<T>> = Vec::new();
+            let (kept, next) = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| results = work.into_par_iter().map(&read_one).collect());
+                (done.drain(..).try_for_each(&mut keep), take())
+            });
+            kept?;
+            done.extend(results.into_iter().map_while(|result| result));
+            if done.len() < taken.len() || next.is_empty() {
+                source.put_back(taken.drain(done.len()..).chain(next).collect());
+                return done.into_iter().try_for_each(keep);
+            }
+            taken = next;
+        }
     }
 
     /// Moves to the next row of data, past repeats of the header and a closing row of sums.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use plimsoll_core::demand::Purpose;
 use plimsoll_core::fleet::Fleet;
 use plimsoll_core::units::Step;
+use plimsoll_io::source::SourceOptions;
 
 use super::prometheus::as_url;
 use super::{Common, Control, DemandSource, Error, PrometheusSource, Reading, RequestError};
@@ -48,10 +49,14 @@ impl FleetSource {
         }
         let Self { paths, step, columns, reading, prometheus, .. } = self.clone();
         let source = DemandSource { paths, step, columns, reading, prometheus, ..DemandSource::default() };
-        let read = source.read(&source.options(Purpose::LookAhead, common)?, control)?;
+        let options = SourceOptions { sets_hosts_apart: true, ..source.options(Purpose::LookAhead, common)? };
+        let read = source.read(&options, control)?;
         if read.is_log() {
             return Err(RequestError::NotAFleet.into());
         }
-        Ok(Fleet::from_table(read.into_demand(source.basis)?)?)
+        let mut hosts = read.hosts().clone();
+        let mut fleet = Fleet::from_table(read.into_demand(source.basis)?)?;
+        fleet.workloads.iter_mut().for_each(|workload| workload.host = hosts.remove(&workload.name));
+        Ok(fleet)
     }
 }

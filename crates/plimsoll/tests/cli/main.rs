@@ -8,6 +8,7 @@ mod exports;
 mod files;
 mod forecast;
 mod kubernetes;
+mod large_tables;
 mod library;
 mod limits;
 mod model;

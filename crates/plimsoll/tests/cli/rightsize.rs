@@ -219,3 +219,24 @@ fn the_report_holds_every_workload_and_its_name_stays_text() {
     );
     assert_eq!(rows[0]["usage"][0]["peaks"], "c~c~");
 }
+
+#[test]
+fn a_machine_that_moves_stays_one_workload_but_hosts_tell_twins_apart() {
+    let names = |rows: &dyn Fn(usize) -> [String; 2]| {
+        let lines =
+            (0..96).flat_map(|hour| rows(hour).map(|row| format!("{},{row},1\n", START + 3600 * hour)));
+        let scratch = with_demand(&format!("timestamp,host,name,cpu\n{}", lines.collect::<String>()));
+        let mut source = plimsoll::tasks::FleetSource::default();
+        source.paths.push(scratch.path("demand.csv"));
+        let fleet = source.read(&Default::default(), &Default::default()).unwrap();
+        json!(Vec::from_iter(fleet.workloads.iter().map(|one| json!([one.name, one.host]))))
+    };
+    assert_eq!(
+        names(&|hour| [format!("h{},a", hour / 50), "h0,b".into()]),
+        json!([["a", "h1"], ["b", "h0"]])
+    );
+    assert_eq!(
+        names(&|_| ["h0,agent".into(), "h1,agent".into()]),
+        json!([["h0/agent", null], ["h1/agent", null]])
+    );
+}

@@ -33,6 +33,10 @@ fn has_varying_increases(rises: &[f64]) -> bool {
 ///
 /// Both never fall, except to start again from nothing. So it takes a name to tell them apart.
 pub(super) fn is_counter(values: &[f64], kind: Kind, resource: &str, is_named: bool) -> Option<bool> {
+    let supplied = Resource::of_name(resource);
+    if !(is_named || names_running_total(resource) || (kind == Kind::Level && supplied.is_none())) {
+        return Some(false);
+    }
     let changes = || values.windows(2).map(|pair| (pair[1] - pair[0], pair[1]));
     let rises: Vec<f64> = changes().map(|(change, _)| change).filter(|change| *change > 0.0).collect();
     let near_nothing = 2.0 * rises.iter().copied().fold(0.0, f64::max);
@@ -42,7 +46,6 @@ pub(super) fn is_counter(values: &[f64], kind: Kind, resource: &str, is_named: b
         && resets * READINGS_PER_UNNAMED_RESET <= count
         && falls().all(|(change, after)| after <= near_nothing && after < -change);
     let (is_long, is_stock) = (count >= MIN_UNNAMED_READINGS, names_stock(resource));
-    let supplied = Resource::of_name(resource);
     match kind {
         _ if count < MIN_NAMED_READINGS
             || resource.contains("percent")

@@ -1,5 +1,7 @@
 //! The steps that readings keep to, and each step's mean and peak.
 
+use std::iter::repeat_n;
+
 use super::{Resampling, Sample, Samples};
 use crate::demand::Purpose;
 use crate::series::{Kind, Series};
@@ -14,7 +16,7 @@ const JITTER: f64 = 0.1;
 const ROUND_INTERVALS: [i64; 20] =
     [1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400];
 
-pub(super) fn lower_median(mut values: Vec<f64>) -> Option<f64> {
+fn lower_median(mut values: Vec<f64>) -> Option<f64> {
     let middle = values.len().checked_sub(1)? / 2;
     Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
 }
@@ -49,9 +51,7 @@ impl Ticks {
 /// The step of a source: the interval of its median series.
 pub(super) fn own_step(all: &[Samples]) -> Option<Step> {
     let interval = lower_median(all.iter().filter_map(Samples::interval).collect())?;
-    let is_exact = all
-        .iter()
-        .all(|series| series.samples.windows(2).all(|pair| (pair[1].time - pair[0].time) % interval == 0.0));
+    let is_exact = all.iter().all(|series| series.samples.gaps().all(|gap| gap.0 % interval == 0.0));
     let round = ROUND_INTERVALS
         .into_iter()
         .find(|&round| !is_exact && (interval / round as f64 - 1.0).abs() <= JITTER);
@@ -61,10 +61,32 @@ pub(super) fn own_step(all: &[Samples]) -> Option<Step> {
 /// Whether every series keeps to the same ticks.
 pub(super) fn shared_ticks(all: &[Samples], step: Step) -> bool {
     let phase = |series: &Samples| {
-        Ticks::of(&series.samples, step.seconds() as f64).map(|ticks| ticks.origin.rem_euclid(ticks.length))
+        Ticks::of(&series.samples.to_vec(), step.seconds() as f64)
+            .map(|ticks| ticks.origin.rem_euclid(ticks.length))
     };
     let first = all.first().and_then(phase);
     first.is_some() && all.iter().all(|series| phase(series) == first)
+}
+
+/// The start and the values of a series whose readings are its steps already, apart from any that are missing.
+fn as_read(source: &Samples, length: f64, settings: &Resampling) -> Option<(i64, Vec<Option<f64>>)> {
+    let (list, (first, last)) = (&source.samples, source.samples.ends()?);
+    let is_plain = !source.has_peaks && !list.has_own_peaks() && settings.window.now.is_none();
+    let is_even = first.fract() == 0.0 && list.gaps().all(|gap| gap.0 % length == 0.0);
+    if !(is_plain && is_even && source.interval() == Some(length)) {
+        return None;
+    }
+    let mut values = Vec::with_capacity(((last - first) / length) as usize + 1);
+    let mut read = list.values().iter().map(|value| Some(*value).filter(|value| !value.is_nan()));
+    values.extend(read.next());
+    for (gap, count) in list.gaps() {
+        match (gap / length) as usize - 1 {
+            0 => values.extend(read.by_ref().take(count)),
+            missing => values
+                .extend(read.by_ref().take(count).flat_map(|value| repeat_n(None, missing).chain([value]))),
+        }
+    }
+    Some((first as i64, values))
 }
 
 pub(super) fn resample_one(
@@ -75,7 +97,16 @@ pub(super) fn resample_one(
     settings: &Resampling,
 ) -> Series {
     let length = step.seconds() as f64;
-    let own = Ticks::of(&source.samples, length).filter(|_| keeps_own_times);
+    let series_of = |start, values| Series {
+        unit: source.unit,
+        kind,
+        ..Series::new(&source.name, &source.resource, start, step, values)
+    };
+    if keeps_own_times && let Some((start, values)) = as_read(source, length, settings) {
+        return series_of(start, values);
+    }
+    let samples = source.samples.to_vec();
+    let own = Ticks::of(&samples, length).filter(|_| keeps_own_times);
     let ticks = own.unwrap_or(Ticks { origin: 0.0, length });
     // Samples that keep to ticks are moved onto them, so that jitter does not blur neighbours together.
     let position = |sample: &Sample| {
@@ -85,7 +116,7 @@ pub(super) fn resample_one(
     let interval = source.interval().map_or(1.0, |interval| interval / length);
     let hold = if own.is_some() { interval.round().max(1.0) } else { interval };
     let now = settings.window.now.map_or(f64::MAX, |now| ticks.position(now as f64));
-    let (Some(first), Some(last)) = (source.samples.first(), source.samples.last()) else {
+    let (Some(first), Some(last)) = (samples.first(), samples.last()) else {
         return Series::new(&source.name, &source.resource, 0, step, Vec::new());
     };
     let (opening, closing) = (position(first).floor(), (position(last) + hold).min(now));
@@ -97,9 +128,9 @@ pub(super) fn resample_one(
     let start = (ticks.origin + opening * length) as i64;
     let count = (closing - opening).max(0.0) as usize;
     let mut steps = vec![Accumulator::default(); count];
-    for (index, sample) in source.samples.iter().enumerate() {
+    for (index, sample) in samples.iter().enumerate() {
         let from = position(sample) - opening;
-        let next = source.samples.get(index + 1).map(|next| position(next) - opening);
+        let next = samples.get(index + 1).map(|next| position(next) - opening);
         let until = match next {
             Some(next) if own.is_none() && next - from <= LONGEST_HOLD * hold => next,
             Some(next) => (from + hold).min(next.max(from + 1.0)),
@@ -113,14 +144,7 @@ pub(super) fn resample_one(
             step.add_peak(sample);
         }
     }
-    let mut series = Series::new(
-        &source.name,
-        &source.resource,
-        start,
-        step,
-        steps.iter().map(|step| step.mean).collect(),
-    );
-    (series.unit, series.kind) = (source.unit, kind);
+    let mut series = series_of(start, steps.iter().map(|step| step.mean).collect());
     if source.has_peaks || interval * LONGEST_HOLD < 1.0 || steps.iter().any(|step| step.peak > step.mean) {
         series.peaks = Some(steps.iter().map(|step| step.peak).collect());
     }

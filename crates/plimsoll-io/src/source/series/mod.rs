@@ -13,17 +13,20 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use plimsoll_core::Warning;
-use plimsoll_core::demand::{Sample, Samples, TOTAL};
+use plimsoll_core::demand::{Sample, SampleList, Samples, TOTAL};
 use plimsoll_core::units::{Unit, canonical_name, rate_ending};
 
 use self::caveat::Caveat;
-use self::readings::{Groups, Numbers, Readings};
+use self::readings::{Groups, Label, Numbers, Readings};
 use self::roles::{MIN_ROWS_JUDGED, Roles};
 use self::stray::Times;
 use super::SourceOptions;
 use crate::FileError;
 use crate::logs::LogFile;
 use crate::table::{Column, TableReader};
+
+/// The host of each name.
+pub(super) type Hosts = HashMap<String, String>;
 
 /// The most series in one source. A column of unique text, taken for a label, would make one a row.
 const MAX_SERIES: usize = 200_000;
@@ -42,6 +45,8 @@ struct Accumulator {
     positions: HashMap<(String, String), usize>,
     /// The labels of which each name is made.
     labels: HashMap<String, Vec<String>>,
+    /// The host on which each name was last seen, and when.
+    hosts: HashMap<String, (f64, String)>,
     has_sadf: bool,
     has_haproxy: bool,
     /// Readings without a value or a time, and where the first was.
@@ -73,6 +78,12 @@ fn stated_unit(text: &str) -> Option<Unit> {
 impl File<'_> {
     fn unit_text(&self, row: usize) -> &str {
         self.readings.unit.as_ref().map_or("", |unit| unit.text(row))
+    }
+
+    /// A row's labels as one name.
+    fn name_of(&self, row: usize) -> String {
+        let texts = self.readings.labels.iter().map(|label| label.text(row));
+        texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("/")
     }
 
     /// The resource and the unit of a column's series that has this row.
@@ -117,7 +128,7 @@ impl File<'_> {
             let problem = format!(
                 "the unit is {stated:.60?}, but was {usual:.60?} earlier in this series; give it one unit"
             );
-            FileError::at(self.name, self.readings.lines[row], problem)
+            FileError::at(self.name, self.readings.line(row), problem)
         })
     }
 
@@ -153,17 +164,22 @@ impl Accumulator {
                 self.warnings.push(warning);
             }
         }
+        let hosts =
+            options.sets_hosts_apart.then(|| roles.take_hosts(&mut readings, table.columns())).flatten();
         let series = readings.groups(|_| true);
         readings.part_repeated_hours(&series);
         let file = File { name: table.file(), columns: table.columns(), readings, series };
         // The columns of an unlabelled table are summed as parts of one resource, which InfluxDB's fields are not.
         let is_apart = options.sum && roles.measurement.is_some() && unlabelled == TOTAL;
         self.add(&file, if is_apart { "all" } else { unlabelled })?;
+        if let Some(hosts) = hosts {
+            self.add_hosts(&file, &hosts);
+        }
 
-        let Readings { times, lines, values, .. } = &file.readings;
+        let Readings { times, values, .. } = &file.readings;
         let from = options.window.from.map_or(f64::MIN, |from| from as f64);
-        let places = times.iter().copied().zip(lines.iter().copied());
-        self.times.include(file.name, places.filter(|place| place.0 >= from));
+        let rows = times.iter().copied().enumerate().filter(|row| row.1 >= from);
+        self.times.include(file.name, rows, |row| file.readings.line(row));
         self.cells += times.len() * values.len();
         self.has_sadf |= roles.is_sadf;
         self.has_haproxy |= table.find("svname").or(table.find("sv")).is_some();
@@ -177,18 +193,38 @@ impl Accumulator {
         Ok(())
     }
 
+    fn add_hosts(&mut self, file: &File<'_>, hosts: &Label) {
+        let (times, mut last_rows) = (&file.readings.times, vec![None; file.series.count]);
+        for (row, &group) in file.series.codes.iter().enumerate() {
+            let last: &mut Option<usize> = &mut last_rows[group as usize];
+            *last = last.filter(|&last| times[last] > times[row]).or(Some(row));
+        }
+        for row in last_rows.into_iter().flatten().filter(|&row| !hosts.text(row).is_empty()) {
+            let known = self.hosts.entry(file.name_of(row)).or_insert((f64::MIN, String::new()));
+            if known.0 <= times[row] {
+                *known = (times[row], hosts.text(row).to_owned());
+            }
+        }
+    }
+
     /// Adds a file's readings to their series.
     fn add(&mut self, file: &File<'_>, unlabelled: &str) -> Result<(), FileError> {
-        let Readings { times, lines, peaks, values, untimed, .. } = &file.readings;
+        let Readings { times, peaks, values, untimed, .. } = &file.readings;
         let peak = |row: usize| peaks.get(row).copied().flatten().filter(|_| values.len() == 1);
         // For each group of rows: its first, the series of each value column, and what converts to their units.
         let mut starts: Vec<(usize, Vec<(usize, f64)>)> = Vec::new();
         let mut columns: Vec<_> = values.iter().map(Numbers::cells).collect();
         let (mut dropped, mut first_dropped) =
             (untimed.len() as u64, untimed.first().copied().unwrap_or(u64::MAX));
+        let sizes = file.series.sizes();
         for (row, (&group, &time)) in file.series.codes.iter().zip(times).enumerate() {
             if group as usize == starts.len() {
-                starts.push((row, self.start_series(file, row, unlabelled, peak(row).is_some())?));
+                let positions = self.start_series(file, row, unlabelled, peak(row).is_some())?;
+                for (&(position, _), numbers) in positions.iter().zip(values) {
+                    let share = numbers.values.len() as f64 / times.len() as f64;
+                    self.series[position].samples.reserve((share * sizes[group as usize] as f64) as usize);
+                }
+                starts.push((row, positions));
             }
             let (first, positions) = &starts[group as usize];
             for (cell, &(position, factor)) in columns.iter_mut().filter_map(Iterator::next).zip(positions) {
@@ -199,11 +235,17 @@ impl Accumulator {
                 }
                 let value = cell.unwrap_or(f64::NAN);
                 if value.is_nan() {
-                    (dropped, first_dropped) = (dropped + 1, first_dropped.min(lines[row]));
+                    if dropped == untimed.len() as u64 {
+                        first_dropped = first_dropped.min(file.readings.line(row));
+                    }
+                    dropped += 1;
                 }
                 // In a wide table, an empty cell may just be the time of another column's reading.
                 if cell.is_some() || values.len() == 1 {
-                    let factor = if file.unit_text(row) == file.unit_text(*first) || value.is_nan() {
+                    let factor = if file.readings.unit.is_none()
+                        || file.unit_text(row) == file.unit_text(*first)
+                        || value.is_nan()
+                    {
                         factor
                     } else {
                         file.factor(row, *first, *unit)?
@@ -231,8 +273,7 @@ impl Accumulator {
     ) -> Result<Vec<(usize, f64)>, FileError> {
         let mut labels: Vec<String> =
             file.readings.labels.iter().map(|label| label.text(row).to_owned()).collect();
-        let mut name =
-            labels.iter().map(String::as_str).filter(|label| !label.is_empty()).collect::<Vec<_>>().join("/");
+        let mut name = file.name_of(row);
         if name.is_empty() {
             unlabelled.clone_into(&mut name);
         }
@@ -247,7 +288,7 @@ impl Accumulator {
                     resource,
                     unit,
                     has_peaks,
-                    samples: Vec::new(),
+                    samples: SampleList::default(),
                 });
                 self.series.len() - 1
             });
@@ -256,7 +297,7 @@ impl Accumulator {
         };
         let positions = file.readings.values.iter().map(start).collect();
         if self.series.len() > MAX_SERIES {
-            return Err(too_many_series(file.name, file.readings.lines[row]));
+            return Err(too_many_series(file.name, file.readings.line(row)));
         }
         self.labels.entry(name).or_insert(labels);
         Ok(positions)
@@ -279,7 +320,7 @@ fn stem(path: &Path) -> String {
 pub(super) fn read(
     mut files: Vec<LogFile>,
     options: &SourceOptions,
-) -> Result<(Vec<Samples>, Vec<Warning>), FileError> {
+) -> Result<(Vec<Samples>, Hosts, Vec<Warning>), FileError> {
     let mut stems: HashMap<String, usize> = HashMap::new();
     files.iter().for_each(|file| *stems.entry(stem(&file.path)).or_default() += 1);
     let (mut accumulator, is_alone) = (Accumulator::default(), files.len() == 1);
@@ -294,6 +335,7 @@ pub(super) fn read(
     let Accumulator {
         mut series,
         labels,
+        hosts,
         has_sadf,
         has_haproxy,
         dropped,
@@ -307,7 +349,7 @@ pub(super) fn read(
         return Err(error);
     }
     let first_file = files.first().map(|file| file.path.display().to_string()).unwrap_or_default();
-    let is_empty = series.iter().all(|series| series.samples.iter().all(|sample| sample.value.is_nan()));
+    let is_empty = series.iter().all(|series| series.samples.values().iter().all(|value| value.is_nan()));
     if is_empty && options.window.now.is_none() {
         return Err(FileError::new(first_file, "has no rows with a time and a value; add some"));
     }
@@ -324,5 +366,5 @@ pub(super) fn read(
         let subtotal = subtotal.map_err(|problem| FileError::new(first_file, problem))?;
         warnings.extend(subtotal.or(proxies).map(|first| Caveat::SubtotalsLeftOut(first).into()));
     }
-    Ok((series, warnings))
+    Ok((series, hosts.into_iter().map(|(name, last)| (name, last.1)).collect(), warnings))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::hash::Hash;
+use std::ops::Range;
 
 use plimsoll_core::units::canonical_name;
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use crate::FileError;
 use crate::table::{Column, Row, Style, TableReader};
 
 /// A column of names, each held once.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Label {
     pub column: usize,
     /// Each row's position in `texts`.
@@ -27,12 +28,21 @@ impl Label {
     }
 
     fn push(&mut self, text: &str) {
-        let code = self.positions.get(text).copied().unwrap_or_else(|| {
+        let code = self.code_of(text);
+        self.codes.push(code);
+    }
+
+    fn append(&mut self, later: &Self) {
+        let codes: Vec<u32> = later.texts.iter().map(|text| self.code_of(text)).collect();
+        self.codes.extend(later.codes.iter().map(|&code| codes[code as usize]));
+    }
+
+    fn code_of(&mut self, text: &str) -> u32 {
+        self.positions.get(text).copied().unwrap_or_else(|| {
             self.positions.insert(text.to_owned(), self.texts.len() as u32);
             self.texts.push(text.to_owned());
             self.texts.len() as u32 - 1
-        });
-        self.codes.push(code);
+        })
     }
 
     pub(super) fn text(&self, row: usize) -> &str {
@@ -41,12 +51,13 @@ impl Label {
 }
 
 /// A column of numbers, without its empty cells. A reading that failed is NaN.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Numbers {
     pub column: usize,
     /// Whether these are the second amounts of cells such as `2MB / 1MB`.
     pub is_second: bool,
-    rows: Vec<u32>,
+    /// The rows that have a value.
+    rows: Vec<Range<u32>>,
     pub values: Vec<f64>,
     /// Where one column holds `250m` of CPU and `512Mi` of memory, the style of each resource's cells.
     pub styles: Option<FxHashMap<String, Style>>,
@@ -92,14 +103,30 @@ impl Numbers {
     }
 
     fn push(&mut self, row: usize, value: Option<f64>) {
-        self.rows.push(row as u32);
+        self.add_rows(row as u32..row as u32 + 1);
         self.values.push(value.unwrap_or(f64::NAN));
+    }
+
+    fn add_rows(&mut self, rows: Range<u32>) {
+        match self.rows.last_mut() {
+            Some(last) if last.end == rows.start => last.end = rows.end,
+            _ => self.rows.push(rows),
+        }
+    }
+
+    fn append(&mut self, later: &Self, first_row: u32) {
+        later.rows.iter().for_each(|rows| self.add_rows(first_row + rows.start..first_row + rows.end));
+        self.values.extend_from_slice(&later.values);
     }
 
     /// Each row's value, or `None` for an empty cell, without end.
     pub(super) fn cells(&self) -> impl Iterator<Item = Option<f64>> {
-        let mut filled = self.rows.iter().zip(&self.values).peekable();
-        (0..).map(move |row| filled.next_if(|(at, _)| **at == row).map(|(_, &value)| value))
+        let (mut stretch, mut values) = (0, self.values.iter().copied());
+        (0..).map(move |row| {
+            let rows = self.rows.get(stretch).filter(|rows| rows.start <= row)?;
+            stretch += usize::from(row + 1 == rows.end);
+            values.next()
+        })
     }
 
     /// The column as names, if each of the table's `rows` has a whole number in it.
@@ -134,11 +161,16 @@ impl Groups {
         Self { codes, count: numbers.len() }
     }
 
-    /// The number of rows in the largest group.
-    pub(super) fn largest(&self) -> usize {
+    /// The number of rows in each group.
+    pub(super) fn sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.count];
         self.codes.iter().for_each(|&group| sizes[group as usize] += 1);
-        sizes.into_iter().max().unwrap_or(0)
+        sizes
+    }
+
+    /// That in the largest.
+    pub(super) fn largest(&self) -> usize {
+        self.sizes().into_iter().max().unwrap_or(0)
     }
 
     /// Whether time runs one way in every group, by at least a second a row.
@@ -153,10 +185,11 @@ impl Groups {
 }
 
 /// The rows of a file that have a time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Readings {
     pub times: Vec<f64>,
-    pub lines: Vec<u64>,
+    /// The rows that are not on the line after the row before, each with its line.
+    lines: Vec<(usize, u64)>,
     /// The rows in an hour that comes twice, each with its time in the second pass.
     in_repeated_hour: Vec<(usize, f64)>,
     pub labels: Vec<Label>,
@@ -174,7 +207,7 @@ impl Readings {
     /// Reads the rows before `now`.
     pub(super) fn read(table: &mut TableReader, roles: &Roles, now: f64) -> Result<Self, FileError> {
         let (file, columns) = (table.file().to_owned(), table.columns().to_vec());
-        let mut all = Self {
+        let empty = Self {
             labels: roles.labels.iter().copied().map(Label::new).collect(),
             resource: roles.resource.map(Label::new),
             unit: roles.unit.map(Label::new),
@@ -186,48 +219,104 @@ impl Readings {
             spare: roles.spare.iter().map(|&column| Numbers { column, ..Numbers::default() }).collect(),
             ..Self::default()
         };
+        let read_block = |block: &mut TableReader| {
+            let (mut own, columns) = (empty.clone(), block.columns().to_vec());
+            while let Some(row) = block.next_row().ok()? {
+                own.push(&row, roles, &columns, now).ok()?;
+            }
+            Some(own)
+        };
+        // A resource's style is learned from its first cell, which a later block does not see.
+        let is_divisible = empty.values.iter().all(|numbers| numbers.styles.is_none());
+        let mut all = empty.clone();
         while let Some(row) = table.next_row()? {
-            let Some([time, second_pass]) = roles.clock.read(&row)? else {
-                all.untimed.push(row.line());
-                continue;
-            };
-            if time >= now {
-                continue;
+            all.push(&row, roles, &columns, now)?;
+            all.check_labels(&file, &columns)?;
+            if is_divisible {
+                table.read_blocks(read_block, |later| {
+                    all.append(&later);
+                    all.check_labels(&file, &columns)
+                })?;
             }
-            let index = all.times.len();
-            all.times.push(time);
-            all.lines.push(row.line());
-            all.in_repeated_hour.extend((second_pass != time).then_some((index, second_pass)));
-            let resource = roles.resource.map_or("", |column| row.text(column));
-            let joined = roles.measurement.map(|column| format!("{}_{resource}", row.text(column)));
-            let resource = joined.as_deref().unwrap_or(resource);
-            for label in all.labels.iter_mut().chain(&mut all.resource).chain(&mut all.unit) {
-                label.push(if Some(label.column) == roles.resource {
-                    resource
-                } else {
-                    row.text(label.column)
-                });
-                // So many numbers may yet turn out to count the rows.
-                if label.texts.len() > MAX_SERIES && !columns[label.column].is_numeric {
-                    return Err(too_many_series(&file, row.line()));
-                }
-            }
-            all.peaks.extend(roles.peak.map(|column| row.number(column)).transpose()?);
-            for numbers in all.values.iter_mut().filter(|numbers| !row.text(numbers.column).is_empty()) {
-                let value = numbers.read(&row, &columns[numbers.column], resource)?;
-                numbers.push(index, value);
-            }
-            all.spare
-                .iter_mut()
-                .for_each(|numbers| numbers.push(index, row.text(numbers.column).parse().ok()));
         }
         Ok(all)
+    }
+
+    fn push(&mut self, row: &Row<'_>, roles: &Roles, columns: &[Column], now: f64) -> Result<(), FileError> {
+        let Some([time, second_pass]) = roles.clock.read(row)? else {
+            self.untimed.push(row.line());
+            return Ok(());
+        };
+        if time >= now {
+            return Ok(());
+        }
+        let index = self.times.len();
+        self.times.push(time);
+        if self.lines.last().is_none_or(|&(first, line)| line + (index - first) as u64 != row.line()) {
+            self.lines.push((index, row.line()));
+        }
+        if second_pass != time {
+            self.in_repeated_hour.push((index, second_pass));
+        }
+        let resource = roles.resource.map_or("", |column| row.text(column));
+        let joined = roles.measurement.map(|column| format!("{}_{resource}", row.text(column)));
+        let resource = joined.as_deref().unwrap_or(resource);
+        self.all_labels().for_each(|label| {
+            label.push(if Some(label.column) == roles.resource { resource } else { row.text(label.column) });
+        });
+        if let Some(column) = roles.peak {
+            self.peaks.push(row.number(column)?);
+        }
+        for numbers in self.values.iter_mut().filter(|numbers| !row.text(numbers.column).is_empty()) {
+            let value = numbers.read(row, &columns[numbers.column], resource)?;
+            numbers.push(index, value);
+        }
+        self.spare.iter_mut().for_each(|numbers| numbers.push(index, row.text(numbers.column).parse().ok()));
+        Ok(())
+    }
+
+    fn all_labels(&mut self) -> impl Iterator<Item = &mut Label> {
+        self.labels.iter_mut().chain(&mut self.resource).chain(&mut self.unit)
+    }
+
+    /// Adds the rows of a later part of the same table.
+    fn append(&mut self, later: &Self) {
+        let first = self.times.len();
+        self.times.extend_from_slice(&later.times);
+        self.lines.extend(later.lines.iter().map(|&(row, line)| (first + row, line)));
+        self.in_repeated_hour.extend(later.in_repeated_hour.iter().map(|&(row, time)| (first + row, time)));
+        let labels = later.labels.iter().chain(&later.resource).chain(&later.unit);
+        self.all_labels().zip(labels).for_each(|(own, later)| own.append(later));
+        self.peaks.extend_from_slice(&later.peaks);
+        let numbers =
+            self.values.iter_mut().chain(&mut self.spare).zip(later.values.iter().chain(&later.spare));
+        numbers.for_each(|(own, later)| own.append(later, first as u32));
+        self.untimed.extend_from_slice(&later.untimed);
+    }
+
+    fn check_labels(&mut self, file: &str, columns: &[Column]) -> Result<(), FileError> {
+        // So many numbers may yet turn out to count the rows.
+        let crowded = self
+            .all_labels()
+            .find(|label| label.texts.len() > MAX_SERIES && !columns[label.column].is_numeric);
+        let row = crowded.and_then(|label| label.codes.iter().position(|&code| code as usize == MAX_SERIES));
+        row.map_or(Ok(()), |row| Err(too_many_series(file, self.line(row))))
+    }
+
+    /// The line of the file on which a row starts.
+    pub(super) fn line(&self, row: usize) -> u64 {
+        let (first, line) = self.lines[self.lines.partition_point(|start| start.0 <= row) - 1];
+        line + (row - first) as u64
     }
 
     /// The rows divided by their resource, and by the labels that pass a test.
     pub(super) fn groups(&self, is_wanted: impl Fn(&Label) -> bool) -> Groups {
         let labels = self.labels.iter().filter(|label| is_wanted(label)).chain(&self.resource);
-        labels.fold(Groups::one(self.times.len()), |groups, label| groups.divided(&label.codes))
+        let divide = |groups: Groups, label: &Label| match groups.count {
+            0 | 1 => Groups { codes: label.codes.clone(), count: label.texts.len() },
+            _ => groups.divided(&label.codes),
+        };
+        labels.fold(Groups::one(self.times.len()), divide)
     }
 
     /// Moves a column from the numbers to the labels.
@@ -241,6 +330,9 @@ impl Readings {
     /// When clocks go back, an hour comes twice. Within a series, its other pass is known by a time that comes
     /// again or runs backwards.
     pub(super) fn part_repeated_hours(&mut self, series: &Groups) {
+        if self.in_repeated_hour.is_empty() {
+            return;
+        }
         let mut hours: FxHashMap<(u32, i64), Vec<(usize, f64)>> = FxHashMap::default();
         for &(row, second_pass) in &self.in_repeated_hour {
             // Unix weeks start on Thursday, and clocks change at weekends, so one week holds both passes.

@@ -1,7 +1,9 @@
 //! The roles that only all the rows can show, such as that of a number that tells series apart.
 
+use rustc_hash::FxHashMap;
+
 use super::caveat::Caveat;
-use super::readings::{Groups, Label, Numbers, Readings};
+use super::readings::{Label, Numbers, Readings};
 use super::roles::{
     MAX_NUMBERS_TRIED, MIN_ROWS_JUDGED, Roles, may_label, names_a_subject, names_the_calendar,
 };
@@ -37,6 +39,18 @@ impl Roles {
         let texts = readings.labels.iter_mut().filter(numbered).flat_map(|label| &mut label.texts);
         texts.filter(|text| *text == "-1").for_each(|text| "all".clone_into(text));
         warnings
+    }
+
+    /// Takes out the label that says where each named thing runs, unless it is needed to tell them apart.
+    pub(super) fn take_hosts(&self, readings: &mut Readings, columns: &[Column]) -> Option<Label> {
+        let find =
+            |names| readings.labels.iter().position(|label| is_among(&columns[label.column].name, names));
+        find("name vm vm_name guest pod container workload").filter(|_| self.guesses_labels)?;
+        let at = find("host hostname node hypervisor server")?;
+        let others = readings.groups(|label| label.column != readings.labels[at].column);
+        let is_each_alone = others.are_in_order(&readings.times)
+            || others.divided(readings.times.iter().map(|time| time.to_bits())).count == readings.times.len();
+        is_each_alone.then(|| readings.labels.remove(at))
     }
 
     /// The numbers that may yet be labels, from the left.
@@ -121,8 +135,8 @@ impl Roles {
 
 /// Whether rows with one key always have one value of the label.
 fn is_decided_by(label: &Label, keys: impl Iterator<Item = i64>) -> bool {
-    let groups = Groups::one(label.codes.len()).divided(keys);
-    groups.divided(&label.codes).count == groups.count
+    let mut firsts = FxHashMap::default();
+    keys.zip(&label.codes).all(|(key, code)| *firsts.entry(key).or_insert(code) == code)
 }
 
 fn is_decided_by_time(label: &Label, times: &[f64]) -> bool {

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use plimsoll_core::demand::Window;
 use plimsoll_core::units::show_time;
+use rustc_hash::FxHashSet;
 
 use super::caveat::Caveat;
 use crate::FileError;
@@ -28,10 +29,18 @@ pub(super) struct Times {
 }
 
 impl Times {
-    pub(super) fn include(&mut self, file: &str, rows: impl Iterator<Item = (f64, u64)>) {
-        let mut places: Vec<_> = rows.map(|(time, line)| (time, self.files.len(), line)).collect();
-        keep_first_of_each_time(&mut places);
-        self.places.extend(places);
+    /// Adds a file's rows, each with its time.
+    pub(super) fn include(
+        &mut self,
+        file: &str,
+        rows: impl Iterator<Item = (usize, f64)>,
+        line: impl Fn(usize) -> u64,
+    ) {
+        let (mut seen, mut last) = (FxHashSet::default(), None);
+        let is_new =
+            |&(_, time): &(usize, f64)| last.replace(time) != Some(time) && seen.insert(time.to_bits());
+        let position = self.files.len();
+        self.places.extend(rows.filter(is_new).map(|(row, time)| (time, position, line(row))));
         self.files.push(file.to_owned());
     }
 
