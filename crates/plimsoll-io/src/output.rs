@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::FileError;
 use crate::address::without_credentials;
@@ -47,19 +47,48 @@ pub fn write_atomically(
     path: &Path,
     fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> Result<(), FileError> {
-    replace(path, fill).map_err(|error| {
-        let name = path.display().to_string();
-        let (name, problem) = match error.kind() {
-            io::ErrorKind::NotFound => {
-                (without_credentials(&name), "its folder does not exist; make the folder first".to_owned())
-            }
-            _ => (name, error.to_string()),
-        };
-        FileError::new(name, format!("cannot be written: {problem}"))
+    let draft = draft(path, fill).map_err(|error| unwritable(path, &error))?;
+    publish(draft.map(|draft| (path, draft)))
+}
+
+/// Replaces each file with its text. None is replaced until all are written, and a signal waits for the last.
+pub fn write_together(files: &[(&Path, &str)]) -> Result<(), FileError> {
+    let mut ready = Vec::new();
+    for &(path, text) in files {
+        let draft =
+            draft(path, |out| out.write_all(text.as_bytes())).map_err(|error| unwritable(path, &error))?;
+        ready.extend(draft.map(|draft| (path, draft)));
+    }
+    publish(ready)
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> FileError {
+    let name = path.display().to_string();
+    let (name, problem) = match error.kind() {
+        io::ErrorKind::NotFound => {
+            (without_credentials(&name), "its folder does not exist; make the folder first".to_owned())
+        }
+        _ => (name, error.to_string()),
+    };
+    FileError::new(name, format!("cannot be written: {problem}"))
+}
+
+/// A finished temporary file, and the file that it is to replace.
+type Draft = (TempPath, PathBuf);
+
+fn publish<'a>(ready: impl IntoIterator<Item = (&'a Path, Draft)>) -> Result<(), FileError> {
+    // While the process is ending this waits, rather than report that a draft is gone.
+    let _drafts = drafts();
+    ready.into_iter().try_for_each(|(path, (draft, target))| {
+        draft.persist(target).map_err(|failure| unwritable(path, &failure.error))
     })
 }
 
-fn replace(path: &Path, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> io::Result<()> {
+/// Writes beside `path`, or straight to it if it is no file.
+fn draft(
+    path: &Path,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> io::Result<Option<Draft>> {
     let write_to = |file: &File| {
         let mut writer = BufWriter::new(file);
         fill(&mut writer)?;
@@ -68,7 +97,7 @@ fn replace(path: &Path, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         // Renaming over a pipe or /dev/null would replace it with a file.
-        return write_to(&File::options().write(true).open(path)?);
+        return write_to(&File::options().write(true).open(path)?).map(|()| None);
     }
     // A link keeps pointing at the file that it names.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
@@ -79,10 +108,7 @@ fn replace(path: &Path, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result
     }
     write_to(draft.as_file())?;
     draft.as_file().sync_all()?;
-    // While the process is ending this waits, rather than report that the draft is gone.
-    let _drafts = drafts();
-    draft.persist(target)?;
-    Ok(())
+    Ok(Some((draft.into_temp_path(), target)))
 }
 
 /// A user's text for a CSV cell, with an apostrophe before anything that a spreadsheet would run as a formula.
