@@ -3,15 +3,24 @@
 //! This crate is internal and may change in any release: depend on `plimsoll` instead.
 
 #[cfg(feature = "cluster")]
+pub mod apply;
+mod change;
+#[cfg(feature = "cluster")]
 pub mod cluster;
 mod keda;
+pub mod manifests;
 mod namespace;
+mod outcome;
 mod patch;
+mod path;
+mod plan;
 mod resources;
 
 pub use keda::cron_triggers;
 pub use namespace::{Namespace, Pods};
-pub use patch::patches;
+pub use outcome::{Changed, Obstacle, Setting, Skipped};
+pub use patch::{Patches, advice_patches};
+pub use plan::patches;
 pub use resources::resources;
 
 /// Why a plan cannot be written for Kubernetes. Another request would mend each.
