@@ -1,5 +1,6 @@
 //! What every command is given, and how it hands its answer back.
 
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -143,6 +144,28 @@ impl Context {
         self.draw(answer, None).and(render::print(|out| out.write_all(text.as_bytes())))?;
         render::warn(answer.warnings());
         Ok(())
+    }
+
+    /// Prints what was done with `advice`, saves that to `--out`, and draws the advice. A `product` for
+    /// another tool takes the place of the text, which then goes to standard error.
+    pub(super) fn show_beside(
+        &self,
+        done: &impl Answer,
+        product: Option<&str>,
+        advice: &impl Answer,
+    ) -> Result<()> {
+        let drawn = self.draw(advice, None);
+        let plain = Self { report: None, ..self.clone() };
+        match product.filter(|_| !self.json) {
+            Some(text) => {
+                let mut page = render::Page::default();
+                done.describe(&mut page);
+                plain.emit(text, done)?;
+                let _ = write!(std::io::stderr(), "{page}");
+            }
+            None => drop(plain.save_and_show(done)?),
+        }
+        drawn
     }
 
     /// Prints the answer to standard error, when there is nothing to emit for the tool that reads standard output.

@@ -1,6 +1,8 @@
 //! The command line: flags become a request, and its result is shown.
 
 mod advice;
+#[cfg(feature = "cluster")]
+mod apply;
 mod context;
 mod demand;
 mod fleet;

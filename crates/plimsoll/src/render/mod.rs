@@ -7,6 +7,7 @@ mod evaluation;
 mod fit;
 mod fleet;
 mod forecast;
+mod gitops;
 mod messages;
 mod page;
 mod plan;

@@ -27,6 +27,10 @@ pub enum Stage {
     Planning,
     /// Running a workload.
     Profiling,
+    /// Editing manifests.
+    Editing,
+    /// Changing a cluster.
+    Applying,
 }
 
 /// How a caller follows a task. The default neither watches nor stops it.

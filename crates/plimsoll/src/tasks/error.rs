@@ -169,6 +169,9 @@ pub enum RequestError {
         "give a table of use over time, such as timestamp,name,cpu,memory_mib; for a namespace or a job log, use plan"
     )]
     NotAFleet,
+    /// An option that changes Kubernetes objects was given with a table.
+    #[error("‹{0}› needs the advice for a cluster, since a table names no objects; use ‹emit=kubernetes›")]
+    NeedsKubernetes(&'static str),
     /// Nodes were asked for one pod's demand.
     #[error("nodes must hold every pod, so leave out ‹pods=busiest›")]
     BusiestPod,

@@ -20,11 +20,14 @@
 //! spells that in its own way. Later releases keep the functions, the requests' fields and the results'
 //! JSON. The Rust types inside a result belong to the internal crates, and may change.
 
+#[cfg(feature = "cluster")]
+mod apply;
 mod control;
 mod demand;
 mod error;
 mod fleet;
 mod forecast;
+mod gitops;
 mod model;
 mod plan;
 #[cfg(unix)]
@@ -46,9 +49,12 @@ pub use plimsoll_core::users::Method as ClusterMethod;
 pub use plimsoll_io::source::Format;
 pub use plimsoll_io::table::{DateOrder, DecimalMark, TableOptions};
 pub use plimsoll_kube::Pods;
+pub use plimsoll_kube::manifests::Place;
 #[cfg(unix)]
 pub use plimsoll_profile::{Capture, Event, Hooks, Job, Neighbour, Server, Subject, Template, Tool};
 
+#[cfg(feature = "cluster")]
+pub use self::apply::{ApplyRequest, UndoRequest, apply, undo};
 pub use self::control::{Control, Stage};
 pub use self::demand::{
     DemandRequest, MergeRequest, SummarizeRequest, UsersRequest, demand, merge, summarize, users,
@@ -56,6 +62,7 @@ pub use self::demand::{
 pub use self::error::{Error, RequestError};
 pub use self::fleet::FleetSource;
 pub use self::forecast::{BacktestRequest, BacktestResult, ForecastRequest, Protocol, backtest, forecast};
+pub use self::gitops::{EditRequest, edit_manifests};
 pub use self::model::{
     Columns, DriftRequest, EvaluateRequest, FitRequest, Fitting, ModelSource, Points, PredictRequest, Study,
     WithModel, drift, evaluate, fit, predict,

@@ -1,6 +1,9 @@
 //! Reading and changing Kubernetes clusters and their manifests.
 
-#[allow(dead_code, reason = "no test uses it yet")]
+mod advised;
 pub(crate) mod control_plane;
-#[allow(dead_code, reason = "no test uses it yet")]
+mod manifests;
+mod overlays;
+mod patches;
+mod real_gitops;
 pub(crate) mod synthetic;
