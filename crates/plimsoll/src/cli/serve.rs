@@ -20,7 +20,11 @@ const EXAMPLE: &str = r#"Example:
   name = "checkout"
   source = "http://prometheus:9090"
   query = 'sum(rate(http_requests_total{job="checkout"}[2m]))'
-  horizon = "6h""#;
+  horizon = "6h"
+
+  # and a fleet's are those of `rightsize`
+  [fleet]
+  prometheus = "http://prometheus:9090""#;
 
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]

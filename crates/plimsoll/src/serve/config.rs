@@ -1,4 +1,4 @@
-//! The TOML file of workloads. Each becomes a request for a plan.
+//! The TOML file of workloads. Each becomes a request for a plan, and its fleet one for advice.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,12 +11,26 @@ use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
 use super::keys;
-use crate::tasks::{Common, PlanRequest};
+use crate::tasks::{Common, PlanRequest, RightsizeRequest};
 
 /// The longest name, which is also that of a Kubernetes label's value.
 const LONGEST_NAME: usize = 63;
 /// The seconds between replans, unless a workload says otherwise.
 const EVERY: i64 = 300;
+/// The seconds between a fleet's advice. It comes from weeks of use, and reading those is dear.
+const FLEET_EVERY: i64 = 6 * 3600;
+
+/// What the file asks for.
+pub(super) struct Config {
+    pub(super) workloads: Vec<Workload>,
+    pub(super) fleet: Option<Fleet>,
+}
+
+/// The file's `[fleet]`.
+pub(super) struct Fleet {
+    pub(super) every: Step,
+    pub(super) request: RightsizeRequest,
+}
 
 /// One workload of the file.
 pub(super) struct Workload {
@@ -34,22 +48,23 @@ struct File {
     defaults: Table,
     #[serde(default)]
     workload: Vec<Spanned<Table>>,
+    fleet: Option<Spanned<Table>>,
 }
 
 /// Reads and checks every workload. Errors quote no line of the file, which might hold a secret by mistake.
-pub(super) fn parse(file: &str, text: &str, common: &Common) -> Result<Vec<Workload>> {
+pub(super) fn parse(file: &str, text: &str, common: &Common) -> Result<Config> {
     let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count() as u64;
-    let File { defaults, workload: tables } = toml::from_str(text).map_err(|error| {
+    let File { defaults, workload: tables, fleet } = toml::from_str(text).map_err(|error| {
         FileError::at(
             file,
             line_at(error.span().unwrap_or_default().start),
             without_credentials(error.message()),
         )
     })?;
-    if tables.is_empty() {
+    if tables.is_empty() && fleet.is_none() {
         bail!(FileError::new(
             file,
-            "lists no workload; add a [[workload]] table, as in `plimsoll serve --help`"
+            "lists no workload; add a [[workload]] or a [fleet] table, as in `plimsoll serve --help`"
         ));
     }
     let mut names = BTreeSet::new();
@@ -67,7 +82,42 @@ pub(super) fn parse(file: &str, text: &str, common: &Common) -> Result<Vec<Workl
         let workload = Workload::new(&name, keys, common);
         workloads.push(workload.map_err(|error| fault(format!("workload {name}: {error:#}")))?);
     }
-    Ok(workloads)
+    let fleet = fleet.map(|table| {
+        let line = line_at(table.span().start);
+        Fleet::new(table.into_inner(), common)
+            .map_err(|error| FileError::at(file, line, format!("fleet: {error:#}")))
+    });
+    Ok(Config { workloads, fleet: fleet.transpose()? })
+}
+
+impl Fleet {
+    fn new(values: Table, common: &Common) -> Result<Self> {
+        let mut request = RightsizeRequest { common: common.clone(), ..RightsizeRequest::default() };
+        let mut every = Step::try_from(FLEET_EVERY)?;
+        set_each(values, &mut every, |key, texts| keys::set_of_fleet(&mut request, key, texts))?;
+        if request.source.paths.iter().any(|path| path.as_os_str() == "-") {
+            bail!("its source cannot be standard input, since it is read again and again");
+        }
+        Ok(Self { every, request })
+    }
+}
+
+/// Reads `every`, and hands each other key to `set`.
+fn set_each(
+    values: impl IntoIterator<Item = (String, Value)>,
+    every: &mut Step,
+    mut set: impl FnMut(&str, &[String]) -> Result<(), keys::Problem>,
+) -> Result<()> {
+    for (key, value) in values {
+        let texts = texts(&key, value)?;
+        let outcome = match key.as_str() {
+            "every" => keys::one(&texts, str::parse).map(|step| *every = step),
+            _ => set(&key, &texts),
+        };
+        let hidden = |problem: String| hide_credentials(&problem, texts.iter().map(String::as_str));
+        outcome.map_err(|problem| anyhow!(hidden(problem.about(&key))))?;
+    }
+    Ok(())
 }
 
 /// The name goes into labels, URLs and a file's name, so it is kept to what all of them take as it is.
@@ -90,15 +140,7 @@ impl Workload {
     fn new(name: &str, values: BTreeMap<String, Value>, common: &Common) -> Result<Self> {
         let mut plan = PlanRequest { common: common.clone(), ..PlanRequest::default() };
         let (mut every, settings) = (Step::try_from(EVERY)?, fingerprint(&values)?);
-        for (key, value) in values {
-            let texts = texts(&key, value)?;
-            let outcome = match key.as_str() {
-                "every" => keys::one(&texts, str::parse).map(|step| every = step),
-                _ => keys::set(&mut plan, &key, &texts),
-            };
-            let hidden = |problem: String| hide_credentials(&problem, texts.iter().map(String::as_str));
-            outcome.map_err(|problem| anyhow!(hidden(problem.about(&key))))?;
-        }
+        set_each(values, &mut every, |key, texts| keys::set(&mut plan, key, texts))?;
         if plan.source.paths.is_empty() || plan.source.paths.iter().any(|path| path.as_os_str() == "-") {
             bail!("it needs a source: the URL of Prometheus, or a file");
         }
@@ -147,7 +189,7 @@ mod tests {
     fn unchanged_keys_have_the_fingerprint_that_version_1_saved() {
         let file = "[[workload]]\nname = 'web'\nsource = 'g.csv'\nhorizon = '6h'\nconstant = true";
         assert_eq!(
-            parse("serve.toml", file, &Common::default()).unwrap()[0].settings,
+            parse("serve.toml", file, &Common::default()).unwrap().workloads[0].settings,
             8_490_260_788_895_582_306
         );
     }

@@ -8,11 +8,13 @@ use plimsoll_core::units::{
 };
 
 use crate::render::spell;
-use crate::tasks::{ModelSource, PlanRequest};
+use crate::tasks::{ModelSource, PlanRequest, RightsizeRequest};
 
 /// What is wrong with a key.
 pub(super) enum Problem {
     Unknown,
+    /// Unknown among the keys of `[fleet]`.
+    NotOfFleet,
     /// It makes no sense in a service, for this reason.
     Refused(&'static str),
     Value(String),
@@ -24,6 +26,9 @@ impl Problem {
             Self::Unknown => format!(
                 "unknown key {key:?}; the keys are name, source, every, timezone, sheet and the flags that shape a plan{}",
                 if key.contains('_') { ", spelled with hyphens" } else { "" }
+            ),
+            Self::NotOfFleet => format!(
+                "unknown key {key:?}; the keys are source, every and the flags that choose and size a fleet, spelled with hyphens"
             ),
             Self::Refused(reason) => format!("the key {key} {reason}"),
             Self::Value(problem) => format!("the key {key}: {problem}"),
@@ -129,10 +134,45 @@ pub(super) fn set(request: &mut PlanRequest, key: &str, texts: &[String]) -> Par
     Ok(())
 }
 
+/// Sets the part of a fleet's `request` that `key` stands for.
+pub(super) fn set_of_fleet(request: &mut RightsizeRequest, key: &str, texts: &[String]) -> Parsed<()> {
+    const AS_IN_A_PLAN: [&str; 9] =
+        ["now", "from", "map", "timezone", "sheet", "workload", "label", "history", "resolution"];
+    let source = &mut request.source;
+    match key {
+        "source" => source.paths = each(texts)?,
+        "kubeconfig" => source.kubeconfig = some(texts)?,
+        "context" => source.context = some(texts)?,
+        "namespace" => source.namespaces = listed(texts)?,
+        "namespace-selector" => source.namespace_selector = some(texts)?,
+        "prometheus" => source.prometheus_address = some(texts)?,
+        "step" => source.step = some(texts)?,
+        "column" => source.columns = each(texts)?,
+        "horizon" => request.horizon = one(texts, str::parse)?,
+        "risk" => request.risk = one(texts, parse_share)?,
+        "memory-risk" => request.memory_risk = one(texts, parse_share)?,
+        "price" => request.prices = each(texts)?,
+        _ if key.starts_with("prometheus-") || AS_IN_A_PLAN.contains(&key) => {
+            let mut plan = PlanRequest { common: request.common.clone(), ..PlanRequest::default() };
+            (plan.source.prometheus, plan.source.reading) =
+                (source.prometheus.clone(), source.reading.clone());
+            set(&mut plan, key, texts)?;
+            (source.prometheus, source.reading, request.common) =
+                (plan.source.prometheus, plan.source.reading, plan.common);
+        }
+        _ => return Err(Problem::NotOfFleet),
+    }
+    Ok(())
+}
+
 /// `message`, with the options that it names spelt as keys.
 pub(super) fn with_keys(message: &str) -> String {
     spell(message, |key, value| {
-        let is_known = !matches!(set(&mut PlanRequest::default(), key, &[]), Err(Problem::Unknown));
+        let is_known = !matches!(set(&mut PlanRequest::default(), key, &[]), Err(Problem::Unknown))
+            || matches!(
+                set_of_fleet(&mut RightsizeRequest::default(), key, &[]),
+                Ok(()) | Err(Problem::Value(_))
+            );
         is_known.then(|| value.map_or_else(|| format!("`{key}`"), |value| format!("`{key} = {value:?}`")))
     })
 }

@@ -3,6 +3,7 @@
 //! Threads in [`planner`] query and fit, and put each workload's [`state::State`] on the
 //! [`store::PlanStore`]. Requests only read the store, so none can start a query or a fit, or wait for one.
 
+mod advice;
 mod config;
 mod keys;
 mod listener;
@@ -27,7 +28,7 @@ use plimsoll_io::prometheus::Secret;
 use serde::Serialize;
 use tokio::net::TcpListener;
 
-use self::config::Workload;
+use self::config::{Config, Workload};
 use self::state::State;
 use self::store::PlanStore;
 use crate::render::{Answer, Page, only_warnings, printable};
@@ -51,41 +52,50 @@ pub(crate) struct Settings {
 pub(crate) struct Started {
     url: Option<String>,
     workloads: Vec<String>,
+    fleet: bool,
     warnings: Vec<Warning>,
 }
 
 only_warnings!(Started);
 
 impl Started {
-    fn of(workloads: &[Workload]) -> Self {
+    fn of(Config { workloads, fleet }: &Config) -> Self {
         let workloads = workloads.iter().map(|workload| workload.name.clone()).collect();
-        Self { url: None, workloads, warnings: Vec::new() }
+        Self { url: None, workloads, fleet: fleet.is_some(), warnings: Vec::new() }
     }
 }
 
 impl Answer for Started {
     fn describe(&self, page: &mut Page) {
         let names = self.workloads.join(", ");
-        page.line(match &self.url {
-            Some(url) => format!("Serving {url}/metrics and {url}/plans for {names}"),
-            None => format!("The file is in order, and gives a plan for {names}"),
-        });
+        if !names.is_empty() {
+            page.line(match &self.url {
+                Some(url) => format!("Serving {url}/metrics and {url}/plans for {names}"),
+                None => format!("The file is in order, and gives a plan for {names}"),
+            });
+        }
+        if self.fleet {
+            page.line(match &self.url {
+                Some(url) => format!("Serving the fleet's advice at {url}/metrics and {url}/advice"),
+                None => "The fleet is in order, and gets advice".to_owned(),
+            });
+        }
     }
 }
 
 /// Serves until a signal says to stop. `announce` is called once it listens.
 pub(crate) fn run(settings: Settings, announce: impl FnOnce(&Started) -> Result<()>) -> Result<()> {
-    let workloads = read_workloads(&settings)?;
+    let config = read_config(&settings)?;
     let Settings { listen, token, state, .. } = settings;
-    let mut started = Started::of(&workloads);
-    let store = Arc::new(PlanStore::restore(state, &workloads, &mut started.warnings)?);
+    let mut started = Started::of(&config);
+    let store = Arc::new(PlanStore::restore(state, &config, &mut started.warnings)?);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let stop = listener::StopSignals::catch()?;
         let socket = TcpListener::bind(listen).await;
         let socket = socket.with_context(|| format!("cannot listen on {listen}; choose another ‹listen›"))?;
         started.url = Some(format!("http://{}", socket.local_addr()?));
         announce(&started)?;
-        planner::start(workloads, &store)?;
+        planner::start(config, &store)?;
         listener::listen(socket, routes::routes(store.clone(), token), stop).await;
         store.stop_saving();
         log("stopped");
@@ -94,7 +104,7 @@ pub(crate) fn run(settings: Settings, announce: impl FnOnce(&Started) -> Result<
 }
 
 /// Reads the file, and moves to its folder, since the paths in it are relative to it.
-fn read_workloads(Settings { config: file, common, .. }: &Settings) -> Result<Vec<Workload>> {
+fn read_config(Settings { config: file, common, .. }: &Settings) -> Result<Config> {
     let text = read_text(file)?;
     if let Some(folder) = file.parent().filter(|folder| !folder.as_os_str().is_empty()) {
         std::env::set_current_dir(folder)?;
@@ -104,7 +114,8 @@ fn read_workloads(Settings { config: file, common, .. }: &Settings) -> Result<Ve
 
 /// Plans each workload once, as the service would, and reports every one that fails.
 pub(crate) fn check(settings: &Settings) -> Result<Started> {
-    let (file, workloads) = (&settings.config, &read_workloads(settings)?);
+    let (file, config) = (&settings.config, read_config(settings)?);
+    let workloads = &config.workloads;
     store::check_inputs_are_safe(&settings.state, workloads)?;
     // A missing model is found before any server is asked.
     for Workload { name, plan, .. } in workloads {
@@ -123,10 +134,14 @@ pub(crate) fn check(settings: &Settings) -> Result<Started> {
             Err(error) => failures.push(format!("workload {name}: {error:#}")),
         }
     }
+    match config.fleet.as_ref().map(planner::advise).transpose() {
+        Ok(advised) => warnings.extend(advised.into_iter().flat_map(|(_, caveats)| caveats)),
+        Err(error) => failures.push(format!("fleet: {error:#}")),
+    }
     if !failures.is_empty() {
         bail!("{}: {}", file.display(), failures.join("; "));
     }
-    Ok(Started { warnings, ..Started::of(workloads) })
+    Ok(Started { warnings, ..Started::of(&config) })
 }
 
 /// The present, in Unix seconds.

@@ -7,22 +7,25 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
+use plimsoll_core::Warning;
 use plimsoll_core::plan::{Form, Plan};
 use plimsoll_core::series::Series;
 
-use super::config::Workload;
-use super::saved::{Planned, Point, Schedule};
+use super::config::{Config, Fleet, Workload};
+use super::saved::{Advised, Planned, Point, Schedule};
 use super::store::{PlanStore, lock};
 use super::{keys, log, now, routes};
 use crate::render::Messages;
 use crate::report;
-use crate::tasks::{Control, as_url};
+use crate::tasks::{self, Control, as_url};
 
 /// Workloads read from one server at once: few enough to leave most of Prometheus's 20 query
 /// slots to others, and enough that some slow queries do not hold up the rest.
 const READERS_PER_SERVER: usize = 4;
 /// The longest wait after a failed replan, in seconds.
 const RETRY_SECONDS: i64 = 60;
+/// The same for a fleet, whose reading may be what overloaded the server.
+const FLEET_RETRY_SECONDS: i64 = 300;
 /// The main thread's stack on Linux, so that whatever `plan` can do works here too.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -34,7 +37,11 @@ type Queue = Mutex<BTreeMap<(Instant, String), Workload>>;
 
 /// Starts the threads, which run until the process ends. Each server has its own, so that one
 /// that hangs delays only its own workloads.
-pub(super) fn start(workloads: Vec<Workload>, store: &Arc<PlanStore>) -> io::Result<()> {
+pub(super) fn start(Config { workloads, fleet }: Config, store: &Arc<PlanStore>) -> io::Result<()> {
+    if let Some(fleet) = fleet {
+        let store = store.clone();
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || keep_advising(&fleet, &store))?;
+    }
     let started = Instant::now();
     let mut by_server: BTreeMap<Option<String>, BTreeMap<_, _>> = BTreeMap::new();
     for workload in workloads {
@@ -50,6 +57,33 @@ pub(super) fn start(workloads: Vec<Workload>, store: &Arc<PlanStore>) -> io::Res
         }
     }
     Ok(())
+}
+
+fn keep_advising(fleet: &Fleet, store: &PlanStore) {
+    loop {
+        let outcome = catch_unwind(AssertUnwindSafe(|| advise(fleet)));
+        let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("advising hit a fault in Plimsoll itself")));
+        let outcome = outcome.map(|(advised, _)| advised).map_err(|error| format!("{error:#}"));
+        let before = store.advice().filter(|state| state.is_confirmed || state.error.is_some());
+        if before.is_none_or(|before| before.error.as_ref() != outcome.as_ref().err()) {
+            log(&outcome.as_ref().map_or_else(
+                |error| format!("fleet: no new advice: {error}"),
+                |_| "fleet: advised".to_owned(),
+            ));
+        }
+        let wait = fleet.every.seconds().min(if outcome.is_ok() { i64::MAX } else { FLEET_RETRY_SECONDS });
+        if let Err(error) = store.publish_advice(outcome) {
+            log(&format!("fleet: the advice is served, but would not survive a restart: {error}"));
+        }
+        std::thread::sleep(Duration::from_secs(wait.unsigned_abs()));
+    }
+}
+
+pub(super) fn advise(fleet: &Fleet) -> Result<(Advised, Vec<Warning>)> {
+    let advice = tasks::rightsize(&fleet.request, &Control::default());
+    let mut advice = advice.map_err(|error| anyhow!(keys::with_keys(&error.to_string())))?;
+    advice.messages().into_iter().for_each(|message| *message = keys::with_keys(message));
+    Ok((Advised::new(&advice, now())?, advice.warnings))
 }
 
 fn work(queue: &Queue, store: &PlanStore) {

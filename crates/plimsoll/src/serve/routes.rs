@@ -29,12 +29,13 @@ const NO_PLAN: (StatusCode, &str) =
 pub(super) fn routes(store: Arc<PlanStore>, token: Option<Secret>) -> Router {
     Router::new()
         .route("/metrics", get(all_metrics))
+        .route("/advice", get(advice))
         .route("/plans", get(all_statuses))
         .route("/plans/{name}", get(plan))
         .route("/plans/{name}/current", get(status))
         .route("/plans/{name}/report", get(page))
         .route("/report.js", get(([(CONTENT_TYPE, "text/javascript; charset=utf-8")], report::script())))
-        .fallback((StatusCode::NOT_FOUND, "see /metrics, /plans, /healthz and /readyz\n"))
+        .fallback((StatusCode::NOT_FOUND, "see /metrics, /plans, /advice, /healthz and /readyz\n"))
         .layer(from_fn_with_state(token, authenticate))
         // These tell nothing about a workload, and a kubelet's probe cannot read a token from a secret.
         .route("/healthz", get("ok\n"))
@@ -69,14 +70,26 @@ fn as_json(body: String) -> Response {
 }
 
 async fn readiness(State(store): Shared) -> Response {
-    if store.has_a_plan() { "ready\n".into_response() } else { NO_PLAN.into_response() }
+    let has_advice = store.advice().is_some_and(|state| state.advised.is_some());
+    if store.has_a_plan() || has_advice { "ready\n".into_response() } else { NO_PLAN.into_response() }
 }
 
 async fn all_metrics(State(store): Shared) -> Response {
-    match metrics::render(store.statuses(now())) {
+    match metrics::render(store.statuses(now()), store.advice().map(|state| state.status(now()))) {
         Ok(page) => ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
+}
+
+async fn advice(State(store): Shared) -> Response {
+    let Some(status) = store.advice().map(|state| state.status(now())) else {
+        return (StatusCode::NOT_FOUND, "the file has no [fleet]\n").into_response();
+    };
+    let (code, json) = match &status.advised {
+        Some(advised) => (StatusCode::OK, advised.json.as_str()),
+        None => (StatusCode::SERVICE_UNAVAILABLE, "null"),
+    };
+    (code, as_json(format!(r#"{{"status":{},"advice":{json}}}"#, json!(status)))).into_response()
 }
 
 async fn all_statuses(State(store): Shared) -> Response {

@@ -1,4 +1,4 @@
-//! The state file. Its fields' names are the stored names, and it holds none of the planner's types.
+//! The state files. Their fields' names are the stored names, and they hold none of the planner's types.
 
 use plimsoll_core::units::Step;
 use plimsoll_io::saved::SavedFormat;
@@ -6,6 +6,43 @@ use serde::{Deserialize, Serialize};
 
 /// A file for each workload, so that a replan writes only its own, and damage costs only one.
 pub(super) const STATE_FILE: SavedFormat = SavedFormat { name: "plimsoll-serve-state", version: 1 };
+
+pub(super) const ADVICE_FILE: SavedFormat = SavedFormat { name: "plimsoll-serve-advice", version: 1 };
+
+/// The last good advice for the fleet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Advised {
+    pub(super) advised_at: i64,
+    /// What the `rightsize` command would have printed as JSON.
+    pub(super) json: String,
+    pub(super) warnings: usize,
+    pub(super) workloads: Vec<AdvisedWorkload>,
+}
+
+/// One container or machine. A label that does not apply is empty.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct AdvisedWorkload {
+    pub(super) name: String,
+    pub(super) namespace: String,
+    pub(super) kind: String,
+    pub(super) controller: String,
+    pub(super) container: String,
+    pub(super) verdict: String,
+    pub(super) current: Amounts,
+    pub(super) advised: Amounts,
+    pub(super) replicas: f64,
+    pub(super) monthly_cost: f64,
+    pub(super) monthly_saving: Option<f64>,
+}
+
+/// In cores and bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Amounts {
+    pub(super) cpu_request: Option<f64>,
+    pub(super) cpu_limit: Option<f64>,
+    pub(super) memory_request: Option<f64>,
+    pub(super) memory_limit: Option<f64>,
+}
 
 /// The last good plan of a workload.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

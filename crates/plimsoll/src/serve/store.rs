@@ -9,10 +9,14 @@ use plimsoll_core::Warning;
 use plimsoll_io::output::write_atomically;
 use plimsoll_io::{FileError, Input, same_file};
 
-use super::config::Workload;
-use super::saved::{Planned, STATE_FILE};
+use super::advice::AdviceState;
+use super::config::{Config, Workload};
+use super::saved::{ADVICE_FILE, Advised, Planned, STATE_FILE};
 use super::state::{State, Status};
 use crate::tasks::ModelSource;
+
+/// No workload's name starts like this.
+const FLEET: &str = "_fleet";
 
 /// Why plans cannot be kept in a folder.
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +44,8 @@ pub(super) struct PlanStore {
     _lock: File,
     /// Held only to copy or replace a state, never while planning or writing.
     states: Mutex<BTreeMap<String, State>>,
+    /// The fleet's, if there is one.
+    advice: Option<Mutex<AdviceState>>,
     /// Held while a file is written.
     may_save: Mutex<bool>,
 }
@@ -93,7 +99,7 @@ impl PlanStore {
     /// Starts from the plans saved in `folder`. They count as stale until a replan succeeds.
     pub(super) fn restore(
         folder: PathBuf,
-        workloads: &[Workload],
+        Config { workloads, fleet }: &Config,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self, StoreError> {
         check_inputs_are_safe(&folder, workloads)?;
@@ -119,7 +125,22 @@ impl PlanStore {
             };
             states.insert(name.clone(), state);
         }
-        Ok(Self { folder, _lock: folder_lock, states: Mutex::new(states), may_save: Mutex::new(true) })
+        let advice = fleet.as_ref().map(|fleet| {
+            let file = Some(file_of(&folder, FLEET)).filter(|file| file.exists());
+            let loaded = file.map(|file| ADVICE_FILE.load::<Advised>(Input::open(&file)?)).transpose();
+            let advised = loaded.unwrap_or_else(|error| {
+                warn(Caveat::UnreadableState("the fleet", error));
+                None
+            });
+            Mutex::new(AdviceState::restored(advised, fleet.every))
+        });
+        Ok(Self {
+            folder,
+            _lock: folder_lock,
+            advice,
+            states: Mutex::new(states),
+            may_save: Mutex::new(true),
+        })
     }
 
     pub(super) fn state(&self, name: &str) -> Option<State> {
@@ -133,6 +154,24 @@ impl PlanStore {
 
     pub(super) fn has_a_plan(&self) -> bool {
         lock(&self.states).values().any(|state| state.planned.is_some())
+    }
+
+    pub(super) fn advice(&self) -> Option<AdviceState> {
+        self.advice.as_ref().map(|state| lock(state).clone())
+    }
+
+    /// Saves new advice, and serves it even if that fails. After an error, the last advice stays.
+    pub(super) fn publish_advice(&self, outcome: Result<Advised, String>) -> Result<(), FileError> {
+        let may_save = lock(&self.may_save);
+        let saved = match &outcome {
+            Ok(advised) if *may_save => ADVICE_FILE.save(&file_of(&self.folder, FLEET), advised),
+            _ => Ok(()),
+        };
+        drop(may_save);
+        if let Some(state) = &self.advice {
+            lock(state).update(outcome);
+        }
+        saved
     }
 
     /// Saves a new plan, and serves it even if that fails.

@@ -63,7 +63,7 @@ fn the_manuals_files_are_in_order_up_to_their_server() {
     let ((mock, switch), scratch) = (switchable(), Scratch::new());
     switch(Health::Down);
     scratch.write("checkout.json", include_str!("../../fixtures/model-1.json"));
-    for page in ["docs/serve.md", "docs/tutorial-prometheus.md"] {
+    for page in ["docs/serve.md", "docs/tutorial-autoscaler.md"] {
         let text = std::fs::read_to_string(crate::support::in_repository(page)).unwrap();
         let (_, from_example) = text.split_once("```toml\n").unwrap();
         let config = from_example.split_once("```").unwrap().0.replace("http://prometheus:9090", &mock.url);

@@ -1,6 +1,7 @@
 //! The service, started as an operator would start it, on a free loopback port.
 
 mod config;
+mod fleet;
 mod http;
 mod outages;
 mod plans;
