@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print synthetic-fleet.csv: three weeks of six invented workloads, hour by hour, with today's requests and limits."""
+"""Print synthetic-fleet.csv: three weeks of six invented workloads, with their requests and limits."""
 
 import math
 import random
@@ -27,7 +27,12 @@ WORKLOADS = [
     Workload("shop,cart", lambda hour: 0.2 * wave(hour), lambda hour: 300 + 1.3 * hour, "2,0.3,768,1024"),
     Workload("shop,search", lambda hour: 1.1 * wave(hour), lambda _: 1500, "3,1,1700,2560"),
     Workload("shop,reviews", lambda _: 0.05, lambda _: 90, "2,0.5,512,1024", HOURS - 20),
-    Workload("data,etl", lambda hour: 2.5 if hour % 24 < 3 else 0.1, lambda hour: 2900 if hour % 24 < 3 else 400, "1,4,6144,8192"),
+    Workload(
+        "data,etl",
+        lambda hour: 2.5 if hour % 24 < 3 else 0.1,
+        lambda hour: 2900 if hour % 24 < 3 else 400,
+        "1,4,6144,8192",
+    ),
     Workload("data,cache", lambda _: 0.1, lambda _: 3600, "2,0.11,4096,6144"),
 ]
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Cover, Rule};
+use super::{Commitment, Cover, Order, Rule, RunOut};
 use crate::Warning;
 use crate::forecast::{PastError, Skipped};
 use crate::series::{Container, Kind};
@@ -50,8 +50,21 @@ pub struct Plan {
     pub assumptions: Vec<String>,
     /// Where jobs waited: the plan that would also have room for them.
     pub needed: Option<Box<Plan>>,
+    /// The plan for each scenario that was asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scenarios: Vec<ScenarioPlan>,
     /// Caveats.
     pub warnings: Vec<Warning>,
+}
+
+/// The plan if demand is otherwise than forecast.
+#[derive(Debug, Clone, Serialize)]
+pub struct ScenarioPlan {
+    /// The scenario's.
+    pub name: String,
+    /// Its plan.
+    #[serde(flatten)]
+    pub plan: Plan,
 }
 
 /// One series' forecast and capacity.
@@ -75,7 +88,7 @@ pub struct PlannedSeries {
     /// The container that it describes, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<Container>,
-    /// The first step for which today's capacity is less than the risk calls for.
+    /// The step by which the chance that today's capacity has run out passes the risk.
     pub runs_out: Option<i64>,
     /// Today's capacity, where the source or the question gives it.
     pub current_capacity: Option<f64>,
@@ -155,6 +168,15 @@ pub struct Pool {
     pub peak: Comparison,
     /// Keeping what is provided today.
     pub current: Option<Comparison>,
+    /// When that runs out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_out: Option<RunOut>,
+    /// What to order in each quarter, given a lead time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub orders: Vec<Order>,
+    /// How much to commit to, given a committed price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commitment: Option<Commitment>,
     /// The rules that made the amounts, in order.
     pub rules: Vec<Rule>,
     /// How the policy would have done.

@@ -48,6 +48,16 @@ pub enum PlanWarning {
         "a history of {0} step(s) cannot show anything as rare as this risk, so the plan rests on commoner events"
     )]
     RiskBeyondHistory(usize),
+    /// A forecast from elsewhere stops at this quantile, which is under the one that the risk calls for.
+    #[error(
+        "the forecast's highest quantile is {0}, so its tail was extended as a normal one; give the quantile of this risk"
+    )]
+    RiskBeyondQuantiles(f64),
+    /// An order placed now arrives after the horizon.
+    #[error(
+        "an order placed now would arrive after the horizon, so none is planned; give a longer ‹horizon›"
+    )]
+    LeadTimeBeyondHorizon,
     /// Latency is not known as a function of load.
     #[error(
         "latency was measured at one load only, so it may differ at the planned one; leave headroom with ‹max_utilisation›, or profile with the offered rate as an input"

@@ -43,6 +43,40 @@ pub enum PlanError {
     /// It is unclear which of these metrics meets the demand.
     #[error("name the throughput that meets the demand with ‹serves›; the model's metrics are {}", .0.join(", "))]
     Serves(Vec<String>),
+    /// A scenario's addition fits no series, or several, of those with these resources.
+    #[error(
+        "the scenario {0} must add to exactly one series; name one of {resources} in place of add, or add up the series with ‹sum›",
+        resources = .1.join(", ")
+    )]
+    ScenarioSeries(String, Vec<String>),
+    /// There is a lead time, but nothing that could run out.
+    #[error("‹lead_time› needs today's capacity; give it with ‹current›, which may be 0")]
+    NothingToRunOut,
+    /// The two kinds of price are not of the same things.
+    #[error("‹committed_price› and ‹price› must both price what is planned, under the same names")]
+    CommittedPrice,
+    /// Percentiles on both sides of the median may be either.
+    #[error(
+        "columns such as p10 and p90 may be a forecast or a history; say which with ‹format=forecast› or ‹format=series›"
+    )]
+    ForecastOrHistory,
+    /// A forecast says nothing of how high demand may be.
+    #[error(
+        "a forecast needs at least two quantiles, one above the median, in columns such as q0.5 and q0.95"
+    )]
+    NoQuantiles,
+    /// A forecast's interval has no level.
+    #[error(
+        "this is a forecast whose lower and upper ends do not say their level; give it with ‹forecast_level› \
+         (Plimsoll's default is 0.9 and Prophet's 0.8), or read it as a history with ‹format=series›"
+    )]
+    IntervalLevel,
+    /// A forecast lacks a quantile at this time.
+    #[error("the forecast lacks a quantile for {0}; fill it in, or start later with ‹from›")]
+    ForecastGap(String),
+    /// A forecast covers only this long.
+    #[error("the forecast covers only {0}; give a shorter ‹horizon›, or none")]
+    ForecastTooShort(String),
     /// No series could be forecast.
     #[error(transparent)]
     Forecast(#[from] ForecastError),
@@ -55,7 +89,7 @@ impl PlanError {
     /// Whether other options would mend it.
     pub fn is_usage(&self) -> bool {
         match self {
-            Self::Forecast(_) => false,
+            Self::Forecast(_) | Self::NoQuantiles | Self::ForecastGap(_) => false,
             Self::Sizing(error) => error.is_usage(),
             _ => true,
         }

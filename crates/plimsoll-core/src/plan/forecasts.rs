@@ -3,8 +3,10 @@
 use plimsoll_learn::stats;
 
 use super::load::Load;
+use super::paths::Process;
 use super::quantiles::QuantileForecast;
-use super::requirement::{Requirement, exact_shares};
+use super::requirement::{Origin, Requirement, exact_shares};
+use super::scenario::Shift;
 use super::{PlanSettings, PlanWarning};
 use crate::Warning;
 use crate::forecast::{self, Forecast, ForecastError, ForecastSettings, PastError};
@@ -25,6 +27,46 @@ pub(super) struct LoadForecast {
     pub(super) need: Requirement,
     pub(super) past_error: Option<PastError>,
     pub(super) warnings: Vec<Warning>,
+    /// What a scenario has done to both distributions.
+    shift: Shift,
+}
+
+impl LoadForecast {
+    /// The same in a scenario.
+    pub(super) fn shifted(&self, shift: Shift) -> Self {
+        let change = |lead, demand| shift.apply(lead, demand);
+        Self {
+            forecast: self.forecast.map(change),
+            need: Requirement {
+                quantiles: self.need.quantiles.map(change),
+                origin: self.need.origin.clone(),
+            },
+            past_error: self.past_error,
+            warnings: Vec::new(),
+            shift,
+        }
+    }
+
+    /// Under the memory rule, the use that is passed by `lead` with a chance of `risk`.
+    pub(super) fn highest(&self) -> Option<impl Fn(usize, f64) -> f64> {
+        let Origin::Memory(peak) = &self.need.origin else { return None };
+        Some(move |lead, risk| self.shift.apply(lead, peak.limit(lead + 1, risk)))
+    }
+
+    /// What its whole futures are drawn from.
+    pub(super) fn process(&self, settings: &PlanSettings) -> Process {
+        match self.highest() {
+            Some(limit) => {
+                let quantile = |lead, share| limit(lead, 1.0 - share);
+                Process::of_highest(QuantileForecast::new(
+                    self.forecast.leads(),
+                    &exact_shares(settings),
+                    quantile,
+                ))
+            }
+            None => Process::of_steps(self.forecast.clone()),
+        }
+    }
 }
 
 /// The number of steps in `horizon` and the start-up time after it, and the settings that forecast them.
@@ -50,8 +92,15 @@ pub(super) fn ahead(load: &Load, settings: &PlanSettings) -> Result<LoadForecast
             forecast,
             past_error,
             warnings,
+            shift: Shift::default(),
         })
     };
+    if let Some(given) = settings.given.iter().find(|given| given.series == load.series) {
+        let quantile = |lead, share| given.quantile(lead, share);
+        let top = given.shares.last().filter(|top| **top < 1.0 - settings.risk - 1e-9);
+        let warnings = top.map(|top| PlanWarning::RiskBeyondQuantiles(*top).into()).into_iter().collect();
+        return future(QuantileForecast::new(leads, &exact_shares(settings), quantile), None, warnings);
+    }
     // A container that was killed before its first sample has still shown what is too little.
     if seen().next().is_none() && !load.floors(load.series.end()).is_empty() {
         return future(QuantileForecast::new(leads, &[], |_, _| 0.0), None, Vec::new());
@@ -90,7 +139,7 @@ pub(super) fn in_the_past(
     settings: &PlanSettings,
 ) -> Result<Vec<Requirement>, ForecastError> {
     let (leads, forecasting) = reach(load, seconds, settings);
-    if load.can_be_killed {
+    if load.follows_memory_rule(settings.horizon) {
         let unforecast = QuantileForecast::new(leads, &[], |_, _| 0.0);
         return Ok(origins
             .iter()

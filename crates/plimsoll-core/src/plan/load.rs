@@ -2,7 +2,7 @@
 
 use super::{Cover, MemoryPeak};
 use crate::series::{Demand, Kind, Series};
-use crate::units::{show_amount, show_time};
+use crate::units::{Resource, Step, show_amount, show_time};
 
 /// After a kill, memory is set this far above the limit that was too low. How much was really needed is unknown.
 pub(crate) const AFTER_KILL: f64 = 1.25;
@@ -57,6 +57,13 @@ impl Load {
         Self { series, cover, can_be_killed }
     }
 
+    /// Whether the memory rule sizes it for `horizon` seconds. That rule is calibrated on weeks of memory, and
+    /// months of storage follow their trend instead.
+    pub(super) fn follows_memory_rule(&self, horizon: i64) -> bool {
+        self.can_be_killed
+            && (self.series.met_by() == Some(Resource::Memory) || horizon <= 4 * Step::WEEK.seconds())
+    }
+
     /// What the time before `now` says about the highest use to come, where a shortage kills.
     pub(crate) fn memory_peak(&self, now: i64) -> Option<MemoryPeak> {
         self.can_be_killed.then(|| MemoryPeak::fit(self.seen_by(now), self.series.step)).flatten()
@@ -93,7 +100,8 @@ impl Load {
             rule: "observed_peak",
             amount,
             reason: format!(
-                "memory never goes below its observed peak of {} ({})",
+                "{} never goes below its observed peak of {} ({})",
+                if series.met_by() == Some(Resource::Memory) { "memory" } else { "storage" },
                 show(amount),
                 show_time(series.time(index))
             ),

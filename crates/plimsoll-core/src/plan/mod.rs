@@ -7,13 +7,16 @@
 
 mod answer;
 mod baselines;
+mod buying;
 mod caveats;
 mod error;
 mod forecasts;
+mod given;
 mod growth;
 mod load;
 mod memory;
 mod nodes;
+mod paths;
 mod planner;
 mod policy;
 mod pool;
@@ -22,14 +25,21 @@ mod replay;
 mod replicas;
 mod request;
 mod requirement;
+mod run_out;
+mod scenario;
 mod schedule;
 mod settings;
+mod supplier;
 mod supply_unit;
 
-pub use answer::{Comparison, Form, MemoryGrowth, Plan, PlannedPoint, PlannedSeries, Pool, Replay, Replayed};
+pub use answer::{
+    Comparison, Form, MemoryGrowth, Plan, PlannedPoint, PlannedSeries, Pool, Replay, Replayed, ScenarioPlan,
+};
 pub(crate) use baselines::Baseline;
+pub use buying::{Commitment, Order};
 pub use caveats::PlanWarning;
 pub use error::PlanError;
+pub use given::GivenForecast;
 pub use load::has_waiting;
 pub(crate) use load::{AFTER_KILL, Load};
 pub use memory::MemoryPeak;
@@ -38,4 +48,6 @@ pub use policy::{Policy, Rule, Spare};
 pub(crate) use replicas::is_rate_name;
 pub use replicas::is_throughput_name;
 pub(crate) use request::{MIN_HISTORY, PastUse};
+pub use run_out::{RunOut, RunOutDate};
+pub use scenario::Scenario;
 pub use settings::{Cover, CurrentSupply, DemandUnit, NodeChoice, PlanSettings, ReplicaChoice, Supply};

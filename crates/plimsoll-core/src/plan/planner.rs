@@ -1,31 +1,17 @@
-//! From demand to a plan, pool by pool.
-
-use std::collections::BTreeSet;
+//! From demand to a plan.
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::forecasts::{self, LEVEL, LoadForecast};
 use super::load::Load;
-use super::policy::{Adjustment, amount_of, record};
-use super::pool::Decision;
-use super::replicas::ReplicaSizes;
-use super::schedule::Problem;
-use super::supply_unit::{SupplyUnit, UnitCapacity};
-use super::{Cover, Form, NodeChoice, Plan, PlanError, PlanSettings, PlanWarning, Supply, replay, replicas};
+use super::replicas::{self, ReplicaSizes};
+use super::supplier::Supplier;
+use super::{Form, Plan, PlanError, PlanSettings, PlanWarning, Pool, ScenarioPlan, Supply};
 use crate::Warning;
-use crate::demand::TOTAL;
 use crate::forecast::Skipped;
 use crate::forecast::many::{gather_warnings, label, separate};
-use crate::series::{Demand, Kind, Series, names_remainder};
-use crate::sizing::{Price, Prices};
-
-/// A [`Supply`], with the sizes of replica worked out.
-enum Supplier<'a> {
-    Capacity(&'a Prices),
-    Nodes(&'a NodeChoice),
-    Replicas(Box<ReplicaSizes<'a>>),
-}
+use crate::series::{Demand, Kind, names_remainder};
 
 /// Plans every series that can be planned. One that cannot gets a warning, and does not stop the others.
 pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Result<Plan, PlanError> {
@@ -48,6 +34,7 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
         pools: Vec::new(),
         assumptions: Vec::new(),
         needed: None,
+        scenarios: Vec::new(),
         warnings: Vec::new(),
     };
     let loads = suitable(demand, supply, settings, &mut plan)?;
@@ -58,7 +45,10 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
     plan.skipped.extend(skipped);
     let is_said = demand.warnings.iter().any(|warning| warning.code == "scraped_peaks");
     plan.warnings.extend(
-        (!is_said && loads.iter().any(|load| load.can_be_killed)).then(|| PlanWarning::ScrapedPeaks.into()),
+        (!is_said
+            && settings.given.is_empty()
+            && loads.iter().any(|load| load.follows_memory_rule(settings.horizon)))
+        .then(|| PlanWarning::ScrapedPeaks.into()),
     );
     let supplier = match supply {
         Supply::Capacity(prices) => Supplier::Capacity(prices),
@@ -75,33 +65,36 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
         ));
     }
     plan.assumptions = supplier.assumptions(&loads);
+    if let Some(given) = settings.given.first() {
+        let shares = given.shares.iter().map(f64::to_string).collect::<Vec<_>>().join(", ");
+        plan.assumptions.push(format!("The source is taken as a forecast, with the quantiles {shares}."));
+    }
     plan.warnings.extend((settings.risk > 0.5).then(|| PlanWarning::HighRisk.into()));
     plan.warnings.extend(supplier.unused_prices(&loads).into_iter().map(Warning::from));
-    let shares_units = |a: &Load, b: &Load| {
-        form == Form::Nodes
-            && a.series.name == b.series.name
-            && a.series.step == b.series.step
-            && a.series.end() == b.series.end()
-    };
-    let has = |is_total: bool| loads.iter().any(|load| (load.series.name == TOTAL) == is_total);
-    // What is provided today is provided for the whole, and not for each part again.
-    let for_parts =
-        PlanSettings { current: settings.current.clone().filter(|_| !has(true)), ..settings.clone() };
-    let mut first = 0;
-    for pool in loads.chunk_by(shares_units) {
-        let settings = if pool[0].series.name == TOTAL { settings } else { &for_parts };
-        supplier.plan_pool(pool, &futures[first..first + pool.len()], settings, &mut plan)?;
-        first += pool.len();
+    let unplanned = Plan { assumptions: Vec::new(), warnings: Vec::new(), ..plan.clone() };
+    supplier.plan_pools(&loads, &futures, settings, &mut plan)?;
+    for scenario in &settings.scenarios {
+        let shifted =
+            futures.iter().zip(scenario.shifts(&loads)?).map(|(future, shift)| future.shifted(shift));
+        let (mut other, settings) = (unplanned.clone(), PlanSettings { replay: false, ..settings.clone() });
+        supplier.plan_pools(&loads, &shifted.collect::<Vec<_>>(), &settings, &mut other)?;
+        plan.scenarios.push(ScenarioPlan { name: scenario.name.clone(), plan: other });
     }
-    let pays_for_total = has(true) && (settings.parts_share || !has(false));
-    let paid_for = plan.pools.iter().filter(|pool| (pool.name == TOTAL) == pays_for_total);
-    plan.cost = paid_for.filter_map(|pool| pool.cost).reduce(|sum, cost| sum + cost);
-    plan.priced =
-        plan.cost.is_some() && !matches!(&supplier, Supplier::Replicas(sizes) if !sizes.is_priced());
+    if let Some(lead_time) = settings.lead_time.filter(|_| plan.enough) {
+        if plan.pools.iter().all(|pool| pool.run_out.is_none()) {
+            return Err(PlanError::NothingToRunOut);
+        }
+        plan.warnings
+            .extend((lead_time >= settings.horizon).then(|| PlanWarning::LeadTimeBeyondHorizon.into()));
+    }
+    let is_committed = |pool: &Pool| pool.commitment.is_some();
+    if plan.enough && !settings.committed_prices.is_default() && !plan.pools.iter().any(is_committed) {
+        return Err(PlanError::CommittedPrice);
+    }
     let of_series = loads.iter().zip(futures).flat_map(|(load, future)| {
         let steps = load.series.values.iter().flatten().count();
-        let is_beyond =
-            (steps as f64 * settings.risk < 1.0).then(|| PlanWarning::RiskBeyondHistory(steps).into());
+        let is_beyond = (settings.given.is_empty() && steps as f64 * settings.risk < 1.0)
+            .then(|| PlanWarning::RiskBeyondHistory(steps).into());
         future.warnings.into_iter().chain(is_beyond).map(|warning| (label(&load.series), warning))
     });
     let skipped =
@@ -139,161 +132,4 @@ fn suitable(
     first_objection
         .filter(|_| by_name.is_empty())
         .map_or_else(|| Ok(by_name.into_values().flatten().collect()), Err)
-}
-
-/// What a price for one of the series' own units may be called.
-fn price_names(series: &Series) -> impl Iterator<Item = String> {
-    let with_unit = series.unit.map(|unit| format!("{}_{}", series.resource, unit.symbol.to_lowercase()));
-    with_unit.into_iter().chain([series.resource.clone()])
-}
-
-impl Supplier<'_> {
-    fn assumptions(&self, loads: &[Load]) -> Vec<String> {
-        let mut assumptions = match self {
-            Self::Capacity(_) => Vec::new(),
-            Self::Nodes(_) => {
-                vec![
-                    "Work packs perfectly, and no task is larger than one node; ‹spare› leaves room."
-                        .to_owned(),
-                ]
-            }
-            Self::Replicas(sizes) => sizes.assumptions(loads),
-        };
-        if loads.iter().any(|load| {
-            load.series.queue.is_some() && load.series.unit.is_none() && load.series.resource != "gpu"
-        }) {
-            assumptions.push(
-                "Amounts are in the log's own units. In the Google trace, 1 is the largest machine."
-                    .to_owned(),
-            );
-        }
-        if loads.iter().any(|load| load.cover == Cover::Peak && !load.can_be_killed) {
-            assumptions.push("Demand is each step's peak; ‹cover=mean› plans for its mean.".to_owned());
-        }
-        assumptions
-    }
-
-    /// Replicas report their own, as `size` does.
-    fn unused_prices(&self, loads: &[Load]) -> Vec<PlanWarning> {
-        let (prices, names): (_, BTreeSet<String>) = match self {
-            Self::Capacity(prices) => {
-                (*prices, loads.iter().flat_map(|load| price_names(&load.series)).collect())
-            }
-            Self::Nodes(NodeChoice::Shape(shape, prices)) => (
-                prices,
-                shape.iter().map(|setting| setting.name.clone()).chain(["nodes".to_owned()]).collect(),
-            ),
-            _ => return Vec::new(),
-        };
-        let names = Vec::from_iter(names);
-        let known = names[..names.len().min(10)].join(", ");
-        let warning =
-            |price: &Price| PlanWarning::UnusedPrice { name: price.name.clone(), known: known.clone() };
-        prices.unused(&names).map(warning).collect()
-    }
-
-    fn supply_units(&self, loads: &[Load]) -> Result<Vec<SupplyUnit>, PlanError> {
-        match self {
-            Self::Capacity(prices) => Ok(vec![SupplyUnit {
-                price: price_names(&loads[0].series)
-                    .find_map(|name| prices.of(&name))
-                    .filter(|_| !prices.is_default()),
-                carries: vec![UnitCapacity::certain(1.0)],
-                ..SupplyUnit::default()
-            }]),
-            Self::Nodes(choice) => choice.supply_units(loads),
-            Self::Replicas(sizes) => sizes.supply_units(&loads[0].series),
-        }
-    }
-
-    /// Today's amount, and its price if that is not the supply unit's.
-    fn today(
-        &self,
-        problem: &Problem<'_>,
-        unit: Option<crate::units::Unit>,
-    ) -> Result<Option<(f64, Option<f64>)>, PlanError> {
-        let Some(today) = &problem.settings.current else {
-            let own = problem.loads[0].series.capacity.filter(|_| matches!(self, Self::Capacity(_)));
-            return Ok(own.map(|capacity| (capacity, None)));
-        };
-        let price = match self {
-            _ if today.size.is_empty() => None,
-            Self::Replicas(sizes) => Some(sizes.price_of(&today.size)?),
-            _ => return Err(PlanError::CurrentSize),
-        };
-        Ok(Some((amount_of("current", today.amount, unit)?, price)))
-    }
-
-    fn plan_pool(
-        &self,
-        loads: &[Load],
-        futures: &[LoadForecast],
-        settings: &PlanSettings,
-        plan: &mut Plan,
-    ) -> Result<(), PlanError> {
-        let series = &loads[0].series;
-        let label = if loads.len() == 1 { label(series) } else { series.name.clone() };
-        let unit = series.unit.filter(|_| matches!(self, Self::Capacity(_)));
-        let problem = Problem {
-            loads,
-            needs: futures.iter().map(|future| future.need.clone()).collect(),
-            now: series.end(),
-            horizon: series.step.count_in(settings.horizon),
-            settings,
-            adjustments: &settings.policy.adjustments(unit)?,
-        };
-        let supply_units = self.supply_units(loads)?;
-        let count = supply_units.len();
-        let Some((index, supply_unit, schedule)) = problem.cheapest(supply_units) else {
-            let reason = match self {
-                Self::Replicas(_) if count == 0 => "no allowed size meets the targets",
-                Self::Replicas(_) => "no allowed size is sure enough to carry any load at this risk",
-                _ => "no number of the allowed nodes covers the demand; they must have some of each resource",
-            };
-            plan.skipped.extend(loads.iter().map(|load| Skipped::new(&load.series, reason)));
-            plan.enough = false;
-            if let Self::Replicas(sizes) = self {
-                plan.closest.clone_from(&sizes.closest);
-            }
-            return Ok(());
-        };
-        let decision = Decision {
-            problem: &problem,
-            supply_unit: &supply_unit,
-            schedule: &schedule,
-            unit,
-            today: self.today(&problem, unit)?,
-        };
-        let mut pool = decision.pool(plan.series.len());
-        let size_reason = match self {
-            Self::Replicas(sizes) => {
-                plan.warnings.extend(sizes.warnings(index)?);
-                Some(sizes.reason(index))
-            }
-            Self::Nodes(NodeChoice::Catalog(_)) => Some(format!(
-                "of {count} machine types with whole cores, the one that makes the cheapest plan"
-            )),
-            _ => None,
-        };
-        if let Some(reason) = size_reason {
-            pool.rules.insert(0, record("size", reason, &[], &schedule.amounts));
-        }
-        if schedule.misses_risk {
-            let broken = problem.floors(&supply_unit).into_iter().rev().find_map(|floor| match floor {
-                Adjustment::Floor { amount, reason, .. } if amount > pool.most => Some(reason),
-                _ => None,
-            });
-            plan.warnings.push(Warning::from(match broken {
-                Some(reason) => PlanWarning::BelowFloor { pool: label.clone(), reason },
-                None => PlanWarning::RiskUnreachable { pool: label.clone(), shortfall: schedule.shortfall },
-            }));
-        }
-        match settings.replay.then(|| replay::replay(&problem, &supply_unit)).transpose() {
-            Ok(replay) => pool.replay = replay,
-            Err(reason) => plan.warnings.push(PlanWarning::NoReplay { pool: label, reason }.into()),
-        }
-        plan.series.extend(futures.iter().enumerate().map(|(index, future)| decision.series(index, future)));
-        plan.pools.push(pool);
-        Ok(())
-    }
 }

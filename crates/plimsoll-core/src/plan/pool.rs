@@ -1,10 +1,13 @@
 //! One pool's schedule, set out as part of the answer.
 
+use super::buying::Buyer;
 use super::forecasts::{LEVEL, LoadForecast};
+use super::paths::Paths;
 use super::requirement::Origin;
+use super::run_out::FirstShortage;
 use super::schedule::{Problem, Schedule};
 use super::supply_unit::SupplyUnit;
-use super::{Comparison, MemoryGrowth, PlannedPoint, PlannedSeries, Pool};
+use super::{Comparison, MemoryGrowth, PlannedPoint, PlannedSeries, Pool, RunOutDate};
 use crate::units::{Step, Unit, tidy};
 
 /// No date is given for capacity that lasts more seconds than this: ten years.
@@ -13,12 +16,16 @@ const MAX_WAIT: f64 = 3650.0 * 86_400.0;
 /// What was decided for a pool.
 pub(super) struct Decision<'a> {
     pub(super) problem: &'a Problem<'a>,
+    /// One for each of its loads.
+    pub(super) futures: &'a [LoadForecast],
     pub(super) supply_unit: &'a SupplyUnit,
     pub(super) schedule: &'a Schedule,
     /// The unit of the amounts, unless they are counts.
     pub(super) unit: Option<Unit>,
     /// Today's amount, and its price if that is not the supply unit's.
     pub(super) today: Option<(f64, Option<f64>)>,
+    /// The supply unit's price where it is committed to.
+    pub(super) committed_price: Option<f64>,
 }
 
 impl Decision<'_> {
@@ -43,8 +50,53 @@ impl Decision<'_> {
         }
     }
 
-    /// `first_series` is the position that its series will have in the plan.
-    pub(super) fn pool(&self, first_series: usize) -> Pool {
+    /// The pool and its series, of which the first will have the position `first_series` in the plan.
+    pub(super) fn answer(&self, first_series: usize) -> (Pool, Vec<PlannedSeries>) {
+        let Self { problem, supply_unit, futures, .. } = *self;
+        let (loads, settings) = (problem.loads, problem.settings);
+        let mut pool = self.pool(first_series);
+        let mut series: Vec<PlannedSeries> = (0..loads.len()).map(|index| self.series(index)).collect();
+        let capacities: Vec<Option<f64>> = series.iter().map(|series| series.current_capacity).collect();
+        let units = capacities
+            .iter()
+            .enumerate()
+            .filter_map(|(index, known)| Some(supply_unit.units_for(index, (*known)?)));
+        let today = units.reduce(f64::min).map(tidy);
+        // A container's CPU request is meant to be passed now and then.
+        let is_request = matches!(futures[0].need.origin, Origin::PastUse)
+            || (loads[0].series.container.is_some() && !loads[0].can_be_killed);
+        if (today.is_none() || is_request) && settings.lead_time.is_none() && self.committed_price.is_none() {
+            return (pool, series);
+        }
+        let paths = Paths {
+            processes: futures.iter().map(|future| future.process(settings)).collect(),
+            steps: problem.horizon,
+            risk: settings.risk,
+            seed: settings.forecast.seed,
+        };
+        let buyer = Buyer { problem, supply_unit, paths: &paths };
+        let prices = supply_unit.price.zip(self.committed_price);
+        pool.commitment = prices.map(|(on_demand, committed)| buyer.commitment(on_demand, committed));
+        if let Some(today) = today {
+            let shortage = FirstShortage::of(&paths, &capacities);
+            let time = |lead: usize| loads[0].series.time(loads[0].series.values.len() + lead);
+            let scarcest = &mut series[shortage.series];
+            scarcest.runs_out =
+                scarcest.runs_out.into_iter().chain(shortage.lead(settings.risk).map(time)).min();
+            let resource = scarcest.resource.clone();
+            let first = RunOutDate {
+                chance: settings.risk,
+                time: series.iter().filter_map(|one| one.runs_out).min(),
+            };
+            pool.run_out = Some(shortage.describe(resource, first, settings.lead_time, time));
+            let today = if supply_unit.allocation.is_some() { today.floor() } else { today };
+            pool.orders =
+                settings.lead_time.map_or_else(Vec::new, |lead_time| buyer.orders(today, lead_time));
+        }
+        (pool, series)
+    }
+
+    fn pool(&self, first_series: usize) -> Pool {
         let (loads, supply_unit) = (self.problem.loads, self.supply_unit);
         let (least, most) = plimsoll_learn::stats::range(&self.schedule.amounts);
         Pool {
@@ -62,6 +114,9 @@ impl Decision<'_> {
             shortfall: self.schedule.shortfall,
             peak: self.compare(self.schedule.busiest, supply_unit.price),
             current: self.today.map(|(amount, price)| self.compare(amount, price.or(supply_unit.price))),
+            run_out: None,
+            orders: Vec::new(),
+            commitment: None,
             rules: self.schedule.rules.clone(),
             replay: None,
         }
@@ -77,7 +132,8 @@ impl Decision<'_> {
         (0..problem.loads.len()).max_by(|&a, &b| chance(a).total_cmp(&chance(b))).filter(|_| is_short)
     }
 
-    pub(super) fn series(&self, index: usize, future: &LoadForecast) -> PlannedSeries {
+    fn series(&self, index: usize) -> PlannedSeries {
+        let future = &self.futures[index];
         let (load, quantiles, supply_unit) = (&self.problem.loads[index], &future.forecast, self.supply_unit);
         let (series, carried) = (&load.series, supply_unit.carries[index].typical);
         let time = |lead: usize| series.time(series.values.len() + lead);
@@ -99,17 +155,19 @@ impl Decision<'_> {
             Origin::Memory(peak) => Some(peak),
             _ => None,
         };
+        let highest = future.highest();
         let is_short_alone = |lead: usize, capacity: f64| {
+            let each_step = if load.can_be_killed { quantiles } else { &future.need.quantiles };
             floors.iter().any(|floor| floor.amount > capacity)
-                || memory.map_or_else(
-                    || future.need.quantiles.chance_above(lead, capacity) > risk,
-                    |peak| peak.limit(lead + 1, risk) > capacity,
+                || highest.as_ref().map_or_else(
+                    || each_step.chance_above(lead, capacity) > risk,
+                    |limit| limit(lead, risk) > capacity,
                 )
         };
         let is_shared = self.problem.loads.len() > 1;
         let is_short = |&lead: &usize| {
             current_capacity.is_some_and(|capacity| is_short_alone(lead, capacity))
-                || ((memory.is_none() || is_shared)
+                || ((!load.can_be_killed || is_shared)
                     && stated.and_then(|amount| self.scarcest(lead, amount)) == Some(index))
         };
         let seconds = series.step.seconds() as f64;

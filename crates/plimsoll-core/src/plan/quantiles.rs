@@ -24,6 +24,26 @@ impl QuantileForecast {
         Self { shares, quantiles }
     }
 
+    /// With `change(lead, quantile)`, which must keep their order, in place of each quantile.
+    pub(super) fn map(&self, change: impl Fn(usize, f64) -> f64) -> Self {
+        let of_lead =
+            |(lead, quantiles): (usize, &Vec<f64>)| quantiles.iter().map(|&at| change(lead, at)).collect();
+        Self {
+            shares: self.shares.clone(),
+            quantiles: self.quantiles.iter().enumerate().map(of_lead).collect(),
+        }
+    }
+
+    /// With each quantile at least what it was a step before.
+    pub(super) fn never_falling(mut self) -> Self {
+        for lead in 1..self.leads() {
+            for at in 0..self.shares.len() {
+                self.quantiles[lead][at] = self.quantiles[lead][at].max(self.quantiles[lead - 1][at]);
+            }
+        }
+        self
+    }
+
     pub(super) fn leads(&self) -> usize {
         self.quantiles.len()
     }

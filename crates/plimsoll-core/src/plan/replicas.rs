@@ -195,6 +195,10 @@ impl<'a> ReplicaSizes<'a> {
         Space::new(&self.question, self.choice.performance.runs())
     }
 
+    pub(super) fn prices(&self) -> &crate::sizing::Prices {
+        &self.question.prices
+    }
+
     pub(super) fn is_priced(&self) -> bool {
         self.question.catalog.is_some() || !self.question.prices.is_default()
     }

@@ -1,6 +1,7 @@
 //! Which distribution a load's capacity is set against.
 
 use super::load::Load;
+use super::paths::Process;
 use super::quantiles::QuantileForecast;
 use super::request::PastUse;
 use super::{MemoryPeak, PlanSettings};
@@ -22,6 +23,8 @@ pub(super) struct Requirement {
 pub(super) enum Origin {
     /// Each step's forecast.
     Forecast,
+    /// What whole futures stay under, for storage, where one short step is a failure.
+    WholeFutures,
     /// The quantiles of past use, for one amount that stays.
     PastUse,
     /// The highest use within the horizon. Each step has the headroom of the whole horizon, and the growth so far.
@@ -32,6 +35,11 @@ impl Requirement {
     /// What `load` needs after `now`.
     pub(super) fn of(load: &Load, now: i64, forecast: &QuantileForecast, settings: &PlanSettings) -> Self {
         let (step, leads, exact) = (load.series.step, forecast.leads(), exact_shares(settings));
+        if load.can_be_killed && !load.follows_memory_rule(settings.horizon) {
+            let bands =
+                Process::of_steps(forecast.clone()).bands(&exact, settings.risk, settings.forecast.seed);
+            return Self { quantiles: bands, origin: Origin::WholeFutures };
+        }
         if let Some(peak) = load.memory_peak(now) {
             let horizon = step.count_in(settings.horizon);
             let headroom = QuantileForecast::new(1, &exact, |_, share| peak.headroom(horizon, 1.0 - share));
@@ -60,6 +68,9 @@ impl Requirement {
         let span = |steps: usize| show_duration(steps as i64 * series.step.seconds());
         match &self.origin {
             Origin::Forecast => format!("enough that each step has a {percent}% chance of falling short"),
+            Origin::WholeFutures => {
+                format!("a {percent}% chance of filling up at any time within {}", span(horizon))
+            }
             Origin::PastUse => {
                 format!(
                     "enough for all but {percent}% of steps, going by past use with recent days counting most"

@@ -1,10 +1,11 @@
 //! What a plan is asked for.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Policy;
+use super::{GivenForecast, Policy, Scenario};
 use crate::forecast::ForecastSettings;
 use crate::sizing::{MachineType, Performance, Prices, Question, Setting};
 use crate::units::{ParseError, Quantity};
@@ -63,6 +64,14 @@ pub struct PlanSettings {
     pub replay: bool,
     /// In a replay, the seconds between plans. By default each plan is followed to its end.
     pub replan_every: Option<i64>,
+    /// The seconds from ordering capacity to having it.
+    pub lead_time: Option<i64>,
+    /// The prices of what is paid for throughout the horizon, if there are any.
+    pub committed_prices: Prices,
+    /// Other futures to plan for too.
+    pub scenarios: Vec<Scenario>,
+    /// Forecasts that take the place of our own.
+    pub given: Arc<[GivenForecast]>,
 }
 
 /// What meets the demand.

@@ -277,6 +277,7 @@ fn load_summaries(files: Vec<LogFile>) -> Result<Summary, SourceError> {
 fn open(paths: &[PathBuf], options: &SourceOptions) -> Result<(Format, Vec<LogFile>), SourceError> {
     let mut files = files::list(paths)?;
     let format = match options.format {
+        Some(Format::Forecast) => Format::Series,
         Some(format) => format,
         None => files::recognise(&mut files, options)?,
     };

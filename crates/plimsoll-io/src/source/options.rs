@@ -16,6 +16,8 @@ pub enum Format {
     Log(&'static LogReader),
     /// A table of readings over time.
     Series,
+    /// A table of quantiles over time, which is read as a series for each.
+    Forecast,
     /// What `summarize` or `merge` saved.
     Summary,
 }
@@ -26,6 +28,7 @@ impl Format {
         match self {
             Self::Log(reader) => (reader.format.name, reader.help, reader.format.noun),
             Self::Series => ("series", "A table of readings over time", "a series"),
+            Self::Forecast => ("forecast", "For plan: a table of times and quantiles", "a forecast"),
             Self::Summary => ("summary", "What summarize or merge saved", "a summary"),
         }
     }
@@ -33,7 +36,7 @@ impl Format {
 
 impl Choice for Format {
     fn all() -> Vec<Self> {
-        READERS.iter().copied().map(Self::Log).chain([Self::Series, Self::Summary]).collect()
+        READERS.iter().copied().map(Self::Log).chain([Self::Series, Self::Forecast, Self::Summary]).collect()
     }
 
     fn name(self) -> &'static str {

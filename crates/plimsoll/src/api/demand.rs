@@ -170,7 +170,7 @@ impl Demand {
     fn plan_with(&self, supply: PlanRequest, horizon: Duration, risk: f64) -> Result<Plan, Error> {
         let request = PlanRequest {
             source: self.source(),
-            horizon: whole_seconds("horizon", horizon)?,
+            horizon: Some(whole_seconds("horizon", horizon)?),
             risk,
             ..supply
         };

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use plimsoll_core::plan::{Cover, CurrentSupply, DemandUnit, Policy, Spare};
-use plimsoll_core::sizing::Setting;
+use plimsoll_core::plan::{Cover, CurrentSupply, DemandUnit, Policy, Scenario, Spare};
+use plimsoll_core::sizing::{Price, Setting};
 use plimsoll_core::units::{Choice, Quantity, Step, parse_duration, parse_fraction, parse_share};
 use plimsoll_io::output::{has_ending, write_atomically};
 
@@ -19,14 +19,16 @@ use crate::render::{PlanForm, Usage};
 use crate::tasks::{self, ModelSource, PlanRequest, Pods};
 
 const SUPPLY: &str = "Nodes and replicas";
+const BUYING: &str = "Running out and buying";
 const POLICY: &str = "Following demand";
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  \
         plimsoll plan usage.csv --horizon 24h --risk 0.05 --replay\n  \
+        plimsoll plan disk.csv --horizon 365d --current 40Ti --lead-time 90d --scenario growth=20%\n  \
         plimsoll plan jobs.txt --node cpu=64,memory=256Gi --price nodes=2.5\n  \
         plimsoll plan requests.csv --model runs.csv --target 'p99_ms<=20' --price cpu=0.03 --price memory_gib=0.004")]
-#[command(mut_arg("horizon", |arg| arg.help("How far ahead to plan [default: 24h]")))]
+#[command(mut_arg("horizon", |arg| arg.help("How far ahead to plan [default: 24h, or all of a forecast that is the source]")))]
 pub(super) struct PlanArgs {
     /// Print the plan in a form that can be applied
     #[arg(long, value_name = "FORM", conflicts_with = "json", value_parser = choice::<PlanForm>())]
@@ -42,7 +44,7 @@ pub(super) struct PlanArgs {
     /// What to cover in each step, where the source shows both
     #[arg(long, default_value = PlanRequest::default().cover.name(), value_parser = choice::<Cover>())]
     cover: Cover,
-    /// What is provided today, to state the saving: 12, or count=12,cpu=1,memory=1Gi for replicas of another size
+    /// What is provided today, to state the saving and when it runs out: 12, or count=12,cpu=1,memory=1Gi for replicas of another size
     #[arg(long, value_name = "AMOUNT")]
     current: Option<CurrentSupply>,
     /// Also run the policy over the history, beside a fixed peak size, a reactive autoscaler, VPA and KRR
@@ -51,6 +53,20 @@ pub(super) struct PlanArgs {
     /// In the replay, the time between plans [default: the horizon]
     #[arg(long, value_name = "DURATION")]
     replan_every: Option<Step>,
+
+    /// Where the source is a forecast with a lower and an upper end, the chance that demand lies between them
+    #[arg(long, value_name = "SHARE", value_parser = parse_share)]
+    forecast_level: Option<f64>,
+
+    /// Time from ordering capacity to having it; gives the date to order by, and each quarter's order
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = BUYING)]
+    lead_time: Option<i64>,
+    /// The hourly price of what is paid for throughout the horizon, as in nodes=1.5; gives how much to commit to (repeatable)
+    #[arg(long, value_name = "NAME=PRICE", help_heading = BUYING)]
+    committed_price: Vec<Price>,
+    /// Also plan for extra growth a year, as in growth=20%, or for more demand, as in name=acme,add=200,from=2027-03-01 (repeatable)
+    #[arg(long, value_name = "CHANGES", help_heading = BUYING)]
+    scenario: Vec<Scenario>,
 
     /// Provide one amount for the whole horizon
     #[arg(long, help_heading = POLICY)]
@@ -127,7 +143,11 @@ impl PlanArgs {
             replan_every,
             node,
             source: self.source.into(),
-            horizon: self.ahead.horizon.unwrap_or(PlanRequest::default().horizon),
+            horizon: self.ahead.horizon,
+            lead_time: self.lead_time,
+            committed_prices: self.committed_price,
+            scenarios: self.scenario,
+            forecast_level: self.forecast_level,
             method: self.ahead.method,
             policy: Policy { constant, spare, startup, hold, least, most },
             catalog: self.catalog.into(),

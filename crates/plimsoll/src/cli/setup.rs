@@ -14,11 +14,12 @@ use serde::Serialize;
 use super::context::{Context, Outcome};
 use crate::render::{Answer, Page, only_warnings};
 
-const EXAMPLES: [(&str, &str); 4] = [
+const EXAMPLES: &[(&str, &str)] = &[
     ("README.md", include_str!("../../samples/README.md")),
     ("sqlite-lookup.csv", include_str!("../../samples/sqlite-lookup.csv")),
     ("synthetic-fleet.csv", include_str!("../../samples/synthetic-fleet.csv")),
     ("synthetic-requests.csv", include_str!("../../samples/synthetic-requests.csv")),
+    ("synthetic-storage.csv", include_str!("../../samples/synthetic-storage.csv")),
 ];
 
 #[derive(Subcommand)]

@@ -45,6 +45,7 @@ impl Messages for Plan {
         (self.warnings.iter_mut().map(|warning| &mut warning.message))
             .chain(self.skipped.iter_mut().map(|skipped| &mut skipped.reason))
             .chain(&mut self.assumptions)
+            .chain(self.scenarios.iter_mut().flat_map(|scenario| scenario.plan.messages()))
             .chain(self.needed.iter_mut().flat_map(|needed| needed.messages()))
             .collect()
     }

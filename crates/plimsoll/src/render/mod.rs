@@ -1,6 +1,7 @@
 //! Showing a result. Nothing here computes one.
 
 mod backtest;
+mod buying;
 mod demand;
 mod drift;
 mod evaluation;
@@ -26,6 +27,8 @@ use std::io::{self, BufWriter, Write};
 use plimsoll_core::Warning;
 use serde::Serialize;
 
+#[cfg(feature = "report")]
+pub(crate) use buying::show_moment;
 pub(crate) use fleet::FleetForm;
 #[cfg(feature = "report")]
 pub(crate) use fleet::{HEADER as FLEET_HEADER, cells as fleet_cells};

@@ -64,6 +64,16 @@ impl Page {
         self.0.push(Block::Table(Table { header, numeric, rows }));
     }
 
+    /// As [`Self::table`], without the columns in which no row has a value.
+    pub(crate) fn table_of_known(&mut self, header: &[&str], rows: &[Vec<Option<String>>]) {
+        let cell = |row: &[Option<String>], column: usize| row.get(column).cloned().flatten();
+        let used: Vec<usize> =
+            (0..header.len()).filter(|&column| rows.iter().any(|row| cell(row, column).is_some())).collect();
+        let cells =
+            rows.iter().map(|row| used.iter().map(move |&column| cell(row, column).unwrap_or_default()));
+        self.table(&used.iter().map(|&column| header[column]).collect::<Vec<_>>(), cells);
+    }
+
     #[cfg(feature = "report")]
     pub(crate) fn into_blocks(self) -> Vec<Block> {
         self.0

@@ -3,6 +3,7 @@
 use plimsoll_core::plan::{Comparison, Form, Plan, PlannedPoint, PlannedSeries, Pool, Replay};
 use plimsoll_core::units::{Unit, readable, show_amount, show_duration, show_time};
 
+use super::buying::{self, show_moment};
 use super::size::{describe_closest, show_size};
 use super::{Answer, Page, percent, sparkline};
 
@@ -24,7 +25,7 @@ impl Answer for Plan {
             let proviso = if is_unreachable { ", which --most puts out of reach" } else { "" };
             page.line(format!(
                 "A plan for the {span} from {}, at a risk of {}{proviso}.{cost}",
-                show_time(first.points[0].time),
+                show_moment(first.points[0].time, first.step),
                 percent(self.risk)
             ));
         }
@@ -32,6 +33,9 @@ impl Answer for Plan {
             self.pools.iter().for_each(|pool| describe_pool(page, self, pool));
         } else {
             list_pools(page, self);
+        }
+        if !self.scenarios.is_empty() {
+            buying::describe_scenarios(page, self, MAX_IN_FULL);
         }
         if let Some(needed) = self.needed.as_ref().filter(|needed| !needed.pools.is_empty()) {
             page.heading("Jobs waited in the queue. With room for them too (--basis needed):");
@@ -80,23 +84,22 @@ fn list_pools(page: &mut Page, plan: &Plan) {
         let deciding = pool.rules.iter().rfind(|rule| rule.steps_changed > 0).map_or("", |rule| rule.rule);
         let today = pool.current.as_ref().map(|today| show_amount(today.amount, pool.unit));
         let best = pool.replay.as_ref().map(|replay| replay.best.to_owned());
-        [
+        let step = plan.series[pool.series.start].step;
+        let runs_out = pool.run_out.as_ref().and_then(|run_out| run_out.dates[0].time);
+        vec![
             Some(label(plan, pool)),
             Some(provision(plan, pool)),
             today,
+            runs_out.map(|time| show_moment(time, step)),
+            pool.commitment.map(|commitment| show_amount(commitment.amount, pool.unit)),
             pool.cost.map(readable),
             Some(deciding.to_owned()),
             best,
         ]
     };
     let rows: Vec<_> = plan.pools.iter().take(MAX_POOLS).map(row).collect();
-    let header = ["for", "provide", "today", "cost", "last rule", "best in replay"];
-    let used: Vec<usize> =
-        (0..header.len()).filter(|&column| rows.iter().any(|row| row[column].is_some())).collect();
-    let cells = rows
-        .iter()
-        .map(|row| used.iter().map(|&column| row[column].clone().unwrap_or_default()).collect::<Vec<_>>());
-    page.table(&used.iter().map(|&column| header[column]).collect::<Vec<_>>(), cells);
+    let header = ["for", "provide", "today", "runs out", "commit to", "cost", "last rule", "best in replay"];
+    page.table_of_known(&header, &rows);
     if plan.pools.len() > MAX_POOLS {
         page.line(format!("  and {} more, which --json and --emit csv list", plan.pools.len() - MAX_POOLS));
     }
@@ -127,7 +130,7 @@ fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
         let verdict = match series.runs_out {
             None => "lasts through the horizon".to_owned(),
             Some(time) if time == series.points[0].time => "is already too little".to_owned(),
-            Some(time) => format!("runs out at {}", show_time(time)),
+            Some(time) => format!("lasts until {}", show_moment(time, series.step)),
         };
         page.line(format!(
             "At this risk, today's {} of {} {verdict}.",
@@ -135,6 +138,7 @@ fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
             show_amount(capacity, series.unit)
         ));
     }
+    buying::describe_pool(page, plan, pool);
     page.gap();
     describe_schedule(page, series);
     page.heading("Why:");
@@ -194,7 +198,7 @@ fn describe_schedule(page: &mut Page, series: &[PlannedSeries]) {
         let steps = next..next + length;
         next += length;
         let run = &points[steps.clone()];
-        let mut cells = vec![show_time(run[0].time)];
+        let mut cells = vec![show_moment(run[0].time, series[0].step)];
         cells.extend(run.iter().filter_map(|point| point.count).max().map(|count| readable(count as f64)));
         for series in series {
             let highest = |figure: fn(&PlannedPoint) -> f64| {

@@ -1,13 +1,13 @@
 //! The charts of a plan.
 
 use plimsoll_core::plan::{Cover, Form, Plan, PlannedPoint, PlannedSeries, Pool, Replay};
-use plimsoll_core::units::{readable, show_duration};
+use plimsoll_core::units::{readable, show_amount, show_duration};
 
 use super::chart::{Axis, Chart, Trace, colour};
 use super::forecast::series_title;
 use super::timeline::{Amount, Steps, Timeline};
 use super::{Draw, Report};
-use crate::render::percent;
+use crate::render::{Page, percent, show_moment};
 
 /// This many pools are drawn with their cost and replay, and this many in all.
 const MAX_IN_FULL: usize = 6;
@@ -20,6 +20,9 @@ const PATTERNS: [&str; 4] = ["dash", "solid", "dot", "dashdot"];
 impl Draw for Plan {
     fn draw(&self, report: &mut Report) {
         report.kind = "Plan";
+        if (1..=MAX_IN_FULL).contains(&self.pools.len()) {
+            report.opening.extend(summary(self).into_blocks());
+        }
         for (position, pool) in self.pools.iter().take(MAX_POOLS).enumerate() {
             let series = self.series.get(pool.series.clone()).unwrap_or_default();
             let Some(first) = series.first() else { continue };
@@ -40,6 +43,8 @@ impl Draw for Plan {
             for series in series {
                 report.add(capacity(self, series, &format!("Capacity over demand: {}", series.resource)));
             }
+            report.add(scenarios(self, position, first));
+            report.add(running_out(self, position, first));
             report.add(over_the_horizon(self, pool, first));
             report.add(cost(self, pool, first));
             if let Some(replay) = &pool.replay {
@@ -49,6 +54,86 @@ impl Draw for Plan {
         }
         report.note_left_out(MAX_POOLS, self.pools.len(), "pools");
     }
+}
+
+/// The figures that a reader wants first, a row for each pool.
+fn summary(plan: &Plan) -> Page {
+    let row = |pool: &Pool| {
+        let (series, amount) = (&plan.series[pool.series.start], |amount| show_amount(amount, pool.unit));
+        let size = pool.allocation.iter().flatten().map(|(name, amount)| format!("{name}={amount}"));
+        let runs_out = pool.run_out.as_ref().and_then(|run_out| run_out.dates[0].time);
+        vec![
+            Some(series_title(&pool.name, &pool.resources.join(", "))),
+            pool.machine_type.clone().or(size.reduce(|all, one| format!("{all}, {one}"))),
+            Some(amount(pool.least)),
+            Some(amount(pool.most)),
+            pool.current.as_ref().map(|today| amount(today.amount)),
+            runs_out.map(|time| show_moment(time, series.step)),
+            Some(percent(pool.shortfall)),
+            pool.cost.map(readable),
+            pool.peak.saving_share.map(percent),
+        ]
+    };
+    let (least, most) = match plan.form {
+        Form::Capacity => ("least capacity", "most capacity"),
+        Form::Nodes => ("fewest nodes", "most nodes"),
+        Form::Replicas => ("fewest replicas", "most replicas"),
+    };
+    let header = [
+        "demand",
+        "size of one",
+        least,
+        most,
+        "today",
+        "lasts until",
+        "steps short",
+        money(plan),
+        "saved on a fixed peak",
+    ];
+    let mut page = Page::default();
+    page.table_of_known(&header, &plan.pools.iter().map(row).collect::<Vec<_>>());
+    page
+}
+
+/// The pool at `position` as forecast and in each scenario: its name, its colour, the pool and its first series.
+fn variants(
+    plan: &Plan,
+    position: usize,
+) -> impl Iterator<Item = (&str, &'static str, &Pool, &PlannedSeries)> {
+    let scenarios = plan.scenarios.iter().map(|scenario| (scenario.name.as_str(), &scenario.plan));
+    let whole = [("as forecast", plan)].into_iter().chain(scenarios).enumerate();
+    whole.filter(|(_, (_, one))| one.pools.len() == plan.pools.len()).map(move |(index, (name, one))| {
+        let pool = &one.pools[position];
+        (name, colour::nth(index), pool, &one.series[pool.series.start])
+    })
+}
+
+fn scenarios(plan: &Plan, position: usize, first: &PlannedSeries) -> Option<Chart> {
+    let (pool, caption) = (&plan.pools[position], "What each scenario needs at the stated risk.");
+    let mut timeline = Timeline::new("Scenarios side by side", caption, start(first), &provided(plan, pool));
+    for (index, (name, colour, _, series)) in variants(plan, position).enumerate() {
+        let amounts = column(series, |point| Some(point.count.map_or(point.capacity, |count| count as f64)));
+        let line = timeline.line(name, colour, ahead(series, &amounts));
+        timeline.chart.add(line.dashed(PATTERNS[(index + 1) % PATTERNS.len()]));
+    }
+    pool.current.iter().for_each(|today| timeline.add_level("today's capacity", today.amount));
+    (!plan.scenarios.is_empty()).then(|| timeline.finish())
+}
+
+fn running_out(plan: &Plan, position: usize, first: &PlannedSeries) -> Chart {
+    let (amount, caption) = (
+        Amount::new("chance (%)", None, []),
+        "The chance that demand has passed today's capacity by each time.",
+    );
+    let mut timeline = Timeline::new("Running out", caption, start(first), &amount);
+    for (index, (name, colour, pool, series)) in variants(plan, position).enumerate() {
+        let Some(run_out) = pool.run_out.as_ref().filter(|run_out| run_out.chance > 0.0) else { continue };
+        let chances: Vec<Option<f64>> = run_out.chances.iter().map(|chance| Some(100.0 * chance)).collect();
+        let line = timeline.line(name, colour, ahead(series, &chances));
+        timeline.chart.add(line.dashed(PATTERNS[(index + 1) % PATTERNS.len()]));
+    }
+    timeline.add_level(&format!("risk: {}", percent(plan.risk)), 100.0 * plan.risk);
+    timeline.finish().low()
 }
 
 fn start(series: &PlannedSeries) -> i64 {
@@ -76,14 +161,23 @@ fn capacity(plan: &Plan, series: &PlannedSeries, title: &str) -> Chart {
     let history = &series.history[series.history.len().saturating_sub(shown)..];
     if let Some(&(first, _)) = history.first() {
         let values: Vec<Option<f64>> = history.iter().map(|step| step.1).collect();
-        let line = timeline.line("demand", colour::INK, Steps { start: first, ..ahead(series, &values) });
+        let line =
+            timeline.line("past demand", colour::INK, Steps { start: first, ..ahead(series, &values) });
         timeline.chart.add(line.thin());
     }
     let (lower, upper) =
         (column(series, |point| Some(point.lower)), column(series, |point| Some(point.upper)));
-    timeline.add_band("forecast interval", colour::BLUE, ahead(series, &lower), ahead(series, &upper));
-    let forecast =
-        timeline.line("forecast", colour::BLUE, ahead(series, &column(series, |point| Some(point.value))));
+    timeline.add_band(
+        &format!("{} of outcomes", percent(plan.level)),
+        colour::BLUE,
+        ahead(series, &lower),
+        ahead(series, &upper),
+    );
+    let forecast = timeline.line(
+        "forecast demand",
+        colour::BLUE,
+        ahead(series, &column(series, |point| Some(point.value))),
+    );
     timeline.chart.add(forecast.thin());
     let planned = column(series, |point| Some(point.capacity));
     let planned = timeline.line("planned capacity", colour::VERMILION, ahead(series, &planned));

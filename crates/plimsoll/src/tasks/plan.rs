@@ -1,15 +1,17 @@
 //! `plan`.
 
+use std::sync::Arc;
+
 use plimsoll_core::demand::{Basis, Purpose, TOTAL};
 use plimsoll_core::forecast::Method;
 use plimsoll_core::plan::{
-    self, Cover, CurrentSupply, DemandUnit, NodeChoice, Plan, PlanError, PlanSettings, PlanWarning, Policy,
-    ReplicaChoice, Supply,
+    self, Cover, CurrentSupply, DemandUnit, GivenForecast, NodeChoice, Plan, PlanError, PlanSettings,
+    PlanWarning, Policy, ReplicaChoice, Scenario, Supply,
 };
 use plimsoll_core::series::Demand;
-use plimsoll_core::sizing::{Question, Setting};
-use plimsoll_core::units::{Step, canonical_name};
-use plimsoll_io::source::Division;
+use plimsoll_core::sizing::{Price, Prices, Question, Setting};
+use plimsoll_core::units::{Step, canonical_name, show_duration};
+use plimsoll_io::source::{Division, Format};
 use plimsoll_io::table::TableReader;
 use plimsoll_io::{Input, measurements};
 use plimsoll_kube::Pods;
@@ -19,14 +21,17 @@ use super::{
     size,
 };
 
+/// More would not fit side by side.
+const MAX_SCENARIOS: usize = 8;
+
 /// What [`plan()`] is asked.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct PlanRequest {
     /// The history.
     pub source: DemandSource,
-    /// How far ahead to plan.
-    pub horizon: Step,
+    /// How far ahead to plan. By default a day, or all of a forecast that is the source.
+    pub horizon: Option<Step>,
     /// How to forecast.
     pub method: Method,
     /// The share of steps in which demand may exceed capacity. For memory, the chance that it does so in the horizon.
@@ -39,6 +44,14 @@ pub struct PlanRequest {
     pub replay: bool,
     /// In a replay, the time between plans. By default, the horizon.
     pub replan_every: Option<Step>,
+    /// The time from ordering capacity to having it, in seconds.
+    pub lead_time: Option<i64>,
+    /// The prices of what is paid for throughout the horizon.
+    pub committed_prices: Vec<Price>,
+    /// Other futures to plan for too.
+    pub scenarios: Vec<Scenario>,
+    /// Where the source is a forecast with a lower and an upper end, the chance that demand lies between them.
+    pub forecast_level: Option<f64>,
     /// Practical limits on following demand.
     pub policy: Policy,
     /// Plan nodes of this shape.
@@ -69,7 +82,11 @@ impl Default for PlanRequest {
         let (model, question, serves, rate_input, demand_unit, max_utilisation, columns, common) =
             Default::default();
         Self {
-            horizon: Step::DAY,
+            horizon: None,
+            lead_time: None,
+            committed_prices: Vec::new(),
+            scenarios: Vec::new(),
+            forecast_level: None,
             risk: 0.05,
             cover: Cover::Peak,
             source,
@@ -96,6 +113,8 @@ impl Default for PlanRequest {
 #[derive(Debug)]
 pub struct History {
     demand: Demand,
+    /// Where the source is a forecast: its quantiles.
+    given: Arc<[GivenForecast]>,
     /// Where jobs waited: the demand with them included.
     needed: Option<Demand>,
 }
@@ -126,6 +145,11 @@ impl PlanRequest {
         )?;
         RequestError::needs(&[("replan_every", self.replan_every.is_some())], ("replay", self.replay))?;
         RequestError::share("risk", self.risk)?;
+        self.forecast_level.map(|level| RequestError::share("forecast_level", level)).transpose()?;
+        RequestError::count("scenario", self.scenarios.len(), 0..=MAX_SCENARIOS)?;
+        let committed = ("committed_price", !self.committed_prices.is_empty());
+        RequestError::needs(&[committed], ("price", !question.prices.is_default()))?;
+        RequestError::conflicts(&[committed], ("catalog", self.catalog.path.is_some()))?;
         let utilisation = self.max_utilisation.filter(|share| *share != 1.0);
         utilisation.map(|share| RequestError::share("max_utilisation", share)).transpose()?;
         if self.plans_nodes() && self.source.prometheus.pods == Some(Pods::Busiest) {
@@ -155,7 +179,32 @@ impl PlanRequest {
         let hides_waiting = source.basis == Basis::Allocated && read.is_log();
         // A log that does not record waiting has no such basis.
         let needed = hides_waiting.then(|| read.demand(Basis::Needed).ok()).flatten();
-        Ok(History { needed: needed.filter(|needed| plan::has_waiting(&demand, needed)), demand })
+        let given = self.given_forecasts(&mut demand)?;
+        Ok(History { needed: needed.filter(|needed| plan::has_waiting(&demand, needed)), demand, given })
+    }
+
+    /// The forecasts that `demand` holds, if it is no history. Their series then take the place of its own.
+    fn given_forecasts(&self, demand: &mut Demand) -> Result<Arc<[GivenForecast]>, Error> {
+        let format = self.source.reading.format;
+        let is_stated = format == Some(Format::Forecast) || self.forecast_level.is_some();
+        if format.is_some() && !is_stated {
+            return Ok(Arc::default());
+        }
+        let given = GivenForecast::gather(&demand.series, is_stated, self.forecast_level)?;
+        if let Some(span) = given.iter().map(GivenForecast::span).min() {
+            if self.horizon.is_some_and(|horizon| horizon.seconds() > span) {
+                return Err(PlanError::ForecastTooShort(show_duration(span)).into());
+            }
+            let of_history = [
+                ("replay", self.replay),
+                ("step", self.source.step.is_some()),
+                ("sum", self.source.sum),
+                ("now", self.source.reading.now.is_some()),
+            ];
+            RequestError::conflicts(&of_history, ("format=forecast", true))?;
+            demand.series = given.iter().map(|given| given.series.clone()).collect();
+        }
+        Ok(given.into())
     }
 
     /// The second half, which computes.
@@ -185,7 +234,7 @@ impl PlanRequest {
                 || serves.as_ref().map_or(plan::is_throughput_name(metric), |name| name == metric)
         };
         let plan_for = |demand: &Demand, replay: bool| {
-            let settings = self.settings(demand, replay, control);
+            let settings = self.settings((demand, &history.given), replay, control);
             let mut plan = control.stage(Stage::Planning, || {
                 plan::plan(demand, &supply, &settings).map_err(|error| match (&error, &self.model) {
                     (PlanError::Sizing(_), Some(source)) => source.blame(error),
@@ -222,9 +271,15 @@ impl PlanRequest {
             .collect())
     }
 
-    fn settings(&self, demand: &Demand, replay: bool, control: &Control<'_>) -> PlanSettings {
+    fn settings(
+        &self,
+        (demand, given): (&Demand, &Arc<[GivenForecast]>),
+        replay: bool,
+        control: &Control<'_>,
+    ) -> PlanSettings {
+        let whole = given.iter().map(GivenForecast::span).min();
         PlanSettings {
-            horizon: self.horizon.seconds(),
+            horizon: self.horizon.map(Step::seconds).or(whole).unwrap_or(Step::DAY.seconds()),
             forecast: forecast::settings((self.method, None), demand, &self.common, control),
             risk: self.risk,
             cover: self.cover,
@@ -235,6 +290,10 @@ impl PlanRequest {
                 || (self.source.sum && self.plans_nodes()),
             replay,
             replan_every: self.replan_every.map(Step::seconds),
+            lead_time: self.lead_time,
+            committed_prices: Prices(self.committed_prices.clone()),
+            scenarios: self.scenarios.clone(),
+            given: given.clone(),
         }
     }
 }

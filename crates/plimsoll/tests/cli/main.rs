@@ -1,6 +1,7 @@
 //! The program, tested as a user runs it.
 
 mod advice;
+mod buying;
 mod changes;
 mod demand;
 mod evaluate;
