@@ -5,15 +5,16 @@ MAKEFLAGS += --keep-going
 
 PYTHON_BIN := target/tools/python/bin
 DENY := target/tools/deny/bin/cargo-deny
+ACTIONLINT := target/tools/actionlint/bin/actionlint
 DENY_VERSION := 0.19.0
 SCORE := ../shared/checks/score.py
 DATA := ../shared/data
 
-LINTS := lint-format lint-clippy lint-library lint-layers lint-ruff lint-mypy
+LINTS := lint-format lint-clippy lint-library lint-layers lint-ruff lint-mypy lint-workflow
 SCORES := score-cases score-accuracy score-sizing score-search score-demand score-forecast score-jobs \
 	score-plan score-fleet score-rightsize
 
-.PHONY: help format lint test test-overflow docs deny advisories fuzz-build examples services scores release \
+.PHONY: help format lint test test-overflow docs deny advisories fuzz-build examples python image services scores release \
 	$(LINTS) $(SCORES)
 
 help:
@@ -47,6 +48,9 @@ lint-ruff: $(PYTHON_BIN)/.installed
 lint-mypy: $(PYTHON_BIN)/.installed
 	$(PYTHON_BIN)/mypy
 
+lint-workflow: $(ACTIONLINT)
+	$(ACTIONLINT) .github/workflows/*.yml
+
 test: ## Run the tests that need no service, root or outside data
 	cargo test --workspace
 
@@ -70,6 +74,15 @@ fuzz-build: ## Check that the fuzz targets compile
 
 examples: release ## Run the examples of the README and the manual
 	.ci/examples.py target/release/plimsoll
+
+python: release ## Build the wheel in target/wheels, and test it
+	.ci/python
+
+image: release ## Build the container image, and run it (needs Docker)
+	integrations/container/build plimsoll:check
+	docker run --rm --interactive --network none --read-only plimsoll:check \
+		forecast - --horizon 3h --timezone Europe/Berlin <examples/synthetic-requests.csv >/dev/null
+	docker rmi plimsoll:check >/dev/null
 
 services: ## Install and start real services, and run the ignored tests (needs Debian, and root or sudo)
 	.ci/services
@@ -117,6 +130,9 @@ $(PYTHON_BIN)/.installed: .ci/requirements.txt
 	python3 -m venv $(dir $(PYTHON_BIN))
 	$(PYTHON_BIN)/pip install --quiet --requirement $<
 	touch $@
+
+$(ACTIONLINT):
+	micromamba create --quiet --yes --prefix $(CURDIR)/target/tools/actionlint --channel conda-forge actionlint
 
 # conda-forge's build takes seconds to install, and compiling it takes minutes.
 $(DENY):

@@ -1,6 +1,6 @@
 """Summarise a log on Spark: `plimsoll summarize` per shard, then `plimsoll merge` in a tree.
 
-Spark schedules, retries and moves bytes. Only the binary reads a log or a summary.
+Spark schedules, retries and moves bytes. Only Plimsoll reads a log or a summary.
 """
 
 import argparse
@@ -32,9 +32,10 @@ class JobError(Exception):
 
 @dataclass(frozen=True)
 class Plimsoll:
-    """The shipped binary, as the executors see it."""
+    """Plimsoll, as the executors see it."""
 
-    file_name: str
+    # The binary that Spark ships. Without one, it is the wheel that their Python has.
+    file_name: str | None
     summarize_flags: Sequence[str]
     # For the trace's task_usage: the summary of its task_events, which knows each job's user.
     jobs: Broadcast[bytes] | None = None
@@ -43,7 +44,8 @@ class Plimsoll:
         """Run one command in a folder of its own, so that a retry starts from nothing."""
         out = folder / "out.summary"
         # A Spark task owns one core. RDD.pipe is no use here: it ignores the exit status.
-        command = [SparkFiles.get(self.file_name), *arguments, "--threads=1", f"--out={out}"]
+        program = [SparkFiles.get(self.file_name)] if self.file_name else [sys.executable, "-m", "plimsoll"]
+        command = [*program, *arguments, "--threads=1", f"--out={out}"]
         done = subprocess.run(command, capture_output=True, check=False)
         if done.returncode != 0:
             cause = " ".join(done.stderr.decode(errors="replace").split())
@@ -132,19 +134,19 @@ def save(spark: SparkSession, summary: bytes, out: str) -> None:
 
 
 def parse(argv: list[str]) -> tuple[argparse.Namespace, list[str]]:
-    """The driver's own options, and the flags after `--`, which are the binary's."""
+    """The driver's own options, and the flags after `--`, which are Plimsoll's."""
     parser = argparse.ArgumentParser(
         description="Summarise a log on Spark. Flags after -- go to `plimsoll summarize`.",
         epilog="example: spark-submit plimsoll_spark.py hdfs:///trace/task_events "
-        "--binary target/release/plimsoll --out trace.summary -- --step 5m",
+        "--out trace.summary -- --step 5m",
     )
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a shard, folder or glob")
     parser.add_argument("--usage", action="append", metavar="PATH", help="the trace's task_usage")
-    parser.add_argument("--binary", required=True, type=Path, help="plimsoll, for the executors")
+    parser.add_argument("--binary", type=Path, help="a plimsoll to ship, for executors without the wheel")
     parser.add_argument("--out", required=True, help="a file on the driver, or a URI")
     split = argv.index("--") if "--" in argv else len(argv)
     options = parser.parse_args(argv[:split])
-    if not options.binary.is_file():
+    if options.binary and not options.binary.is_file():
         parser.error(f"--binary {options.binary} is not a file")
     if "://" not in options.out and not Path(options.out).parent.is_dir():
         parser.error(f"--out {options.out} is in a folder that does not exist")
@@ -164,8 +166,9 @@ def main() -> None:
     builder = SparkSession.builder.config("spark.sql.files.openCostInBytes", 1 << 40)
     spark = builder.appName("plimsoll summarize").getOrCreate()
     try:
-        spark.sparkContext.addFile(str(options.binary.absolute()))
-        plimsoll = Plimsoll(options.binary.name, flags)
+        if options.binary:
+            spark.sparkContext.addFile(str(options.binary.absolute()))
+        plimsoll = Plimsoll(options.binary.name if options.binary else None, flags)
         summary = summarize(spark, plimsoll, options.paths)
         if options.usage:
             summary = add_usage(spark, plimsoll, summary, options.usage)

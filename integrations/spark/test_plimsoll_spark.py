@@ -126,7 +126,7 @@ class OnALocalCluster(unittest.TestCase):
     def test_a_bad_shard_fails_the_job_by_name(self) -> None:
         shard = self.trace / f"task_events/part-00001-of-{PARTS:05}.csv.gz"
         shard.write_bytes(shard.read_bytes()[:-200])
-        done = self.submit(str(shard.parent / "part-0000[01]-*"), f"--binary={PLIMSOLL}", f"--out={self.out}")
+        done = self.submit(str(shard.parent / "part-0000[01]-*"), f"--out={self.out}")
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stdout + done.stderr, rf"(?m)^error: shard file:.+/{shard.name}: ")
         self.assertEqual(self.out.read_text(), "an older summary")

@@ -1,5 +1,5 @@
 //! The `plimsoll` command.
 
 fn main() -> std::process::ExitCode {
-    plimsoll::cli::main()
+    plimsoll::cli::main(&Vec::from_iter(std::env::args_os())).into()
 }

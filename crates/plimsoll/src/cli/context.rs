@@ -2,6 +2,7 @@
 
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use plimsoll_io::output::{has_ending, write_atomically};
 use crate::render::{self, Answer};
 #[cfg(feature = "report")]
 use crate::report::Draw;
-use crate::tasks::{self, Common, Control, Stage};
+use crate::tasks::{self, Cancel, Common, Control, Stage};
 
 /// A build without reports asks nothing of what it would have drawn.
 #[cfg(not(feature = "report"))]
@@ -29,6 +30,16 @@ pub(super) struct Context {
     pub(super) common: Common,
     /// Every command and flag.
     pub(super) program: clap::Command,
+    /// Takes the place of the terminal, for a host such as Python.
+    pub(super) capture: Option<Arc<Capture>>,
+}
+
+/// A host's side of a command.
+#[derive(Debug)]
+pub(super) struct Capture {
+    pub(super) cancel: Cancel,
+    /// As JSON, and as text.
+    pub(super) answer: Mutex<(String, String)>,
 }
 
 /// How a command that did not fail ends.
@@ -45,23 +56,35 @@ impl Outcome {
 }
 
 impl Context {
-    /// `message`, with the options that it names spelt as flags.
+    /// `message`, with the options that it names spelt as flags, or for a host as keywords.
     pub(super) fn with_flags(&self, message: &str) -> String {
+        self.spelt(message, self.capture.is_some())
+    }
+
+    fn spelt(&self, message: &str, as_keywords: bool) -> String {
         render::spell(message, |name, value| {
             let commands = self.program.get_subcommands().chain([&self.program]);
             commands.flat_map(clap::Command::get_arguments).find(|flag| flag.get_long() == Some(name))?;
-            Some(value.map_or_else(|| format!("--{name}"), |value| format!("--{name} {value}")))
+            Some(match (as_keywords.then(|| name.replace('-', "_")), value) {
+                (Some(keyword), Some(value)) => format!("`{keyword}={value:?}`"),
+                (Some(keyword), None) => format!("`{keyword}`"),
+                (None, Some(value)) => format!("--{name} {value}"),
+                (None, None) => format!("--{name}"),
+            })
         })
     }
 
-    /// Spells the options in an answer's messages as flags.
+    /// Spells the options in an answer's messages as flags, for a host too, since its JSON is the command's.
     pub(super) fn worded<A: Answer>(&self, mut answer: A) -> A {
-        answer.messages().into_iter().for_each(|message| *message = self.with_flags(message));
+        answer.messages().into_iter().for_each(|message| *message = self.spelt(message, false));
         answer
     }
 
     /// Runs a task behind a spinner, which only a terminal sees.
     pub(super) fn run<T>(&self, task: impl FnOnce(&Control<'_>) -> Result<T, tasks::Error>) -> Result<T> {
+        if let Some(capture) = &self.capture {
+            return Ok(task(&Control { cancel: capture.cancel.clone(), ..Control::default() })?);
+        }
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         if !spinner.is_hidden() {
             spinner.enable_steady_tick(Duration::from_millis(120));
@@ -105,12 +128,18 @@ impl Context {
     }
 
     fn print(&self, answer: &impl Answer) -> Result<Outcome> {
-        if self.json {
-            render::print(|out| render::write_json(out, answer))?;
-        } else {
+        let text = || {
             let mut page = render::Page::default();
             answer.describe(&mut page);
-            render::print(|out| write!(out, "{page}"))?;
+            page.to_string()
+        };
+        if let Some(capture) = &self.capture {
+            *capture.answer.lock().unwrap_or_else(PoisonError::into_inner) =
+                (serde_json::to_string(answer)?, text());
+        } else if self.json {
+            render::print(|out| render::write_json(out, answer))?;
+        } else {
+            render::print(|out| out.write_all(text().as_bytes()))?;
             render::warn(answer.warnings());
         }
         Ok(Outcome::Answered)

@@ -5,6 +5,7 @@ mod advice;
 mod apply;
 mod context;
 mod demand;
+pub mod embedded;
 mod fleet;
 mod forecast;
 mod model;
@@ -23,10 +24,11 @@ mod size;
 mod source;
 mod values;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::num::NonZeroU16;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -36,7 +38,7 @@ use plimsoll_io::address::hide_credentials;
 use plimsoll_io::output::has_ending;
 use plimsoll_io::table::{DateOrder, DecimalMark, TableOptions};
 
-use self::context::{Context, Outcome};
+use self::context::{Capture, Context, Outcome};
 use self::values::choice;
 use crate::render::{self, Usage};
 use crate::tasks::{self, Common};
@@ -196,50 +198,57 @@ fn lacking_report(matches: &ArgMatches) -> Option<String> {
     Some(format!("{name} --{}", flag.replace('_', "-")))
 }
 
-/// Exits as clap does, but without the credentials of any argument that it quotes.
-fn exit(error: &clap::Error) -> ! {
-    let arguments: Vec<String> = std::env::args_os().map(|word| word.display().to_string()).collect();
-    let message = error.to_string();
-    let shown = hide_credentials(&message, arguments.iter().map(String::as_str));
-    if shown == message || !error.use_stderr() {
-        error.exit();
+/// clap's message, without the credentials of any argument that it quotes.
+fn without_secrets(error: &clap::Error, arguments: &[OsString]) -> String {
+    let arguments: Vec<String> = arguments.iter().map(|word| word.display().to_string()).collect();
+    hide_credentials(&error.to_string(), arguments.iter().map(String::as_str))
+}
+
+fn is_usage(error: &anyhow::Error) -> bool {
+    error.is::<Usage>() || error.downcast_ref().is_some_and(tasks::Error::is_usage)
+}
+
+fn thread_pool(threads: NonZeroU16) -> rayon::ThreadPoolBuilder {
+    const MAX_THREADS: usize = 1024;
+    rayon::ThreadPoolBuilder::new().num_threads(usize::from(threads.get()).min(MAX_THREADS))
+}
+
+impl Options {
+    fn context(self, capture: Option<Arc<Capture>>) -> Context {
+        let Self { json, out, report, seed, timezone, decimal, dates, sheet, .. } = self;
+        let common = Common { seed, tables: TableOptions { zone: timezone, decimal, dates, sheet } };
+        Context { json, out, report, common, program: Cli::command(), capture }
     }
-    let _ = write!(io::stderr(), "{shown}");
-    std::process::exit(error.exit_code())
 }
 
 impl Cli {
-    /// Reads the process's arguments, or exits with what is wrong with them.
-    fn read(command: &mut clap::Command) -> Self {
-        let matches =
-            command.try_get_matches_from_mut(std::env::args_os()).unwrap_or_else(|error| exit(&error));
-        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.format(command).exit());
-        if let (Some(_), Some(asked)) = (&cli.options.report, lacking_report(&matches)) {
-            command
-                .error(ErrorKind::ArgumentConflict, format!("{asked} has no report; drop --report"))
-                .exit();
+    fn read(command: &mut clap::Command, arguments: &[OsString]) -> Result<Self, clap::Error> {
+        let matches = command.try_get_matches_from_mut(arguments)?;
+        let cli = Self::from_arg_matches(&matches).map_err(|error| error.format(command))?;
+        let no_report = lacking_report(&matches).filter(|_| cli.options.report.is_some());
+        let no_report = no_report.map(|asked| format!("{asked} has no report; drop --report"));
+        match no_report.or_else(|| overwrite::refusal(&matches)) {
+            Some(message) => Err(command.error(ErrorKind::ArgumentConflict, message)),
+            None => Ok(cli),
         }
-        if let Some(message) = overwrite::refusal(&matches) {
-            command.error(ErrorKind::ArgumentConflict, message).exit();
-        }
-        cli
     }
 }
 
-/// Runs the command line on the process's arguments.
-pub fn main() -> ExitCode {
-    const MAX_THREADS: usize = 1024;
-    let mut program = Cli::command();
-    let Cli { options, command } = Cli::read(&mut program);
-    let Options { json, out, report, seed, threads, timezone, decimal, dates, sheet } = options;
-    let common = Common { seed, tables: TableOptions { zone: timezone, decimal, dates, sheet } };
-    let context = Context { json, out, report, common, program: Cli::command() };
-    let run = || {
-        if let Some(threads) = threads {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(usize::from(threads.get()).min(MAX_THREADS))
-                .build_global()?;
+/// Runs the command line, whose first argument is the program's name, and gives the exit code.
+pub fn main(arguments: &[OsString]) -> u8 {
+    let Cli { options, command } = match Cli::read(&mut Cli::command(), arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let shown = without_secrets(&error, arguments);
+            let has_secret = error.use_stderr() && shown != error.to_string();
+            let _ = if has_secret { write!(io::stderr(), "{shown}") } else { error.print() };
+            return error.exit_code() as u8;
         }
+    };
+    let threads = options.threads;
+    let context = options.context(None);
+    let run = || {
+        threads.map(|threads| thread_pool(threads).build_global()).transpose()?;
         #[cfg(unix)]
         match command {
             // These two catch signals themselves, and finish what they are writing.
@@ -251,15 +260,14 @@ pub fn main() -> ExitCode {
         command.run(&context)
     };
     match run() {
-        Ok(Outcome::Answered) => ExitCode::SUCCESS,
-        Ok(Outcome::NoSizeIsEnough) => ExitCode::from(3),
+        Ok(Outcome::Answered) => 0,
+        Ok(Outcome::NoSizeIsEnough) => 3,
         // A reader such as `head` has seen all that it wants.
-        Err(error) if error.is::<render::ClosedPipe>() => ExitCode::SUCCESS,
+        Err(error) if error.is::<render::ClosedPipe>() => 0,
         Err(error) => {
             let message = context.with_flags(&format!("{error:#}"));
             let _ = writeln!(io::stderr(), "error: {}", render::printable(&message));
-            let is_usage = error.is::<Usage>() || error.downcast_ref().is_some_and(tasks::Error::is_usage);
-            ExitCode::from(if is_usage { 2 } else { 1 })
+            if is_usage(&error) { 2 } else { 1 }
         }
     }
 }
