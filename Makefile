@@ -11,7 +11,7 @@ SCORE := ../shared/checks/score.py
 DATA := ../shared/data
 
 LINTS := lint-format lint-clippy lint-library lint-layers lint-ruff lint-mypy lint-workflow
-SCORES := score-cases score-accuracy score-sizing score-search score-demand score-forecast score-jobs \
+SCORES := score-cases score-accuracy score-sizing score-search score-demand score-forecast score-months score-jobs \
 	score-plan score-fleet score-rightsize
 
 .PHONY: help format lint test test-overflow docs deny advisories fuzz-build examples python image services scores release \
@@ -108,6 +108,9 @@ score-demand:
 
 score-forecast:
 	$(SCORE) forecast $(DATA)/series 'relative_mae<=0.67' 'worst<=1.1' 'coverage>=0.87' 'coverage<=0.94'
+
+score-months:
+	$(SCORE) months $(DATA)/daily 'relative_mae<=0.76' 'worst<=1.1' 'upper_loss<=0.75' 'coverage>=0.85' 'coverage<=0.95'
 
 score-jobs:
 	$(SCORE) jobs $(DATA)/logs/swf 'vs_series<=1.0' 'first_hour_vs_series<=0.9'

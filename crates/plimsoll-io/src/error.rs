@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use plimsoll_core::demand::DemandError;
+use plimsoll_core::demand::{DemandError, ResampleError};
 use plimsoll_core::users::UsersError;
 
 /// A problem with a file. Its text names the file, the line, the value and what to do.
@@ -64,6 +64,9 @@ pub enum SourceError {
     /// The source does not hold what was asked for.
     #[error(transparent)]
     Demand(#[from] DemandError),
+    /// Its series do not make the steps that were asked for.
+    #[error(transparent)]
+    Steps(#[from] ResampleError),
     /// Its users cannot be clustered.
     #[error(transparent)]
     Users(#[from] UsersError),
@@ -86,6 +89,8 @@ impl SourceError {
 pub enum OptionsError {
     #[error("give a SOURCE")]
     NoSource,
+    #[error("a summary's ‹step› cannot be in months; ask for those when you read it")]
+    SummaryByCalendar,
     #[error("give at least one summary")]
     NoSummary,
     #[error("‹from› must be before ‹now›")]

@@ -8,6 +8,7 @@
 pub mod address;
 pub mod catalog;
 mod error;
+pub mod events;
 mod expansion;
 pub mod folder;
 mod input;

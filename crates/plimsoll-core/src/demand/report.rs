@@ -68,7 +68,9 @@ pub struct SeriesReport {
 
 /// The mean of a series over the steps that `span` has. Before it begins and after it ends, it holds nothing.
 fn mean_over(series: &Series, span: &Series) -> Option<f64> {
-    let offset = (span.start - series.start).div_euclid(span.step.seconds());
+    let (apart, step) = (span.start - series.start, span.step.seconds());
+    // Months are a little longer or shorter than their mean.
+    let offset = (apart + span.step.months().map_or(0, |_| step / 2)).div_euclid(step);
     let known = || {
         let steps = (offset..).zip(&span.values).filter(|(_, value)| value.is_some());
         steps.filter_map(|(index, _)| {

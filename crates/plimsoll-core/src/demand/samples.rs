@@ -3,6 +3,7 @@
 mod caveat;
 mod counter;
 mod list;
+mod months;
 mod steps;
 mod sum;
 mod unfinished;
@@ -105,15 +106,6 @@ impl Samples {
         Ok(kind)
     }
 
-    /// Whether the readings are a month, a quarter or a year apart, and so unevenly.
-    fn follows_months(&self) -> bool {
-        let days = || self.samples.gaps().map(|(gap, count)| ((gap / 86_400.0).round(), count));
-        let is_months = |days: f64| matches!(days as i64, 28..=31 | 89..=92 | 365..=366);
-        2 * days().filter(|gap| is_months(gap.0)).map(|gap| gap.1).sum::<usize>()
-            >= self.samples.values().len()
-            && days().zip(days().skip(1)).any(|((a, _), (b, _))| a != b && is_months(a) && is_months(b))
-    }
-
     /// The usual time between readings. The lower median is not lengthened by gaps.
     fn interval(&self) -> Option<f64> {
         let gaps: Vec<(f64, f64)> = self.samples.gaps().map(|(gap, count)| (gap, count as f64)).collect();
@@ -142,12 +134,13 @@ pub struct Resampling {
 
 /// Makes each series evenly spaced: a step has the time-weighted mean of the readings that cover
 /// it, and is missing if none does.
-pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, ResampleError> {
+pub fn resample(mut all: Vec<Samples>, mut settings: Resampling) -> Result<Demand, ResampleError> {
     let repeats: usize = all.par_iter_mut().map(|series| series.tidy(settings.window)).sum();
     all.retain(|series| !series.samples.is_empty());
     if all.is_empty() {
         return Err(ResampleError::NoneInWindow);
     }
+    let are_months = months::make_even(&mut all, &mut settings);
     let own = own_step(&all);
     let step = settings.step.or(own).ok_or(ResampleError::OneMoment)?;
     if let Some(own) = own.filter(|own| *own > step) {
@@ -181,7 +174,7 @@ pub fn resample(mut all: Vec<Samples>, settings: Resampling) -> Result<Demand, R
         (missing > 0).then_some(Caveat::MissingSteps { missing, steps }),
         counter::caveat(&demand.series),
         cut_short.first().map(|&time| Caveat::UnfinishedStep { series: cut_short.len(), time }),
-        all.iter().any(Samples::follows_months).then_some(Caveat::CalendarMonths(step)),
+        (!are_months && all.iter().any(Samples::follows_months)).then_some(Caveat::CalendarMonths(step)),
     ];
     demand.warnings = caveats.into_iter().flatten().map(Warning::from).collect();
     Ok(demand)
@@ -230,6 +223,9 @@ fn at_step(
     let keeps_own_times = own == Some(step) && (!settings.sum || shared_ticks(all, step));
     let one = |(samples, &kind): (&Samples, &Kind)| {
         let mut series = resample_one(samples, kind, step, keeps_own_times, settings);
+        if step.months().is_some() {
+            series.start = months::real_time(series.start);
+        }
         if kind.is_per_step() {
             let readings = step.seconds() as f64 / own.unwrap_or(step).seconds() as f64;
             let peaks = series.peaks.iter_mut().flatten();

@@ -1,5 +1,7 @@
 //! Forecasts for every series of a source.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -7,7 +9,8 @@ use super::caveat::Caveat;
 use super::many::{Skipped, common_horizon, gather_warnings, label, separate};
 use super::reconcile;
 use super::{
-    Forecast, ForecastError, ForecastSettings, MemberWeight, Method, PastError, Predictability, forecast,
+    EventEffect, Forecast, ForecastError, ForecastSettings, MemberWeight, Method, PastError, Predictability,
+    forecast,
 };
 use crate::Warning;
 use crate::series::{Demand, Series};
@@ -50,10 +53,16 @@ pub struct SeriesForecast {
     pub unit: Option<&'static str>,
     /// Seconds per point.
     pub step: i64,
+    /// Whether the values are each step's peak, and not its mean.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub of_peaks: bool,
     /// One for each step ahead.
     pub points: Vec<ForecastPoint>,
     /// What the forecast is made of.
     pub members: Vec<MemberWeight>,
+    /// What holidays and events were taken to do.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<EventEffect>,
     /// How it did on the series' own past.
     pub past_error: Option<PastError>,
     /// What the autocorrelation says.
@@ -80,6 +89,23 @@ pub struct ForecastPoint {
     /// The quantiles asked for, in that order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub quantiles: Vec<f64>,
+    /// What the median is made of, if the method is `trend`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Parts>,
+}
+
+/// A trend, and the factors that take it to a step's median.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Parts {
+    /// In the series' unit.
+    pub trend: f64,
+    /// That of the day of the week, and of the time of day.
+    pub weekly: f64,
+    /// That of the time of year.
+    pub yearly: f64,
+    /// That of holidays and events.
+    pub events: f64,
 }
 
 /// Forecasts each series, and makes the parts of a total add up to it. It fails only if no series has an answer.
@@ -90,23 +116,31 @@ pub fn forecast_demand(
     quantiles: &[f64],
 ) -> Result<DemandForecast, ForecastError> {
     let (horizon, fixed) = common_horizon(demand, settings, 1)?;
+    let has_peaks: Vec<bool> =
+        demand.series.iter().map(|series| fixed.of_peaks && series.peaks.is_some()).collect();
+    let demand = &*to_forecast(demand, &fixed);
     let mut forecasts: Vec<_> = demand.series.par_iter().map(|series| forecast(series, &fixed)).collect();
     settings.check_cancel()?;
+    for (forecast, _) in forecasts.iter_mut().zip(&has_peaks).filter(|(_, has)| fixed.of_peaks && !**has) {
+        forecast.iter_mut().for_each(|forecast| forecast.warnings.push(Caveat::NoPeaks.into()));
+    }
     let latest = demand.series.iter().map(Series::end).max().unwrap_or_default();
     for forecast in forecasts.iter_mut().flatten().filter(|forecast| forecast.time(2) < latest) {
         forecast.warnings.push(Caveat::EndsEarly(latest - forecast.start).into());
     }
     reconcile::add_up(&reconcile::hierarchies(&demand.series), &mut forecasts, settings.method);
-    let answer = |(series, forecast): (&Series, Result<Forecast, ForecastError>)| {
-        forecast.map(|forecast| describe(series, forecast, level, quantiles))
+    let answer = |((series, forecast), of_peaks): ((&Series, Result<Forecast, ForecastError>), bool)| {
+        forecast.map(|forecast| SeriesForecast { of_peaks, ..describe(series, forecast, level, quantiles) })
     };
     let mut own = Vec::new();
     for (series, forecast) in demand.series.iter().zip(&forecasts) {
         let warnings = forecast.iter().flat_map(|forecast| &forecast.warnings);
         own.extend(warnings.map(|warning| (label(series), warning.clone())));
     }
-    let (series, skipped) =
-        separate(&demand.series, demand.series.par_iter().zip(forecasts).map(answer).collect())?;
+    let (series, skipped) = separate(
+        &demand.series,
+        demand.series.par_iter().zip(forecasts).zip(has_peaks).map(answer).collect(),
+    )?;
     Ok(DemandForecast {
         method: settings.method,
         horizon,
@@ -119,11 +153,41 @@ pub fn forecast_demand(
     })
 }
 
+/// `demand`, or its peaks if those are asked for.
+pub(super) fn to_forecast<'a>(demand: &'a Demand, settings: &ForecastSettings) -> Cow<'a, Demand> {
+    let mut demand = Cow::Borrowed(demand);
+    if settings.of_peaks {
+        for series in &mut demand.to_mut().series {
+            series.keep_peaks();
+        }
+    }
+    demand
+}
+
+/// The parts at each lead. The trend is what the factors leave of the median, so that they always multiply to it.
+fn parts(forecast: &Forecast) -> Vec<Parts> {
+    let mut trend = 0.0;
+    let part = |(index, seasons): (usize, &super::distribution::Seasons)| {
+        let (weekly, yearly) = (seasons.weekly, seasons.yearly);
+        let events = forecast.event_factors.get(index).copied().unwrap_or(1.0);
+        let (value, factor) = (forecast.value(index + 1), weekly * yearly * events);
+        // A step with no demand says nothing of the trend.
+        if value > 0.0 && factor > 0.0 {
+            trend = value / factor;
+        }
+        let weekly = if value == 0.0 && factor * trend > 0.0 { 0.0 } else { weekly };
+        Parts { trend, weekly, yearly, events }
+    };
+    forecast.seasons.iter().enumerate().map(part).collect()
+}
+
 fn describe(series: &Series, forecast: Forecast, level: f64, shares: &[f64]) -> SeriesForecast {
+    let parts = parts(&forecast);
     let point = |lead: usize| {
         let (lower, upper) = forecast.interval(lead, level);
         let quantiles = shares.iter().map(|&share| forecast.quantile(lead, share)).collect();
-        ForecastPoint { time: forecast.time(lead), value: forecast.value(lead), lower, upper, quantiles }
+        let (time, value, parts) = (forecast.time(lead), forecast.value(lead), parts.get(lead - 1).copied());
+        ForecastPoint { time, value, lower, upper, quantiles, parts }
     };
     let shown = (HISTORY_SHOWN.0 * forecast.len()).max(HISTORY_SHOWN.1);
     SeriesForecast {
@@ -132,7 +196,9 @@ fn describe(series: &Series, forecast: Forecast, level: f64, shares: &[f64]) -> 
         unit: series.unit.map(|unit| unit.symbol),
         step: series.step.seconds(),
         points: (1..=forecast.len()).map(point).collect(),
+        of_peaks: false,
         members: forecast.members,
+        events: forecast.events,
         past_error: forecast.past_error,
         predictability: Predictability::of(&series.values, series.step),
         history: series.values[series.values.len().saturating_sub(shown)..].to_vec(),

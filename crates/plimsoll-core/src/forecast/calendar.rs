@@ -1,8 +1,8 @@
 //! The local clock at each step.
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::series::local_time;
 use crate::units::Step;
 
 pub(super) const HOUR: i64 = Step::HOUR.seconds();
@@ -26,10 +26,7 @@ pub(super) struct Calendar {
 impl Calendar {
     pub(super) fn new(start: i64, step: Step, steps: usize, zone: &TimeZone) -> Self {
         let step = step.seconds();
-        let local = |time| {
-            time + Timestamp::from_second(time).map_or(0, |moment| zone.to_offset(moment).seconds().into())
-        };
-        let clock = (0..steps as i64).map(|index| local(start + index * step)).collect();
+        let clock = (0..steps as i64).map(|index| local_time(start + index * step, zone)).collect();
         Self { step, day: ((DAY + step / 2) / step).max(1) as usize, clock, weekend: SATURDAY }
     }
 
@@ -77,6 +74,11 @@ impl Calendar {
     /// How far the local clock is through a cycle of `seconds`, from 0 to 1.
     pub(super) fn phase(&self, index: usize, seconds: i64) -> f64 {
         self.clock[index].rem_euclid(seconds) as f64 / seconds as f64
+    }
+
+    /// The local date, as days since 1970.
+    pub(super) fn date(&self, index: usize) -> i64 {
+        self.clock[index].div_euclid(DAY)
     }
 
     /// Whole days since the weekend began.

@@ -2,7 +2,7 @@
 
 use plimsoll_learn::LearnError;
 
-use super::Method;
+use super::{Country, Method};
 use crate::Warning;
 use crate::units::show_duration;
 
@@ -36,6 +36,30 @@ pub(super) enum Caveat {
     OngoingOutage(i64),
     #[error("the history is too short to test beyond {}, so later intervals are wider", show_duration(*.0))]
     UntestedLeads(i64),
+    #[error(
+        "{} of history {}, so the interval is wider", show_duration(*.history),
+        if *.has_season { "shows some times of year only once" } else { "is too little to show a yearly season" }
+    )]
+    #[strum(serialize = "short_history")]
+    FewYears { history: i64, has_season: bool },
+    #[error("{} ago demand changed by {:+.0}%; the forecast takes that for a new level, and not for growth", show_duration(*.age), 100.0 * (.ratio - 1.0))]
+    #[strum(serialize = "new_level")]
+    Shifted { age: i64, ratio: f64 },
+    #[error(
+        "the history does not show what {0:.60?} does, so the forecast leaves it out; add its past dates, or state its effect"
+    )]
+    UnknownEffect(String),
+    #[error(
+        "the history holds no public holiday of {0} on a working day, so the coming ones are forecast as ordinary days"
+    )]
+    #[strum(serialize = "unknown_effect")]
+    UnseenHolidays(Country),
+    #[error("public holidays are known from {0} to {1} only")]
+    HolidaysUnknown(i16, i16),
+    #[error(
+        "the source shows no peaks within a step, so these are means; give finer readings or a longer ‹step›"
+    )]
+    NoPeaks,
     #[error("{:.0}% of the history is zero; the forecast is a median, so size by its upper bound", 100.0 * .0)]
     MostlyZero(f64),
     #[error(

@@ -4,14 +4,14 @@ use plimsoll_learn::stats;
 use serde::Serialize;
 
 use super::caveat::Caveat;
-use super::{Method, PastError};
+use super::{EventEffect, Method, PastError};
 use crate::Warning;
 use crate::units::Step;
 
 /// The normal scores of the 60th, 70th, 80th, 90th, 95th, 97.5th and 99th percentiles.
 pub(super) const SCORES: [f64; 7] = [0.2533, 0.5244, 0.8416, 1.2816, 1.6449, 1.96, 2.3263];
 /// Where in `SCORES` the 95th percentile is.
-const NINETY_FIFTH: usize = 4;
+pub(super) const NINETY_FIFTH: usize = 4;
 /// Shares nearer than this to 0 or 1 count as this, so that every quantile is finite.
 const MIN_SHARE: f64 = 1e-9;
 
@@ -127,7 +127,21 @@ pub struct Forecast {
     pub past_error: Option<PastError>,
     /// Its caveats, which do not name the series.
     pub warnings: Vec<Warning>,
+    /// What holidays and events were taken to do.
+    pub events: Vec<EventEffect>,
     pub(super) steps: Vec<Distribution>,
+    /// For each step, if the method has a trend and seasons.
+    pub(super) seasons: Vec<Seasons>,
+    /// For each step, if there are holidays or events.
+    pub(super) event_factors: Vec<f64>,
+}
+
+/// The factors by which the seasons raise one step above the trend.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Seasons {
+    /// That of the day of the week, and of the time of day.
+    pub(super) weekly: f64,
+    pub(super) yearly: f64,
 }
 
 impl Forecast {
@@ -143,7 +157,7 @@ impl Forecast {
 
     /// The start of the step at `lead`.
     pub fn time(&self, lead: usize) -> i64 {
-        self.start + (lead as i64 - 1) * self.step.seconds()
+        self.step.after(self.start, lead as i64 - 1)
     }
 
     /// The median at `lead`. A lead outside the horizon is taken as the nearest one inside.

@@ -5,6 +5,8 @@
 //! the intervals, and are reported as the past error.
 //!
 //! Past errors say nothing of what has not happened yet. `outage`, `change`, `leak` and `short_history` cover that.
+//!
+//! Weeks and months ahead are `long`'s, which follows a trend and seasons. `effects` adds holidays and events to either.
 
 mod answer;
 mod backtest;
@@ -14,13 +16,17 @@ mod case;
 mod caveat;
 mod change;
 mod distribution;
+mod effects;
 mod error;
+mod event;
 mod fallback;
 mod forecaster;
 mod growth;
 mod history;
+mod holidays;
 mod knots;
 mod leak;
+mod long;
 pub(crate) mod many;
 mod members;
 mod origins;
@@ -36,7 +42,7 @@ mod short_history;
 mod spread;
 mod window;
 
-pub use answer::{DemandForecast, ForecastPoint, SeriesForecast, forecast_demand};
+pub use answer::{DemandForecast, ForecastPoint, Parts, SeriesForecast, forecast_demand};
 pub use backtest::{
     Backtest, BacktestSettings, LeadScores, MethodScores, MethodSummary, ProtocolScores, Scores,
     SeriesBacktest, ThesisBacktest, ThesisMetrics, ThesisSeries, backtest, first_origin, thesis_backtest,
@@ -44,6 +50,8 @@ pub use backtest::{
 };
 pub use distribution::{Forecast, MemberWeight};
 pub use error::{ForecastError, MAX_LEADS};
+pub use event::{Event, EventEffect};
+pub use holidays::Country;
 pub use many::Skipped;
 pub use members::Method;
 pub use origins::{forecast, rolling};

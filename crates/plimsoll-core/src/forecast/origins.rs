@@ -8,10 +8,13 @@ use rayon::prelude::*;
 use super::caveat::Caveat;
 use super::change::{Change, Departures};
 use super::distribution::Prediction;
+use super::effects::Effects;
 use super::forecaster::Forecaster;
 use super::history::{History, usable, useful_steps};
 use super::profile::Profiles;
-use super::{Forecast, ForecastError, ForecastSettings, MAX_LEADS, fallback, leak, outage, short_history};
+use super::{
+    Forecast, ForecastError, ForecastSettings, MAX_LEADS, fallback, leak, long, outage, short_history,
+};
 use crate::Warning;
 use crate::series::Series;
 
@@ -27,7 +30,7 @@ pub fn forecast(series: &Series, settings: &ForecastSettings) -> Result<Forecast
 ///
 /// The origins must ascend. Models are fitted at the first, and again at every `refit_every`th; the forecasts made
 /// there are exactly those that [`forecast`] would have made. The origins in between cost almost nothing,
-/// unless an outage or a new level calls for a fit of its own.
+/// unless an outage or a new level calls for a fit of its own. A trend is fitted at every origin.
 pub fn rolling(
     series: &Series,
     settings: &ForecastSettings,
@@ -56,11 +59,36 @@ fn from_one_fit(
     settings.check_cancel()?;
     let now = origins[0].min(series.values.len());
     let leads = settings.leads(series, now)?;
+    let Some(effects) = Effects::fit(series, now, series.values.len() + leads, settings) else {
+        return without_events(series, settings, origins, leads);
+    };
+    let mut forecasts = without_events(&effects.remove(series), settings, origins, leads)?;
+    for (forecast, &origin) in forecasts.iter_mut().zip(origins) {
+        effects.restore(forecast, origin.min(series.values.len()));
+    }
+    Ok(forecasts)
+}
+
+fn without_events(
+    series: &Series,
+    settings: &ForecastSettings,
+    origins: &[usize],
+    leads: usize,
+) -> Result<Vec<Forecast>, ForecastError> {
+    let now = origins[0].min(series.values.len());
     let past = useful_steps(series, now, leads).ok_or(ForecastError::NoValues)?;
     let silence = now - past.end;
     let silent_seconds = silence as i64 * series.step.seconds();
     if silence + leads > MAX_LEADS {
         return Err(ForecastError::Ended(silent_seconds));
+    }
+    let stale = (silence > 0).then_some(Caveat::StaleHistory(silent_seconds));
+    if let Some(past) = long::steps_used(series, now, leads, settings.method)
+        && let Some(mut forecast) = long::forecast(series, past.clone(), (now, leads), settings)
+    {
+        let about_history = caveats(&series.values[past]).into_iter().chain(stale);
+        forecast.warnings.splice(..0, about_history.map(Warning::from));
+        return Ok(vec![forecast]);
     }
     let outages_at = |origin: usize| {
         let past = useful_steps(series, origin, leads).filter(|_| settings.method.is_ensemble());
@@ -68,7 +96,7 @@ fn from_one_fit(
     };
     let outages = outages_at(now);
     let mut about_history = caveats(&series.values[past.clone()]);
-    about_history.extend((silence > 0).then_some(Caveat::StaleHistory(silent_seconds)));
+    about_history.extend(stale);
     about_history.extend((!outages.is_empty()).then(|| Caveat::Outage(outages.iter().map(Range::len).sum())));
 
     let is_served =
@@ -118,9 +146,13 @@ impl Query<'_> {
             members: made.members,
             past_error: made.past_error,
             warnings: made.caveats.into_iter().map(Warning::from).collect(),
+            events: Vec::new(),
+            seasons: Vec::new(),
+            event_factors: Vec::new(),
         };
 
-        if !fallback::is_needed(&values) {
+        // `trend` comes here only with too little history for a trend.
+        if !fallback::is_needed(&values) && self.settings.method != super::Method::Trend {
             let profiles = Profiles::new(&history);
             let departures = finds_changes.then(|| Departures::new(&profiles));
             let change_at = |origin: usize| departures.as_ref()?.change(seen_at(origin));

@@ -1,8 +1,10 @@
 //! What the user asks of a forecast.
 
+use std::sync::Arc;
+
 use jiff::tz::TimeZone;
 
-use super::{ForecastError, MAX_LEADS, Method, Predictability};
+use super::{Country, Event, ForecastError, MAX_LEADS, Method, Predictability};
 use crate::Cancel;
 use crate::series::Series;
 
@@ -15,6 +17,12 @@ pub struct ForecastSettings {
     pub horizon: Option<i64>,
     /// The zone whose clock the daily and weekly cycles follow.
     pub timezone: TimeZone,
+    /// The country whose public holidays are allowed for.
+    pub holidays: Option<Country>,
+    /// The user's own events, past and coming.
+    pub events: Arc<[Event]>,
+    /// Whether each step's peak is forecast. `forecast_demand` takes the peaks itself; `forecast` is given them as values.
+    pub of_peaks: bool,
     /// Seeds the sampling of training cases.
     pub seed: u64,
     /// Ends the work early.
@@ -27,6 +35,9 @@ impl Default for ForecastSettings {
             method: Method::Auto,
             horizon: None,
             timezone: TimeZone::UTC,
+            holidays: None,
+            events: Arc::default(),
+            of_peaks: false,
             seed: 0,
             cancel: Cancel::default(),
         }

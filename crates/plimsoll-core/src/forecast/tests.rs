@@ -52,7 +52,11 @@ fn demand_of(series: Vec<Series>) -> Demand {
 #[test]
 fn every_method_with_a_cycle_follows_one_and_reports_its_past_error() {
     let history = noisy_days(240, 1);
-    for (method, name) in Method::all().into_iter().map(|method| (method, method.name())) {
+    for (method, name) in Method::all()
+        .into_iter()
+        .filter(|&method| method != Method::Trend)
+        .map(|method| (method, method.name()))
+    {
         let found = forecast(&history, &ahead(6 * 3600, method)).unwrap();
         assert!(!codes(&found).contains(&"method_failed"), "{name}: {:?}", found.warnings);
         let past = found.past_error.unwrap();

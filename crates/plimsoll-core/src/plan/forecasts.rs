@@ -73,7 +73,8 @@ impl LoadForecast {
 fn reach(load: &Load, horizon: i64, settings: &PlanSettings) -> (usize, ForecastSettings) {
     let step = load.series.step;
     let leads = step.count_in(horizon) + step.count_in(settings.policy.startup);
-    (leads, ForecastSettings { horizon: Some(leads as i64 * step.seconds()), ..settings.forecast.clone() })
+    let (horizon, of_peaks) = (Some(leads as i64 * step.seconds()), load.cover == super::Cover::Peak);
+    (leads, ForecastSettings { horizon, of_peaks, ..settings.forecast.clone() })
 }
 
 fn tabulate(forecast: &Forecast, settings: &PlanSettings) -> QuantileForecast {

@@ -49,11 +49,9 @@ impl Load {
 
     pub(super) fn new(mut series: Series, cover: Cover) -> Self {
         let can_be_killed = series.kind == Kind::Memory && series.queue.is_none();
-        let peaks = series.peaks.take().filter(|_| can_be_killed || cover == Cover::Peak);
-        let cover = if peaks.is_some() { Cover::Peak } else { Cover::Mean };
-        for (value, peak) in series.values.iter_mut().zip(peaks.into_iter().flatten()) {
-            *value = peak.or(*value);
-        }
+        let has_peaks = (can_be_killed || cover == Cover::Peak) && series.keep_peaks();
+        let cover = if has_peaks { Cover::Peak } else { Cover::Mean };
+        series.peaks = None;
         Self { series, cover, can_be_killed }
     }
 

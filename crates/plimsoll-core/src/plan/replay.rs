@@ -27,7 +27,7 @@ pub(super) fn replay(present: &Problem<'_>, supply_unit: &SupplyUnit) -> Result<
         ));
     }
     let times: Vec<i64> =
-        (1..=(plans * interval) as i64).rev().map(|back| present.now - back * step.seconds()).collect();
+        (1..=(plans * interval) as i64).rev().map(|back| step.after(present.now, -back)).collect();
     let origins: Vec<i64> = times.iter().copied().step_by(interval).collect();
     let needed: Vec<Option<f64>> =
         times.iter().map(|&time| needed_at(present, supply_unit, time, false)).collect();

@@ -1,12 +1,14 @@
 //! Demand over time, whatever its source.
 
 mod kind;
+mod periods;
 
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 pub use self::kind::{Kind, StatedKind};
 pub(crate) use self::kind::{names_events, names_remainder, names_running_total, names_stock};
+pub(crate) use self::periods::local_time;
 use crate::Warning;
 use crate::units::{Resource, Step, Unit};
 
@@ -115,12 +117,19 @@ impl Series {
 
     /// The start of a step, which may lie past the last one observed.
     pub fn time(&self, index: usize) -> i64 {
-        self.start + index as i64 * self.step.seconds()
+        self.step.after(self.start, index as i64)
     }
 
     /// The most at once during a step, if that is known.
     pub fn peak(&self, index: usize) -> Option<f64> {
         *self.peaks.as_ref()?.get(index)?
+    }
+
+    /// Puts each step's peak in place of its mean, and says whether the source showed any.
+    pub fn keep_peaks(&mut self) -> bool {
+        let Some(peaks) = self.peaks.take() else { return false };
+        self.values.iter_mut().zip(peaks).for_each(|(value, peak)| *value = peak.or(*value));
+        true
     }
 
     /// The start of the step after the last one observed.

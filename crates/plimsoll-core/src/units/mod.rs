@@ -1,6 +1,7 @@
 //! Names, quantities and times as people write them.
 
 mod choice;
+mod months;
 mod name;
 mod number;
 mod quantity;
@@ -9,6 +10,7 @@ mod resource;
 mod time;
 
 pub use choice::{Choice, parse_pair};
+pub(crate) use months::{MONTH, month_of, month_start};
 pub use name::canonical_name;
 pub use number::{parse_fraction, parse_share, readable, round_values, tidy};
 pub use quantity::{Dimension, Quantity, Unit, show_amount};

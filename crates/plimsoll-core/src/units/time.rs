@@ -6,7 +6,7 @@ use std::str::FromStr;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::ParseError;
+use super::{MONTH, ParseError, month_of, month_start};
 
 const DAY: i64 = 86_400;
 /// A century. The bound keeps sums of times and durations far from overflow.
@@ -14,34 +14,75 @@ const LONGEST: i64 = 36_525 * DAY;
 /// Times before 1980 are taken to be a log's own seconds, with no calendar.
 const FIRST_CALENDAR_TIME: i64 = 3652 * DAY;
 
+/// Any run of calendar months is within this many seconds of as many mean ones.
+const MONTH_SLACK: i64 = 3 * DAY;
+
 /// The length of one step of a series: at least a second. In JSON it is a number of seconds.
+///
+/// A multiple of the mean month, 2,629,746 seconds, stands for calendar months, which differ in length.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "i64")]
-pub struct Step(i64);
+#[serde(try_from = "i64", into = "i64")]
+pub struct Step {
+    seconds: i64,
+    /// Whether it was written as `1w`, a week from Monday, and not as `7d`.
+    is_calendar_week: bool,
+}
 
 impl Step {
     /// One minute.
-    pub const MINUTE: Self = Self(60);
+    pub const MINUTE: Self = Self::of(60);
     /// One hour.
-    pub const HOUR: Self = Self(3600);
+    pub const HOUR: Self = Self::of(3600);
     /// 24 hours.
-    pub const DAY: Self = Self(DAY);
+    pub const DAY: Self = Self::of(DAY);
     /// Seven days.
-    pub const WEEK: Self = Self(7 * 86_400);
+    pub const WEEK: Self = Self::of(7 * DAY);
+    /// A calendar month.
+    pub const MONTH: Self = Self::of(MONTH);
+    /// Three calendar months.
+    pub const QUARTER: Self = Self::of(3 * MONTH);
 
-    /// The length in seconds.
+    const fn of(seconds: i64) -> Self {
+        Self { seconds, is_calendar_week: false }
+    }
+
+    /// How many calendar months it is, if it is made of those.
+    pub fn months(self) -> Option<i64> {
+        (self.seconds % MONTH == 0).then_some(self.seconds / MONTH)
+    }
+
+    /// Whether its steps begin where the calendar says: on a Monday, or on the first of a month.
+    pub fn follows_calendar(self) -> bool {
+        self.is_calendar_week || self.months().is_some()
+    }
+
+    /// The time `steps` steps after `start`, or before it.
+    pub fn after(self, start: i64, steps: i64) -> i64 {
+        let Some(months) = self.months() else { return start + steps * self.seconds };
+        let first = month_of(start);
+        month_start(first + steps * months) + (start - month_start(first))
+    }
+
+    /// The length in seconds. For months, it is the mean length.
     pub const fn seconds(self) -> i64 {
-        self.0
+        self.seconds
     }
 
     /// The latest multiple of this step that is not after `time`.
     pub const fn floor(self, time: i64) -> i64 {
-        time - time.rem_euclid(self.0)
+        time - time.rem_euclid(self.seconds)
     }
 
     /// How many steps it takes to cover `seconds`.
     pub fn count_in(self, seconds: i64) -> usize {
-        seconds.max(0).unsigned_abs().div_ceil(self.0.unsigned_abs()) as usize
+        let slack = if self.months().is_some() && seconds > MONTH_SLACK { MONTH_SLACK } else { 0 };
+        (seconds - slack).max(0).unsigned_abs().div_ceil(self.seconds.unsigned_abs()) as usize
+    }
+}
+
+impl From<Step> for i64 {
+    fn from(step: Step) -> Self {
+        step.seconds
     }
 }
 
@@ -50,7 +91,7 @@ impl TryFrom<i64> for Step {
 
     fn try_from(seconds: i64) -> Result<Self, ParseError> {
         if (1..=LONGEST).contains(&seconds) {
-            Ok(Self(seconds))
+            Ok(Self::of(seconds))
         } else {
             Err(ParseError(format!("{seconds} s is not between a second and a century")))
         }
@@ -61,34 +102,56 @@ impl FromStr for Step {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        Self::try_from(parse_duration(text)?)
+        let step = Self::try_from(parse_duration(text)?)?;
+        Ok(Self { is_calendar_week: step == Self::WEEK && text.contains(['w', 'W']), ..step })
     }
 }
 
 impl fmt::Display for Step {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&show_duration(self.0))
+        out.write_str(&show_duration(self.seconds))
     }
 }
 
-/// Reads `90s`, `5m`, `1h30m`, `7d` or `0` as seconds. A day is 24 hours.
+/// Reads `6mo`, `1q`, `2y` or `month` as a number of months.
+fn parse_months(text: &str) -> Option<i64> {
+    let (count, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit())?);
+    let months = match unit.trim_start() {
+        "mo" | "month" | "months" => 1,
+        "q" | "quarter" | "quarters" => 3,
+        "y" | "year" | "years" => 12,
+        _ => return None,
+    };
+    Some(months * if count.is_empty() { 1 } else { i64::from(count.parse::<u16>().ok()?) })
+}
+
+/// Reads `90s`, `5m`, `1h30m`, `7d`, `2w`, `6mo`, `1q`, `1y` or `0` as seconds. A day is 24 hours, and a month is
+/// a twelfth of the mean year.
 pub fn parse_duration(text: &str) -> Result<i64, ParseError> {
     let text = text.trim();
     if text == "0" {
         return Ok(0);
+    } else if let Some(months) = parse_months(text).filter(|months| months * MONTH <= LONGEST) {
+        return Ok(months * MONTH);
     }
+    let text = if text == "week" { "1w" } else { text };
     let length = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     match length {
         Ok(length) if length.subsec_nanos() != 0 => {
             Err(ParseError(format!("{text:?} is not a whole number of seconds")))
         }
         Ok(length) if (0..=LONGEST).contains(&length.as_secs()) => Ok(length.as_secs()),
-        _ => Err(ParseError(format!("{text:?} is not a duration such as 90s, 5m, 24h or 7d"))),
+        _ => Err(ParseError(format!("{text:?} is not a duration such as 90s, 5m, 24h, 7d or 6mo"))),
     }
 }
 
 /// Writes seconds in the form that [`parse_duration`] reads.
 pub fn show_duration(seconds: i64) -> String {
+    match (seconds / MONTH, seconds % MONTH) {
+        (months @ 1.., 0) if months % 12 == 0 => return format!("{}y", months / 12),
+        (months @ 1.., 0) => return format!("{months}mo"),
+        _ => {}
+    }
     let mut left = seconds;
     let mut text = String::new();
     for (length, symbol) in [(DAY, 'd'), (3600, 'h'), (60, 'm'), (1, 's')] {
@@ -139,11 +202,13 @@ mod tests {
 
     #[test]
     fn durations_survive_a_round_trip() {
-        for (text, seconds) in [("5m", 300), ("1h30m", 5400), ("24h", DAY), ("7d", 7 * DAY)] {
+        for (text, seconds) in
+            [("5m", 300), ("1h30m", 5400), ("24h", DAY), ("7d", 7 * DAY), ("6mo", 6 * MONTH)]
+        {
             assert_eq!(parse_duration(text), Ok(seconds));
             assert_eq!(show_duration(seconds), text);
         }
-        for text in ["1ms", "5", "-1h", "1mo", "soon", "0s"] {
+        for text in ["1ms", "5", "-1h", "0mo", "soon", "0s"] {
             assert!(text.parse::<Step>().is_err(), "{text}");
         }
     }

@@ -30,6 +30,14 @@ pub struct Source {
     /// The resources that are wanted; empty for all.
     resources: Vec<String>,
     hosts: series::Hosts,
+    /// The weeks or months into which its steps are gathered, if any.
+    periods: Option<Periods>,
+}
+
+struct Periods {
+    step: Step,
+    zone: TimeZone,
+    purpose: Purpose,
 }
 
 enum Content {
@@ -77,13 +85,23 @@ impl From<LogCaveat> for Warning {
 
 impl From<Demand> for Source {
     fn from(demand: Demand) -> Self {
-        Self { content: Content::Series(demand), resources: Vec::new(), hosts: series::Hosts::new() }
+        Self {
+            content: Content::Series(demand),
+            resources: Vec::new(),
+            hosts: series::Hosts::new(),
+            periods: None,
+        }
     }
 }
 
 impl Source {
     /// Reads files and folders of one format as one source.
     pub fn read(paths: &[PathBuf], options: &SourceOptions) -> Result<Self, SourceError> {
+        if options.step.is_some_and(Step::follows_calendar) {
+            return Ok(
+                Self::read(paths, &SourceOptions { step: None, ..options.clone() })?.by_calendar(options)
+            );
+        }
         let (format, files) = open(paths, options)?;
         if format == Format::Series {
             let (mut samples, hosts, warnings) = series::read(files, options)?;
@@ -126,7 +144,18 @@ impl Source {
             };
             log.warnings.extend(users.warnings);
         }
-        Ok(Self { content: Content::Log(Box::new(log)), resources: Vec::new(), hosts: series::Hosts::new() })
+        Ok(Self {
+            content: Content::Log(Box::new(log)),
+            resources: Vec::new(),
+            hosts: series::Hosts::new(),
+            periods: None,
+        })
+    }
+
+    /// The same source in calendar weeks or months, if that is the step of `options`.
+    pub fn by_calendar(self, options: &SourceOptions) -> Self {
+        let periods = |step| Periods { step, zone: options.tables.zone().clone(), purpose: options.purpose };
+        Self { periods: options.step.filter(|step| step.follows_calendar()).map(periods), ..self }
     }
 
     /// The same source with only the series of some resources, or with all if none is named.
@@ -147,26 +176,29 @@ impl Source {
     /// Its series. Unless it was read for looking ahead, `basis` must be the one that it was read for.
     pub fn demand(&self, basis: Basis) -> Result<Demand, SourceError> {
         match &self.content {
-            Content::Series(demand) => selected(demand.clone(), &self.resources),
-            Content::Log(log) => selected(log.demand(basis)?, &self.resources),
+            Content::Series(demand) => selected(demand.clone(), &self.resources, self.periods.as_ref()),
+            Content::Log(log) => selected(log.demand(basis)?, &self.resources, self.periods.as_ref()),
         }
     }
 
     /// Its series, without a copy.
     pub fn into_demand(self, basis: Basis) -> Result<Demand, SourceError> {
         match self.content {
-            Content::Series(demand) => selected(demand, &self.resources),
-            Content::Log(log) => selected(log.demand(basis)?, &self.resources),
+            Content::Series(demand) => selected(demand, &self.resources, self.periods.as_ref()),
+            Content::Log(log) => selected(log.demand(basis)?, &self.resources, self.periods.as_ref()),
         }
     }
 
     /// Its series with their headline figures, and a log's overview.
     pub fn into_report(self, basis: Basis) -> Result<DemandReport, SourceError> {
         let log = match self.content {
-            Content::Series(demand) => return Ok(DemandReport::new(selected(demand, &self.resources)?)),
+            Content::Series(demand) => {
+                return Ok(DemandReport::new(selected(demand, &self.resources, self.periods.as_ref())?));
+            }
             Content::Log(log) => log,
         };
-        let mut report = DemandReport::new(selected(log.demand(basis)?, &self.resources)?);
+        let mut report =
+            DemandReport::new(selected(log.demand(basis)?, &self.resources, self.periods.as_ref())?);
         let (summary, query) = log.query(basis);
         report.basis = Some(basis);
         report.peaks_are_upper_bounds = summary.has_bounded_peaks(query);
@@ -178,14 +210,21 @@ impl Source {
     }
 }
 
-fn selected(mut demand: Demand, resources: &[String]) -> Result<Demand, SourceError> {
+fn selected(
+    mut demand: Demand,
+    resources: &[String],
+    periods: Option<&Periods>,
+) -> Result<Demand, SourceError> {
     let present: BTreeSet<&str> = demand.series.iter().map(|series| series.resource.as_str()).collect();
     if let Some(absent) = resources.iter().find(|name| !present.contains(name.as_str())) {
         let present = present.into_iter().take(20).map(str::to_owned).collect();
         return Err(OptionsError::NoSuchResource { absent: absent.clone(), present }.into());
     }
     demand.series.retain(|series| resources.is_empty() || resources.contains(&series.resource));
-    Ok(demand)
+    Ok(match periods {
+        Some(Periods { step, zone, purpose }) => demand.by_period(*step, zone, *purpose)?,
+        None => demand,
+    })
 }
 
 /// The clusters of a log's users.
@@ -245,7 +284,9 @@ pub fn summarize(
     let step =
         options.step.or(events.as_ref().map(|events| events.settings.step)).unwrap_or(format.usual_step());
     let Window { from, now } = options.window;
-    if from.into_iter().chain(now).any(|time| step.floor(time) != time) {
+    if step.months().is_some() {
+        return Err(OptionsError::SummaryByCalendar.into());
+    } else if from.into_iter().chain(now).any(|time| step.floor(time) != time) {
         return Err(OptionsError::WindowOffStep.into());
     } else if format.is_trace() && options.window != Window::default() {
         return Err(OptionsError::WindowOfTrace.into());

@@ -149,6 +149,7 @@ impl PlanArgs {
             scenarios: self.scenario,
             forecast_level: self.forecast_level,
             method: self.ahead.method,
+            calendar: self.ahead.calendar.into(),
             policy: Policy { constant, spare, startup, hold, least, most },
             catalog: self.catalog.into(),
             model: self.model.map(ModelSource::File),

@@ -21,7 +21,7 @@ pub(super) struct SourceArgs {
     /// A job log (Google trace, SWF, sacct, job table), series, a summary, or the URL of Prometheus
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
-    /// Length of a step [default: a series' or summary's own; 1h for job logs; 5m for the Google trace and Prometheus]
+    /// Length of a step; 1w, 1mo and 1q follow the calendar [default: a series' or summary's own; 1h for job logs; 5m for the Google trace and Prometheus]
     #[arg(long, value_name = "DURATION", help_heading = HEADING)]
     step: Option<Step>,
     /// Divide a log's demand, beside its total

@@ -1,6 +1,6 @@
 //! A forecast, for people.
 
-use plimsoll_core::forecast::{Cycle, DemandForecast, ForecastPoint, Predictability, SeriesForecast};
+use plimsoll_core::forecast::{Cycle, DemandForecast, ForecastPoint, Parts, Predictability, SeriesForecast};
 use plimsoll_core::units::{readable, show_duration, show_time};
 
 use super::{Answer, Page, percent, sparkline};
@@ -11,6 +11,8 @@ const MAX_STEPS: usize = 24;
 pub(super) const MAX_SERIES: usize = 20;
 /// Members with less weight than this go unmentioned.
 const MIN_WEIGHT: f64 = 0.05;
+/// So does a season that moves the forecast by less than this share.
+const MIN_SEASON: f64 = 0.01;
 
 impl Answer for DemandForecast {
     fn describe(&self, page: &mut Page) {
@@ -68,8 +70,9 @@ fn steps(answer: &DemandForecast, series: &SeriesForecast, page: &mut Page) {
         String::new()
     };
     page.heading(format!(
-        "{} in steps of {}{thinned}",
+        "{}{} in steps of {}{thinned}",
         label(&series.name, &series.resource),
+        if series.of_peaks { ", its peak" } else { "" },
         show_duration(series.step)
     ));
     let mut header = ["time", "forecast", "lower", "upper"].map(String::from).to_vec();
@@ -130,18 +133,54 @@ fn evidence(series: &SeriesForecast, page: &mut Page) {
             seasonal.unwrap_or_default()
         ));
     }
+    parts(series, page);
     let mut members: Vec<_> = series.members.iter().filter(|member| member.weight >= MIN_WEIGHT).collect();
     members.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let members: Vec<String> =
         members.iter().map(|member| format!("{} {}", member.method, percent(member.weight))).collect();
     page.line(format!("  Methods: {}.", members.join(", ")));
-    page.line(format!("  {}", predictability(&series.predictability, series.step)));
+    // The autocorrelation looks a few weeks back, and says nothing of a trend.
+    if series.points.iter().all(|point| point.parts.is_none()) {
+        page.line(format!("  {}", predictability(&series.predictability, series.step)));
+    }
     let shape = series.history.iter().copied().chain(series.points.iter().map(|point| Some(point.value)));
     page.line(format!(
         "  The last {}, then the forecast: {}",
         show_duration(series.history.len() as i64 * series.step),
         sparkline(shape)
     ));
+}
+
+/// The trend, the seasons and the events, each in a line.
+fn parts(series: &SeriesForecast, page: &mut Page) {
+    let change =
+        |factor: f64| format!("{}{}", if factor < 1.0 { "-" } else { "+" }, percent((factor - 1.0).abs()));
+    let all: Vec<Parts> = series.points.iter().filter_map(|point| point.parts).collect();
+    if let Some((first, last)) = all.first().zip(all.last()) {
+        page.line(format!(
+            "  Trend: from {} to {}.",
+            readable(first.trend),
+            with_unit(last.trend, series.unit)
+        ));
+        let weekly: Vec<f64> = all.iter().map(|parts| parts.weekly).collect();
+        for (name, factors) in
+            [("Weekly", weekly), ("Yearly", all.iter().map(|parts| parts.yearly).collect())]
+        {
+            let (low, high) =
+                factors.iter().fold((f64::MAX, 0.0), |(low, high), &at| (at.min(low), at.max(high)));
+            if (low - 1.0).abs().max(high - 1.0) >= MIN_SEASON {
+                page.line(format!("  {name} season: from {} to {}.", change(low), change(high)));
+            }
+        }
+    }
+    for event in series.events.iter().take(MAX_SERIES) {
+        let source = match event.learnt_from {
+            0 => "as stated".to_owned(),
+            1 => "learnt from one time".to_owned(),
+            count => format!("learnt from {count} times"),
+        };
+        page.line(format!("  Effect of {}: {}, {source}.", event.name, change(event.factor)));
+    }
 }
 
 fn predictability(found: &Predictability, step: i64) -> String {

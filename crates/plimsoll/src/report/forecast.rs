@@ -1,17 +1,21 @@
 //! The charts of a forecast.
 
 use plimsoll_core::demand::TOTAL;
-use plimsoll_core::forecast::{DemandForecast, ForecastPoint, PastError, SeriesForecast};
-use plimsoll_core::units::{Unit, show_duration};
+use plimsoll_core::forecast::{DemandForecast, ForecastPoint, Parts, PastError, SeriesForecast};
+use plimsoll_core::units::{Step, Unit, show_duration};
 
 use super::chart::{Axis, Chart, Trace, colour};
-use super::timeline::{Amount, Steps, Timeline, time_unit};
+use super::timeline::{Amount, Steps, Timeline, after, time_unit};
 use super::{Draw, Report};
 use crate::render::percent;
 
 /// This many series are drawn with their evidence, and this many in all.
 const MAX_IN_FULL: usize = 3;
 const MAX_SERIES: usize = 24;
+/// The weekly season repeats, so this many weeks show it.
+const WEEKS_SHOWN: i64 = 2;
+/// A part that never moves the forecast by more than this share is not drawn.
+const MIN_CHANGE: f64 = 0.001;
 
 /// The unit that a result names by its symbol.
 pub(super) fn unit_of(symbol: Option<&str>) -> Option<Unit> {
@@ -37,6 +41,7 @@ impl Draw for DemandForecast {
                 report.section(&series_title(&series.name, &series.resource));
             }
             report.add(outlook(self, series, "History and forecast"));
+            draw_parts(series, report);
             report.add(autocorrelation(series));
             report.add(series.past_error.map(|error| past_error(series, error)));
         }
@@ -70,12 +75,16 @@ fn outlook(forecast: &DemandForecast, series: &SeriesForecast, title: &str) -> C
     let start = series.points.first().map_or(0, |point| point.time);
     let amount =
         Amount::new(&series.resource, unit_of(series.unit), series.points.iter().map(|point| point.upper));
-    let caption = format!("The mean in each {}.", show_duration(series.step));
+    let caption = format!(
+        "The {} in each {}.",
+        if series.of_peaks { "peak" } else { "mean" },
+        show_duration(series.step)
+    );
     let mut timeline = Timeline::new(title, &caption, start, &amount);
     let column =
         |figure: &dyn Fn(&ForecastPoint) -> Option<f64>| series.points.iter().map(figure).collect::<Vec<_>>();
     let past = Steps {
-        start: start - series.history.len() as i64 * series.step,
+        start: after(start, series.step, -(series.history.len() as i64)),
         step: series.step,
         values: &series.history,
     };
@@ -103,6 +112,47 @@ fn outlook(forecast: &DemandForecast, series: &SeriesForecast, title: &str) -> C
         timeline.chart.add(line.thin().dashed("dot"));
     }
     timeline.finish()
+}
+
+/// The trend, and each factor that ever moves the forecast off it.
+fn draw_parts(series: &SeriesForecast, report: &mut Report) {
+    let Some(start) = series.points.first().filter(|point| point.parts.is_some()).map(|point| point.time)
+    else {
+        return;
+    };
+    let column = |figure: &dyn Fn(Parts) -> f64| -> Vec<Option<f64>> {
+        series.points.iter().map(|point| point.parts.map(figure)).collect()
+    };
+    let mut draw = |title: &str, caption: &str, amount: &Amount, colour: &str, values: &[Option<f64>]| {
+        let mut timeline = Timeline::new(title, caption, start, amount);
+        let line = timeline.line(&title.to_lowercase(), colour, Steps { start, step: series.step, values });
+        timeline.chart.add(line);
+        let mut chart = timeline.finish().low();
+        chart.is_wide = false;
+        report.add(chart);
+    };
+    let trend = column(&|parts| parts.trend);
+    let amount = Amount::new(&series.resource, unit_of(series.unit), trend.iter().flatten().copied());
+    draw("Trend", "The forecast without seasons and events.", &amount, colour::BLUE, &trend);
+
+    let mut weekly = column(&|parts| parts.weekly - 1.0);
+    weekly.truncate((WEEKS_SHOWN * Step::WEEK.seconds() / series.step).max(1) as usize);
+    let factors = [
+        ("Weekly season", "What the time of week adds, in the first weeks.", colour::GREEN, weekly),
+        (
+            "Yearly season",
+            "What earlier years agree on.",
+            colour::ORANGE,
+            column(&|parts| parts.yearly - 1.0),
+        ),
+        ("Events", "What holidays and events add.", colour::PURPLE, column(&|parts| parts.events - 1.0)),
+    ];
+    let change = Amount { title: "change (%)".to_owned(), factor: 100.0 };
+    for (title, caption, colour, values) in factors {
+        if values.iter().flatten().any(|change| change.abs() > MIN_CHANGE) {
+            draw(title, caption, &change, colour, &values);
+        }
+    }
 }
 
 fn autocorrelation(series: &SeriesForecast) -> Chart {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use plimsoll_core::units::{Unit, has_calendar};
+use plimsoll_core::units::{Step, Unit, has_calendar};
 use serde_json::Value as Json;
 
 use super::chart::{Axis, Chart, Trace};
@@ -35,6 +35,11 @@ impl Amount {
     }
 }
 
+/// The time `count` steps after `start`. Steps of months follow the calendar.
+pub(super) fn after(start: i64, step: i64, count: i64) -> i64 {
+    Step::try_from(step).map_or(start, |step| step.after(start, count))
+}
+
 /// Values for consecutive steps.
 #[derive(Clone, Copy)]
 pub(super) struct Steps<'a> {
@@ -45,7 +50,7 @@ pub(super) struct Steps<'a> {
 
 impl Steps<'_> {
     fn time(&self, index: usize) -> i64 {
-        self.start + index as i64 * self.step
+        after(self.start, self.step, index as i64)
     }
 }
 

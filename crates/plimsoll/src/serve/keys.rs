@@ -72,6 +72,8 @@ pub(super) fn set(request: &mut PlanRequest, key: &str, texts: &[String]) -> Par
         "sheet" => common.tables.sheet = some(texts)?,
         "horizon" => request.horizon = some(texts)?,
         "method" => request.method = one(texts, Choice::parse)?,
+        "holidays" => request.calendar.holidays = some(texts)?,
+        "events" => request.calendar.events = some(texts)?,
         "risk" => request.risk = one(texts, parse_share)?,
         "cover" => request.cover = one(texts, Choice::parse)?,
         "current" => request.current = some(texts)?,

@@ -1,15 +1,48 @@
 //! `forecast` and `backtest`.
 
+use std::path::PathBuf;
+
 use plimsoll_core::forecast::{
-    self, Backtest, BacktestSettings, DemandForecast, ForecastSettings, Method, ThesisBacktest,
+    self, Backtest, BacktestSettings, Country, DemandForecast, ForecastSettings, Method, ThesisBacktest,
 };
+use plimsoll_core::plan::Cover;
 use plimsoll_core::series::Demand;
 use plimsoll_core::units::Step;
+use plimsoll_io::table::TableOptions;
 use serde::Serialize;
 
 use super::{By, Common, Control, DemandSource, Error, LEVEL, RequestError, Stage};
 
 const MAX_ORIGINS: usize = 1000;
+
+/// The days on which demand is not as usual.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Calendar {
+    /// The country whose public holidays count.
+    pub holidays: Option<Country>,
+    /// A table of the user's own events, past and coming.
+    pub events: Option<PathBuf>,
+}
+
+impl Calendar {
+    /// `settings` with these days. The table's dates are in their zone.
+    pub(super) fn add_to(
+        &self,
+        settings: ForecastSettings,
+        common: &Common,
+    ) -> Result<ForecastSettings, Error> {
+        // The sheet that was named is the source's.
+        let tables =
+            TableOptions { zone: Some(settings.timezone.clone()), sheet: None, ..common.tables.clone() };
+        let events = self.events.as_ref().map(|path| plimsoll_io::events::read(path, &tables)).transpose()?;
+        Ok(ForecastSettings {
+            holidays: self.holidays,
+            events: events.unwrap_or_default().into(),
+            ..settings
+        })
+    }
+}
 
 /// How `demand` is forecast. A log's own zone holds where the user gave none.
 pub(super) fn settings(
@@ -24,6 +57,7 @@ pub(super) fn settings(
         timezone: demand.zone.as_ref().unwrap_or(common.tables.zone()).clone(),
         seed: common.seed,
         cancel: control.cancel.clone(),
+        ..ForecastSettings::default()
     }
 }
 
@@ -37,6 +71,10 @@ pub struct ForecastRequest {
     pub horizon: Option<Step>,
     /// How to forecast.
     pub method: Method,
+    /// Holidays and events.
+    pub calendar: Calendar,
+    /// Whether to forecast each step's mean or its peak.
+    pub cover: Cover,
     /// The chance that a step's demand lies inside its interval.
     pub level: f64,
     /// Further quantiles to give.
@@ -47,18 +85,19 @@ pub struct ForecastRequest {
 
 impl Default for ForecastRequest {
     fn default() -> Self {
-        let (source, horizon, method, quantiles, common) = Default::default();
-        Self { source, horizon, method, level: LEVEL, quantiles, common }
+        let (source, horizon, method, calendar, quantiles, common) = Default::default();
+        Self { source, horizon, method, calendar, cover: Cover::Mean, level: LEVEL, quantiles, common }
     }
 }
 
 /// Forecasts demand, with intervals and the forecast's own past error.
 pub fn forecast(request: &ForecastRequest, control: &Control<'_>) -> Result<DemandForecast, Error> {
-    let ForecastRequest { source, horizon, method, level, quantiles, common } = request;
+    let ForecastRequest { source, horizon, method, calendar, cover, level, quantiles, common } = request;
     RequestError::share("level", *level)?;
     quantiles.iter().try_for_each(|share| RequestError::share("quantile", *share))?;
     let demand = source.history(None, common, control)?;
-    let settings = settings((*method, *horizon), &demand, common, control);
+    let settings = calendar.add_to(settings((*method, *horizon), &demand, common, control), common)?;
+    let settings = ForecastSettings { of_peaks: *cover == Cover::Peak, ..settings };
     control.stage(Stage::Forecasting, || forecast::forecast_demand(&demand, &settings, *level, quantiles))
 }
 
@@ -83,6 +122,10 @@ pub struct BacktestRequest {
     pub horizon: Option<Step>,
     /// The methods to try, beside the naive ones.
     pub methods: Vec<Method>,
+    /// Holidays and events.
+    pub calendar: Calendar,
+    /// Whether to forecast each step's mean or its peak.
+    pub cover: Cover,
     /// How many moments to forecast from, in the last fifth of the history.
     pub origins: usize,
     /// Refit at only one origin in this many.
@@ -102,6 +145,8 @@ impl Default for BacktestRequest {
             source,
             horizon,
             methods: vec![method],
+            calendar: Calendar::default(),
+            cover: Cover::Mean,
             origins: 20,
             refit_every: 1,
             level: LEVEL,
@@ -128,6 +173,8 @@ pub fn backtest(request: &BacktestRequest, control: &Control<'_>) -> Result<Back
         ref source,
         horizon,
         ref methods,
+        ref calendar,
+        cover,
         origins,
         refit_every,
         level,
@@ -138,7 +185,9 @@ pub fn backtest(request: &BacktestRequest, control: &Control<'_>) -> Result<Back
     RequestError::count("origins", origins, 1..=MAX_ORIGINS)?;
     RequestError::count("refit_every", refit_every, 1..=u16::MAX.into())?;
     let mut demand = source.history(None, common, control)?;
-    let forecasting = settings((Method::default(), horizon), &demand, common, control);
+    let forecasting =
+        calendar.add_to(settings((Method::default(), horizon), &demand, common, control), common)?;
+    let forecasting = ForecastSettings { of_peaks: cover == Cover::Peak, ..forecasting };
     if source.by == Some(By::Cluster) {
         // Clusters from the whole log would know how each user goes on to behave. The first reading gave its span.
         let cut = match protocol {

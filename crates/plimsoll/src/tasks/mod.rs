@@ -41,7 +41,7 @@ mod source;
 pub use plimsoll_core::Cancel;
 pub use plimsoll_core::demand::Basis;
 pub use plimsoll_core::experiment::Warmup;
-pub use plimsoll_core::forecast::Method as ForecastMethod;
+pub use plimsoll_core::forecast::{Country, Method as ForecastMethod};
 pub use plimsoll_core::model::{Method as ModelMethod, Submodelling, Transform};
 pub use plimsoll_core::plan::{Cover, DemandUnit};
 pub use plimsoll_core::sizing::Strategy;
@@ -61,7 +61,9 @@ pub use self::demand::{
 };
 pub use self::error::{Error, RequestError};
 pub use self::fleet::FleetSource;
-pub use self::forecast::{BacktestRequest, BacktestResult, ForecastRequest, Protocol, backtest, forecast};
+pub use self::forecast::{
+    BacktestRequest, BacktestResult, Calendar, ForecastRequest, Protocol, backtest, forecast,
+};
 pub use self::gitops::{EditRequest, edit_manifests};
 pub use self::model::{
     Columns, DriftRequest, EvaluateRequest, FitRequest, Fitting, ModelSource, Points, PredictRequest, Study,

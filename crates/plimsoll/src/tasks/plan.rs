@@ -34,6 +34,8 @@ pub struct PlanRequest {
     pub horizon: Option<Step>,
     /// How to forecast.
     pub method: Method,
+    /// Holidays and events.
+    pub calendar: forecast::Calendar,
     /// The share of steps in which demand may exceed capacity. For memory, the chance that it does so in the horizon.
     pub risk: f64,
     /// What to cover in each step, where the source shows both.
@@ -87,6 +89,7 @@ impl Default for PlanRequest {
             committed_prices: Vec::new(),
             scenarios: Vec::new(),
             forecast_level: None,
+            calendar: forecast::Calendar::default(),
             risk: 0.05,
             cover: Cover::Peak,
             source,
@@ -234,7 +237,8 @@ impl PlanRequest {
                 || serves.as_ref().map_or(plan::is_throughput_name(metric), |name| name == metric)
         };
         let plan_for = |demand: &Demand, replay: bool| {
-            let settings = self.settings((demand, &history.given), replay, control);
+            let mut settings = self.settings((demand, &history.given), replay, control);
+            settings.forecast = self.calendar.add_to(settings.forecast, &self.common)?;
             let mut plan = control.stage(Stage::Planning, || {
                 plan::plan(demand, &supply, &settings).map_err(|error| match (&error, &self.model) {
                     (PlanError::Sizing(_), Some(source)) => source.blame(error),

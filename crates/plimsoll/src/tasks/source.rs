@@ -87,7 +87,12 @@ impl DemandSource {
             ];
             RequestError::refuse(&of_files, RequestError::NeedsFiles)?;
         }
-        self.prometheus.request(&self.paths, self.step, &self.reading).map(drop)
+        self.prometheus.request(&self.paths, self.query_step(), &self.reading).map(drop)
+    }
+
+    /// The step that Prometheus is asked for. Weeks and months are made from hours.
+    fn query_step(&self) -> Option<Step> {
+        self.step.map(|step| if step.follows_calendar() { Step::HOUR } else { step })
     }
 
     /// How its files are read for `purpose`.
@@ -108,17 +113,20 @@ impl DemandSource {
     pub(super) fn read(&self, options: &SourceOptions, control: &Control<'_>) -> Result<Source, Error> {
         self.check()?;
         let source = control.stage(Stage::Reading, || -> Result<Source, Error> {
-            Ok(match (&self.series, self.prometheus.request(&self.paths, self.step, &self.reading)?) {
-                (Some(series), _) => Demand::clone(series).into(),
-                (None, Some(request)) => {
-                    let mut demand = request.read()?;
-                    let names_counter =
-                        demand.warnings.iter().any(|warning| warning.code == "counter_without_rate");
-                    demand.settle_kinds(&self.kinds, names_counter);
-                    demand.into()
-                }
-                (None, None) => Source::read(&self.paths, options)?,
-            })
+            Ok(
+                match (&self.series, self.prometheus.request(&self.paths, self.query_step(), &self.reading)?)
+                {
+                    (Some(series), _) => Demand::clone(series).into(),
+                    (None, Some(request)) => {
+                        let mut demand = request.read()?;
+                        let names_counter =
+                            demand.warnings.iter().any(|warning| warning.code == "counter_without_rate");
+                        demand.settle_kinds(&self.kinds, names_counter);
+                        Source::from(demand).by_calendar(options)
+                    }
+                    (None, None) => Source::read(&self.paths, options)?,
+                },
+            )
         })?;
         for name in self.kinds.iter().filter_map(|stated| stated.resource.as_ref()) {
             if source.demand(self.basis)?.series.iter().all(|series| series.resource != *name) {

@@ -13,6 +13,7 @@ mod large_tables;
 mod library;
 mod limits;
 mod model;
+mod months;
 mod plan;
 mod prices;
 mod profile;

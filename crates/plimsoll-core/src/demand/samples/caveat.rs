@@ -42,7 +42,7 @@ pub(super) enum Caveat {
     MissingSteps { missing: usize, steps: usize },
     #[error(
         "the readings follow calendar months, which differ in length, so each step of {0} blends neighbouring \
-         readings: for exact figures, give daily or weekly ones"
+         readings: for exact figures, give one reading for each month, and no ‹step› or one in months"
     )]
     CalendarMonths(Step),
     #[error(

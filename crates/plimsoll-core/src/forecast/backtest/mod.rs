@@ -121,6 +121,7 @@ pub fn backtest(
     settings: &BacktestSettings,
 ) -> Result<Backtest, ForecastError> {
     let (horizon, forecast) = common_horizon(demand, forecast, settings.origins)?;
+    let demand = &*super::answer::to_forecast(demand, &forecast);
     let hierarchies = reconcile::hierarchies(&demand.series);
     let origins = choose_origins(demand, &hierarchies, &forecast, settings.origins);
     let run = |method| {

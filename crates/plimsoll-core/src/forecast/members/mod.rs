@@ -88,6 +88,8 @@ macro_rules! register {
             Auto,
             /// Every member, weighted in the same way.
             All,
+            /// A trend times weekly and yearly seasons, which auto takes for weeks and months ahead.
+            Trend,
             $(#[doc = $help] $name,)+
         }
 

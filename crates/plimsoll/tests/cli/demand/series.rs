@@ -80,10 +80,10 @@ fn a_stray_time_is_named_by_its_line() {
 }
 
 #[test]
-fn monthly_readings_are_said_to_be_blended() {
+fn monthly_readings_in_steps_of_days_are_said_to_be_blended() {
     let rows: String = (1..=6).map(|month| format!("2024-{month:02}-01,{month}\n")).collect();
     assert!(
-        warning_codes(&with_log(format!("month,value\n{rows}")).json("demand log"))
+        warning_codes(&with_log(format!("month,value\n{rows}")).json("demand log --step 40d"))
             .contains(&"calendar_months")
     );
 }
