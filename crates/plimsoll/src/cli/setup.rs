@@ -17,6 +17,8 @@ use crate::render::{Answer, Page, only_warnings};
 const EXAMPLES: &[(&str, &str)] = &[
     ("README.md", include_str!("../../samples/README.md")),
     ("sqlite-lookup.csv", include_str!("../../samples/sqlite-lookup.csv")),
+    ("synthetic-daily.csv", include_str!("../../samples/synthetic-daily.csv")),
+    ("synthetic-events.csv", include_str!("../../samples/synthetic-events.csv")),
     ("synthetic-fleet.csv", include_str!("../../samples/synthetic-fleet.csv")),
     ("synthetic-requests.csv", include_str!("../../samples/synthetic-requests.csv")),
     ("synthetic-storage.csv", include_str!("../../samples/synthetic-storage.csv")),
