@@ -2,6 +2,7 @@
 //!
 //! This crate is internal and may change in any release: depend on `plimsoll` instead.
 
+pub mod accounting;
 mod cancel;
 pub mod demand;
 pub mod evaluation;

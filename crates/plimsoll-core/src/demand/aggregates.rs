@@ -132,13 +132,16 @@ pub(super) struct Counters {
     pub core_runs: Histogram,
     /// How long each was waited for and held.
     pub core_stays: Histogram,
+    /// The jobs that are set apart, by reason.
+    pub set_apart: [u64; 3],
 }
 
 impl Counters {
     fn add(&mut self, other: &Self) {
         self.jobs += other.jobs;
         self.tasks += other.tasks;
-        for (ours, theirs) in self.events.iter_mut().zip(other.events) {
+        let counts = self.events.iter_mut().chain(&mut self.set_apart);
+        for (ours, theirs) in counts.zip(other.events.into_iter().chain(other.set_apart)) {
             *ours += theirs;
         }
         self.times.add(other.times);

@@ -138,7 +138,7 @@ impl Summary {
         if grid.count > MAX_STEPS { Err(too_long(grid, Limited::Series, MAX_STEPS)) } else { Ok(grid) }
     }
 
-    /// The resources of which the log shows any. CPU is always shown, since no demand is an answer too.
+    /// The resources of which the log shows any. With no GPUs, CPU is always shown: no demand is an answer too.
     pub(super) fn resources(&self, basis: Basis) -> Result<Vec<JobResource>, DemandError> {
         let peak = |measure| self.aggregates.total.get(measure).map_or(Amounts::NONE, StepFunction::peak);
         let most = peak(Measure::Allocated).max(peak(Measure::Waiting)).max(peak(Measure::Needed));
@@ -147,7 +147,7 @@ impl Summary {
         }
         let is_shown = |resource: &JobResource| match basis {
             Basis::Used => peak(Measure::Used)[*resource] > 0,
-            _ => most[*resource] > 0 || *resource == JobResource::Cpu,
+            _ => most[*resource] > 0 || (*resource == JobResource::Cpu && most[JobResource::Gpu] == 0),
         };
         let resources: Vec<_> = JobResource::ALL.into_iter().filter(is_shown).collect();
         if resources.is_empty() {
@@ -305,7 +305,9 @@ impl Extractor<'_> {
         QueueState {
             within_limit: within_limit.collect(),
             running: running.iter().copied().map(value).collect(),
-            waiting: ends(Measure::Waiting).into_iter().map(value).collect(),
+            waiting: (ends(Measure::Waiting).into_iter().zip(ends(Measure::Withdrawn)))
+                .map(|(stays, leaves)| value(stays.saturating_add(leaves)))
+                .collect(),
         }
     }
 }

@@ -29,6 +29,8 @@ pub enum Dialect {
     Swf,
     /// A row is a run with an id of its own, and a requeued job is submitted again.
     Slurm,
+    /// A row is a finished run with an id of its own, and a requeued job keeps its submit time.
+    Accounting,
     /// A row is a job or a task, and tasks may share an id. The user can name its columns and their units.
     Table,
 }

@@ -2,6 +2,7 @@
 
 use jiff::tz::TimeZone;
 
+use super::amounts::Micros;
 use super::jobs::{Job, JobSink};
 use super::names::Owners;
 use super::settings::Grouping;
@@ -37,6 +38,11 @@ impl JobLog {
         });
         jobs.shrink_to_fit();
         Self { jobs, owners, summary, zone }
+    }
+
+    /// From its first moment to its last within the window, unless nothing happens there.
+    pub fn span(&self) -> Option<(Micros, Micros)> {
+        self.summary.span().ok()
     }
 
     /// A job's user, account or partition, if the log has that label.

@@ -37,7 +37,7 @@ pub struct Job {
     pub used: Request,
     /// What only some logs say.
     pub details: JobDetails,
-    /// Why it is no demand and its wait no wait, if so. Such a job never started.
+    /// Why it is no demand and its wait no wait, if so. Such a job has not started by the window's end.
     pub set_apart: Option<SetApart>,
 }
 
@@ -54,10 +54,15 @@ pub struct JobDetails {
     pub joules: Option<u64>,
     /// Slurm's weighted sum of what it held, which is charged for as long as it runs.
     pub billing: Option<u32>,
+    /// How many of its GPUs it kept busy.
+    pub used_gpus: Option<f32>,
+    /// Whether a step of it ran several tasks.
+    pub has_many_tasks: bool,
 }
 
 /// How a job ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// The log does not say, or the job is not over.
     #[default]
@@ -79,7 +84,9 @@ pub enum Outcome {
 }
 
 /// Why a job that never started was not waiting for resources.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Saved summaries count them in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum SetApart {
     /// It is held, or waits for a time or another job.
     Held,
@@ -87,6 +94,11 @@ pub enum SetApart {
     CancelledWhilePending,
     /// It asks for what the cluster cannot give.
     CouldNeverRun,
+}
+
+impl SetApart {
+    /// Every reason.
+    pub const ALL: [Self; 3] = [Self::Held, Self::CancelledWhilePending, Self::CouldNeverRun];
 }
 
 /// A time for which a job is suspended.
@@ -110,7 +122,8 @@ impl Job {
             .map(|pause| Suspension { until: pause.until.filter(|&until| until < now), ..pause });
         if self.end.is_none() {
             self.used = Request::UNKNOWN;
-            self.details = JobDetails { outcome: Outcome::Unknown, joules: None, ..self.details };
+            self.details =
+                JobDetails { outcome: Outcome::Unknown, joules: None, used_gpus: None, ..self.details };
         }
         self
     }
@@ -162,9 +175,15 @@ impl JobSink for JobAggregator {
         if window.contains(job.submit) {
             self.count_submission(&job);
         }
-        if let Some(eligible) = job.eligible {
-            let end = job.start.or(job.end);
-            self.add_interval(&job, false, end.map_or(eligible, |end| eligible.min(end)), end);
+        let end = job.start.or(job.end);
+        match (job.eligible, job.set_apart) {
+            (Some(eligible), None) => {
+                self.add_interval(&job, false, end.map_or(eligible, |end| eligible.min(end)), end);
+            }
+            (Some(eligible), Some(SetApart::CancelledWhilePending)) => {
+                self.accumulator.hold(Measure::Withdrawn, job.owner, job.requested.amounts(), eligible, end);
+            }
+            _ => {}
         }
         if let Some(start) = job.start {
             self.add_interval(&job, true, start, job.end);
@@ -187,6 +206,9 @@ impl JobAggregator {
         }
         self.accumulator.counters.jobs += u64::from(self.latest.1.insert(job.id));
         self.accumulator.counters.tasks += 1;
+        if let Some(reason) = job.set_apart {
+            self.accumulator.counters.set_apart[reason as usize] += 1;
+        }
         let activity = self.accumulator.user(job.owner.user());
         activity.submissions += 1;
         activity.arrive(job.submit);
@@ -225,7 +247,10 @@ impl JobAggregator {
 
     /// Notes how long a finished job's cores were taken, which shows where a log is complete.
     fn note_end(&mut self, job: &Job, start: Micros, end: Micros) {
-        let cores = Scale::Absolute.value(JobResource::Cpu, job.allocated.amounts()[JobResource::Cpu] as f64);
+        // In a log of GPUs alone, they stand in for cores.
+        let resource =
+            if job.allocated.get(JobResource::Cpu).is_some() { JobResource::Cpu } else { JobResource::Gpu };
+        let cores = Scale::Absolute.value(resource, job.allocated.amounts()[resource] as f64);
         let (cores, counters) = (cores.ceil() as u32, &mut self.accumulator.counters);
         counters.ends.include(end);
         counters.core_runs.record_many(end - start, cores);

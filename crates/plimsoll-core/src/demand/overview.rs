@@ -10,6 +10,7 @@ use super::caveat::Caveat;
 use super::error::DemandError;
 use super::format::LogFormat;
 use super::histogram::Histogram;
+use super::jobs::SetApart;
 use super::reading::Reading;
 use super::settings::{Basis, Grouping, Measure};
 use super::summary::Summary;
@@ -62,6 +63,9 @@ pub struct Overview {
     pub runs: Lengths,
     /// How long the finished waits in the queue took.
     pub waits: Lengths,
+    /// The tasks that count neither as waiting nor among the waits, by reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub set_apart: BTreeMap<SetApart, u64>,
     /// Task events by type, in a trace.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub events: BTreeMap<EventKind, u64>,
@@ -176,6 +180,11 @@ impl Summary {
             waiting_at_end: self.open_tasks() - running_at_end,
             runs: Lengths::from(&runs),
             waits: Lengths::from(&counters.waits),
+            set_apart: SetApart::ALL
+                .into_iter()
+                .zip(counters.set_apart)
+                .filter(|(_, count)| *count > 0)
+                .collect(),
             events: EventKind::ALL.into_iter().zip(counters.events).filter(|(_, count)| *count > 0).collect(),
             resources: resources
                 .into_iter()

@@ -109,14 +109,16 @@ pub(super) enum Measure {
     Measured,
     /// What running work holds whose time limit falls within one of [`LIMIT_LEADS`].
     Expiring(u8),
+    /// What waits and is cancelled before it runs. It is no demand, but nobody knew that while it waited.
+    Withdrawn,
 }
 
 impl Measure {
-    pub(super) const COUNT: usize = 5 + LIMIT_LEADS.len();
+    pub(super) const COUNT: usize = 6 + LIMIT_LEADS.len();
 
     pub(super) fn all() -> impl Iterator<Item = Self> {
         let plain = [Self::Allocated, Self::Waiting, Self::Needed, Self::Used, Self::Measured];
-        plain.into_iter().chain((0..LIMIT_LEADS.len() as u8).map(Self::Expiring))
+        plain.into_iter().chain((0..LIMIT_LEADS.len() as u8).map(Self::Expiring)).chain([Self::Withdrawn])
     }
 
     pub(super) fn index(self) -> usize {
@@ -127,6 +129,7 @@ impl Measure {
             Self::Used => 3,
             Self::Measured => 4,
             Self::Expiring(lead) => 5 + usize::from(lead),
+            Self::Withdrawn => 5 + LIMIT_LEADS.len(),
         }
     }
 }
@@ -167,12 +170,12 @@ impl Settings {
 
     /// The step at which a measure is followed for a part, or for the total; `None` if it is not.
     pub(super) fn step_of(&self, part: Option<Grouping>, measure: Measure) -> Option<Micros> {
-        use Measure::{Allocated, Expiring, Measured, Needed, Used};
+        use Measure::{Allocated, Expiring, Measured, Needed, Used, Withdrawn};
         let per_step = match (self.detail, part) {
             (Detail::Everything, _) => part.is_none() || !matches!(measure, Needed | Expiring(_)),
             (Detail::Question { by, .. }, Some(_)) if by != part => false,
             (Detail::Question { purpose: Purpose::LookAhead, .. }, _) => true,
-            (Detail::Question { .. }, None) => !matches!(measure, Expiring(_)),
+            (Detail::Question { .. }, None) => !matches!(measure, Expiring(_) | Withdrawn),
             (Detail::Question { basis, .. }, Some(_)) => match basis {
                 Basis::Allocated => measure == Allocated,
                 Basis::Used => matches!(measure, Allocated | Used | Measured),

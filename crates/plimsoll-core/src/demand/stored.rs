@@ -83,6 +83,7 @@ stored! {
         #[serde(default)] ends: Extent => ends,
         #[serde(default)] core_runs: Histogram => core_runs,
         #[serde(default)] core_stays: Histogram => core_stays,
+        #[serde(default)] set_apart: [u64; 3] => set_apart,
     }
     Aggregates {
         total: Levels => total, parts: [BTreeMap<String, Levels>; 3] => parts,

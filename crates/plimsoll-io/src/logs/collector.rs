@@ -2,7 +2,7 @@
 
 use plimsoll_core::demand::{
     Amounts, Capacity, Dialect, Job, JobDetails, JobResource, JobSink, LATEST, LogFormat, Micros, Owners,
-    Reading, Request, SECOND, Scale, Settings, Shard, ShardTable, Summary, check_shards,
+    Reading, Request, SECOND, Scale, SetApart, Settings, Shard, ShardTable, Summary, check_shards,
 };
 
 use super::lines::CUT_OFF;
@@ -72,6 +72,8 @@ pub(super) struct Details {
     pub used: Request,
     /// Without the name, which is a label.
     pub more: JobDetails,
+    /// Whether the scheduler says that it cannot start the job as it is.
+    pub is_barred: bool,
 }
 
 /// Seconds as microseconds, unless no calendar has such a time.
@@ -161,6 +163,8 @@ pub(super) struct Collector {
     /// The latest job and its id. It is held back, since its steps follow it.
     latest: (Option<Entry>, String),
     steps: Steps,
+    /// The same steps' use of GPUs, in percent of one.
+    gpu_steps: Steps,
 }
 
 impl Collector {
@@ -181,6 +185,7 @@ impl Collector {
             origin: Origin::default(),
             latest: (None, String::new()),
             steps: Steps::default(),
+            gpu_steps: Steps::default(),
         }
     }
 
@@ -217,7 +222,7 @@ impl Collector {
             allocated: details.allocated,
             used: details.used,
             details: JobDetails { name: self.repair.owners.job_name(labels.name), ..details.more },
-            set_apart: None,
+            set_apart: (details.is_barred && times.start.is_none()).then_some(SetApart::CouldNeverRun),
         };
         let record = Record {
             job,
@@ -278,6 +283,16 @@ impl Collector {
         }
     }
 
+    /// Notes the tasks of a step of the latest job, and its use of GPUs in percent of one.
+    pub(super) fn describe_step(&mut self, times: Times, tasks: Option<f64>, gpu_use: Option<f64>) {
+        if let Some(entry) = &mut self.latest.0 {
+            entry.record.job.details.has_many_tasks |= tasks.is_some_and(|tasks| tasks > 1.0);
+            if let Some(percent) = gpu_use {
+                self.gpu_steps.add(times.start, times.end, percent as i64);
+            }
+        }
+    }
+
     /// Leaves out the latest job after all.
     pub(super) fn skip_latest(&mut self, error: RowError) -> Result<(), FileError> {
         self.latest.0 = None;
@@ -310,6 +325,8 @@ impl Collector {
         let (job, now) = (&mut record.job, self.settings.window.end());
         let memory = self.steps.take_peak().max(job.used.get(JobResource::Memory));
         job.used = Request::new([job.used.get(JobResource::Cpu), memory, None]);
+        let used_gpus = self.gpu_steps.take_peak().map(|percent| percent as f32 / 100.0);
+        job.details.used_gpus = used_gpus.or(job.details.used_gpus);
         // What lies after the window's end must not show even in a warning.
         if job.submit < now {
             self.reading.rows += rows;

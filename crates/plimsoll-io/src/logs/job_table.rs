@@ -7,7 +7,7 @@ use super::collector::{Collector, Details, Labels, RowError, STRAY_STEP, Times, 
 use super::reader::{LogOptions, LogReader, Recognition, Rows};
 use super::roles::{ColumnMap, NAMES, Role};
 use super::slurm;
-use super::state::{State, outcome};
+use super::state::{State, is_held, outcome};
 use super::unit_check::{Heading, Headings};
 use crate::table::{Row, TableReader};
 use crate::{FileError, Input};
@@ -31,8 +31,9 @@ const NO_DURATION: &str = "a duration cannot be read and is left out";
 fn is_job_table(table: &TableReader, maps: &[ColumnMap]) -> bool {
     let has = |role: Role| role.column(table, maps).is_ok_and(|column| column.is_some());
     let maps_jobs = maps.iter().any(|map| !matches!(map.role, Role::Time | Role::Name | Role::Resource));
-    let has_life =
-        has(Role::Start) && (has(Role::End) || has(Role::RunTime)) && (has(Role::Cpus) || has(Role::User));
+    let has_life = has(Role::Start)
+        && (has(Role::End) || has(Role::RunTime))
+        && [Role::Cpus, Role::Gpus, Role::User].into_iter().any(has);
     let maps_time = maps.iter().any(|map| map.role == Role::Time);
     maps_jobs || (!maps_time && (has_life || (has(Role::Submit) && (has(Role::User) || has(Role::Start)))))
 }
@@ -78,7 +79,7 @@ impl Columns {
         let needs = [
             ("start", has(Role::Start) || (has(Role::Submit) && has(Role::Wait))),
             ("end", has(Role::End) || has(Role::RunTime)),
-            ("cpus", has(Role::Cpus)),
+            ("cpus", has(Role::Cpus) || has(Role::Gpus)),
         ];
         if let Some((role, _)) = needs.into_iter().find(|need| !need.1) {
             let mut error =
@@ -244,7 +245,20 @@ impl<'a> Fields<'a> {
             user,
             account: self.text(Role::Account),
             partition: self.text(Role::Partition),
-            name: "",
+            name: self.text(Role::JobName).or(self.text(Role::Name)).unwrap_or(""),
+        }
+    }
+
+    fn details(&mut self, times: Times) -> JobDetails {
+        let [nodes, joules] = [Role::Nodes, Role::Joules].map(|role| self.number(role).ok().flatten());
+        let gpu_seconds = self.or_lost(NO_DURATION, self.seconds(Role::GpuSeconds));
+        let run = times.running_seconds().filter(|&run| run > 0.0);
+        JobDetails {
+            outcome: self.text(Role::State).map(outcome).unwrap_or_default(),
+            nodes: nodes.filter(|&nodes| nodes >= 1.0).map(|nodes| nodes as u32),
+            joules: joules.and_then(slurm::joules),
+            used_gpus: gpu_seconds.zip(run).map(|(busy, run)| (busy / run) as f32),
+            ..JobDetails::default()
         }
     }
 
@@ -282,17 +296,16 @@ impl<'a> Fields<'a> {
             .and_then(|(cpu, run)| quanta(JobResource::Cpu, cpu / run));
         let (held, at_once) =
             ([cpus, memory, gpus], slurm::tasks_at_once(self.text(Role::Job).unwrap_or("")) as i64);
+        let is_held = times.start.is_none() && self.text(Role::State).is_some_and(is_held);
         let details = Details {
             submit,
-            eligible: times.submit.map(|_| submit),
+            eligible: times.submit.map(|_| submit).filter(|_| !is_held),
             time_limit: limit,
             requested: Request::new(held.map(|amount| amount?.checked_mul(at_once))),
             allocated: Request::new(held),
             used: Request::new([cpu_used, memory_used, None]),
-            more: JobDetails {
-                outcome: self.text(Role::State).map(outcome).unwrap_or_default(),
-                ..JobDetails::default()
-            },
+            more: self.details(times),
+            is_barred: false,
         };
         Ok((times, details))
     }

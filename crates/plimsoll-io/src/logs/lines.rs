@@ -43,6 +43,22 @@ pub(super) const CUT_OFF: &str = "the file is cut off in the middle of this row;
 /// Calls `visit` with each line until it returns false.
 pub(super) fn for_each(
     input: Input,
+    visit: impl FnMut(Line<'_>) -> Result<bool, FileError>,
+) -> Result<(), FileError> {
+    for_each_within(BUFFER_BYTES, input, visit)
+}
+
+/// Calls `visit` with each line of a scheduler's file, which may name each of a large job's cores.
+pub(super) fn for_each_record(
+    input: Input,
+    mut visit: impl FnMut(&Line<'_>) -> Result<(), FileError>,
+) -> Result<(), FileError> {
+    for_each_within(32 * BUFFER_BYTES, input, |line| visit(&line).map(|()| true))
+}
+
+fn for_each_within(
+    max_bytes: usize,
+    input: Input,
     mut visit: impl FnMut(Line<'_>) -> Result<bool, FileError>,
 ) -> Result<(), FileError> {
     let file = input.name().to_owned();
@@ -50,7 +66,7 @@ pub(super) fn for_each(
     let line_break =
         if input.head().contains(&b'\n') || !input.head().contains(&b'\r') { b'\n' } else { b'\r' };
     let mut text = input.into_text();
-    let mut buffer = vec![0; BUFFER_BYTES];
+    let mut buffer = vec![0; max_bytes];
     let (mut filled, mut number) = (0, 0);
     loop {
         let count = text.read(&mut buffer[filled..]).map_err(|error| FileError::reading(&file, &error))?;
@@ -71,11 +87,11 @@ pub(super) fn for_each(
         }
         buffer.copy_within(start..filled, 0);
         filled -= start;
-        if filled == BUFFER_BYTES {
+        if filled == max_bytes {
             return Err(FileError::at(
                 &file,
                 number + 1,
-                "the line is over 256 KiB, which no row of a log is; check the file",
+                format!("the line is over {} KiB, which no row of a log is; check the file", max_bytes >> 10),
             ));
         }
     }

@@ -10,10 +10,8 @@ pub(super) const SAVED_WORDS: usize = 21;
 pub(super) const WORDS: usize = SAVED_WORDS + 3;
 /// The flag of a job that its scheduler will never start. The two lowest bits are flags too, and the state lies between.
 const IS_BARRED: u32 = 1 << 5;
-/// The use of GPUs is kept in thousandths of one.
-const GPU_QUANTA: i64 = 1000;
-/// An outcome takes this many bits beneath the energy.
-const OUTCOME_BITS: u32 = 4;
+/// The last word holds the energy above these bits. The lowest is a flag, and the others are the outcome.
+const ENDING_BITS: u32 = 5;
 const OUTCOMES: [Outcome; 8] = [
     Outcome::Unknown,
     Outcome::Completed,
@@ -92,14 +90,13 @@ impl Record {
         words[6..10].copy_from_slice(&[limit, elapsed, self.suspended, pair(flags, user)]);
         words[10..13].copy_from_slice(&[pair(account, partition), pair(file, export), block.cast_signed()]);
         words[13..SAVED_WORDS].copy_from_slice(&[asked, held, used].as_flattened()[..8]);
-        let JobDetails { outcome, nodes, name, joules, billing } = job.details;
+        let JobDetails { outcome, nodes, name, joules, billing, used_gpus, has_many_tasks } = job.details;
         let known = |number: Option<u32>| number.map_or(0, |number| number.saturating_add(1));
-        let used_gpus =
-            job.used.get(JobResource::Gpu).and_then(|quanta| u32::try_from(quanta / GPU_QUANTA).ok());
         words[SAVED_WORDS..].copy_from_slice(&[
             pair(known(name), known(nodes)),
-            pair(known(billing), known(used_gpus)),
-            (joules.unwrap_or(0) << OUTCOME_BITS | outcome as u64).cast_signed(),
+            pair(known(billing), known(used_gpus.map(f32::to_bits))),
+            (joules.unwrap_or(0) << ENDING_BITS | (outcome as u64) << 1 | u64::from(has_many_tasks))
+                .cast_signed(),
         ]);
         words
     }
@@ -116,8 +113,8 @@ impl Record {
         let [name, nodes, billing, used_gpus] =
             [name, nodes, billing, used_gpus].map(|number| number.checked_sub(1));
         let outcome =
-            OUTCOMES.get((ending & ((1 << OUTCOME_BITS) - 1)) as usize).copied().unwrap_or_default();
-        let joules = Some(ending.cast_unsigned() >> OUTCOME_BITS).filter(|&joules| joules > 0);
+            OUTCOMES.get((ending & ((1 << ENDING_BITS) - 1)) as usize / 2).copied().unwrap_or_default();
+        let joules = Some(ending.cast_unsigned() >> ENDING_BITS).filter(|&joules| joules > 0);
         let job = Job {
             owner: Owner([user, account, partition]),
             id: id.cast_unsigned(),
@@ -129,8 +126,16 @@ impl Record {
             time_limit: time(limit),
             requested: request([cpu, memory, gpu]),
             allocated: request(held),
-            used: request([used_cpu, used_memory, used_gpus.map_or(-1, |gpus| i64::from(gpus) * GPU_QUANTA)]),
-            details: JobDetails { outcome, nodes, name, joules, billing },
+            used: request([used_cpu, used_memory, -1]),
+            details: JobDetails {
+                outcome,
+                nodes,
+                name,
+                joules,
+                billing,
+                used_gpus: used_gpus.map(f32::from_bits),
+                has_many_tasks: ending & 1 != 0,
+            },
             set_apart: (flags & IS_BARRED != 0).then_some(SetApart::CouldNeverRun),
         };
         Self {

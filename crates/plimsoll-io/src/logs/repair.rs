@@ -4,7 +4,7 @@ use std::io;
 
 use plimsoll_core::demand::{
     Detail, Dialect, Grouping, Job, JobAggregator, JobResource, JobRows, JobSink, LogFormat, Micros, Names,
-    Owners, Reading, Request, SECOND, SetApart, Settings, Summary, Suspension,
+    Outcome, Owners, Reading, Request, SECOND, Settings, Summary, Suspension,
 };
 use plimsoll_core::units::show_time;
 use rustc_hash::FxHashMap;
@@ -13,6 +13,7 @@ use super::outliers::{Months, month_of};
 use super::packing::Packer;
 use super::record::{Record, Task};
 use super::repeats::{Repeats, SharedIds};
+use super::set_apart::Runs;
 use super::sorter::Sorter;
 use super::state::State;
 use super::unit_check::max_use;
@@ -59,6 +60,7 @@ struct LogStats {
     /// Whether it is a table with ids, which the tasks of a job may share.
     may_share_ids: bool,
     shared_ids: SharedIds,
+    runs: Runs,
 }
 
 impl Repair {
@@ -72,6 +74,7 @@ impl Repair {
             submits_of_open: FxHashMap::default(),
             may_share_ids: false,
             shared_ids: SharedIds::default(),
+            runs: Runs::default(),
         };
         Self { owners, task_lists: Names::default(), files: Vec::new(), sorter: Sorter::default(), stats }
     }
@@ -92,6 +95,7 @@ impl Repair {
 
     fn sum(mut self, unrepaired: Reading, sink: &mut dyn JobSink) -> io::Result<(Summary, Owners)> {
         self.stats.compare_rows(&mut self.sorter)?;
+        self.stats.find_peak(&mut self.sorter)?;
         let LogStats { format, settings, .. } = self.stats;
         let first_outlier = self.stats.months.first_outlier(settings.window).unwrap_or(i64::MAX);
         self.stats.last_moment = self.stats.months.last_moment(first_outlier);
@@ -99,6 +103,7 @@ impl Repair {
         let (mut sums, mut reading) = (JobAggregator::new(settings), unrepaired.clone());
         let repeats = Repeats::new(format.dialect, self.task_lists.as_slice(), self.stats.shared_ids);
         let (mut last_submits, mut longest_pause, mut position) = (vec![None; self.files.len()], None, 0);
+        let mut latest_run = None;
         let mut take = |record: &Record, is_repeat: bool| {
             let (submit, file) = (record.job.submit, record.origin.file as usize);
             if submit >= settings.window.end() {
@@ -114,7 +119,15 @@ impl Repair {
             if is_repeat {
                 return reading.skip(REPEAT, place);
             }
-            let job = self.stats.repaired(record, |reason| reading.repair(reason, place));
+            let mut record = *record;
+            // A job that runs again waits from the end of its run before.
+            let key = (submit, record.job.id, record.task);
+            if let Some((_, end)) = latest_run.replace((key, record.job.end)).filter(|run| run.0 == key)
+                && format.dialect == Dialect::Accounting
+            {
+                record.job.eligible = record.job.eligible.max(end);
+            }
+            let job = self.stats.repaired(&record, |reason| reading.repair(reason, place));
             position += 1;
             let id = match record.task {
                 _ if !record.has_id => position,
@@ -154,6 +167,7 @@ impl LogStats {
     fn learn(&mut self, record: &Record) {
         let (job, now) = (&record.job, self.settings.window.end());
         self.months.add(job, now);
+        self.runs.learn(job, now);
         if let (Some(start), Some(end), Some(limit)) = (job.start, job.end, job.time_limit) {
             let overrun = end - start - record.suspended - limit;
             if end < now && overrun > self.overruns[0] && !self.overruns.contains(&overrun) {
@@ -187,6 +201,19 @@ impl LogStats {
         })
     }
 
+    /// Finds the most that was held at once, if a waiting job may ask for more.
+    fn find_peak(&mut self, sorter: &mut Sorter) -> io::Result<()> {
+        let now = self.settings.window.end();
+        if self.runs.need_peak() {
+            sorter.for_each(|words| {
+                self.runs.follow(&Record::decode(words).job, now);
+                Ok(())
+            })?;
+            self.runs.settle(now);
+        }
+        Ok(())
+    }
+
     /// The job as it must have been. `note` is told the reason for each change.
     fn repaired(&self, record: &Record, mut note: impl FnMut(&'static str)) -> Job {
         let mut job = record.job;
@@ -196,12 +223,17 @@ impl LogStats {
             job.end = Some(end);
             note(reason);
         }
-        job.set_apart = match (job.start, job.end, job.eligible) {
-            (Some(_), ..) => None,
-            (None, Some(_), _) => Some(SetApart::CancelledWhilePending),
-            (None, None, None) => job.set_apart.or(Some(SetApart::Held)),
-            (None, None, Some(_)) => job.set_apart,
-        };
+        let window = self.settings.window;
+        job.set_apart =
+            self.runs.set_apart(&job, window.end(), window.now.map_or(self.last_moment, |_| window.end()));
+        // Only Slurm always says that it was the time limit.
+        let ran = job.start.zip(job.end).map(|(start, end)| end - start);
+        if matches!(job.details.outcome, Outcome::Failed | Outcome::Cancelled)
+            && self.format.dialect != Dialect::Slurm
+            && job.time_limit.is_some_and(|limit| ran >= Some(limit + record.suspended))
+        {
+            job.details.outcome = Outcome::TimedOut;
+        }
         job.suspension = suspension(record, job.end);
         if job.suspension.is_some_and(|pause| pause.since < self.settings.window.end()) {
             job.time_limit = job.time_limit.map(|limit| limit + record.suspended);

@@ -28,13 +28,17 @@ pub enum Role {
     MemoryUsed,
     State,
     Suspended,
+    JobName,
+    Nodes,
+    GpuSeconds,
+    Joules,
     Time,
     Name,
     Resource,
 }
 
 /// Each role's usual names, without any unit at their end. The first is the role's own.
-pub(super) const NAMES: [(Role, &str); 20] = [
+pub(super) const NAMES: [(Role, &str); 24] = [
     (Role::Job, "job job_id jobid id_job job_number id"),
     (Role::User, "user user_name username user_id userid id_user uid owner"),
     (Role::Account, "account project project_id group team"),
@@ -62,6 +66,10 @@ pub(super) const NAMES: [(Role, &str); 20] = [
     (Role::MemoryUsed, "memory_used mem_used used_memory max_rss"),
     (Role::State, "state job_state status job_status phase"),
     (Role::Suspended, "suspended suspended_time suspend_time time_suspended suspension"),
+    (Role::JobName, "job_name jobname"),
+    (Role::Nodes, "nodes nnodes num_nodes node_num nodes_alloc num_nodes_alloc nodes_req"),
+    (Role::GpuSeconds, "gpu_seconds_used"),
+    (Role::Joules, "joules energy_joules consumed_energy_raw"),
     (Role::Time, "time timestamp datetime date_time ds ts date t epoch unix_time time_stamp clock"),
     (Role::Name, "name series unique_id"),
     (Role::Resource, "resource metric variable"),
@@ -136,6 +144,9 @@ impl Role {
             | Self::Partition
             | Self::Gpus
             | Self::State
+            | Self::JobName
+            | Self::Nodes
+            | Self::Joules
             | Self::Name
             | Self::Resource => return false,
             _ => Dimension::Seconds,

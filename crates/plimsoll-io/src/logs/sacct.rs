@@ -1,15 +1,14 @@
 //! The output of Slurm's `sacct --parsable2`, with any columns in any order.
 
-use std::io::{self, BufRead, BufReader, Read};
-
 use plimsoll_core::demand::{Dialect, JobDetails, JobResource, LogFormat, Micros, Outcome, Request};
 
 use super::collector::{Collector, Details, Labels, RowError, STRAY_STEP, Times, micros, quanta, real_time};
+use super::delimiters::repair_delimiters;
 use super::reader::{LogOptions, LogReader, Recognition, Rows};
 use super::slurm::{self, Field, MIB, Unreadable};
 use super::state::{State, outcome};
 use super::unit_check::{Heading, Headings};
-use crate::table::{MAX_LINE_BYTES, Row, TableReader};
+use crate::table::{Row, TableReader};
 use crate::{FileError, Input};
 
 pub(super) const READER: LogReader = LogReader {
@@ -24,9 +23,6 @@ pub(super) const READER: LogReader = LogReader {
     rows: Rows::Jobs(read),
 };
 
-/// Columns that hold what users typed, which `sacct` does not escape.
-const FREE_TEXT: [&str; 8] =
-    ["JobName", "Comment", "AdminComment", "SystemComment", "WorkDir", "SubmitLine", "Constraints", "Extra"];
 const CPU_COLUMNS: [&str; 5] = ["AllocTRES", "AllocCPUS", "NCPUS", "ReqTRES", "ReqCPUS"];
 
 /// Whether a table has `sacct`'s columns.
@@ -34,60 +30,6 @@ fn is_sacct(table: &TableReader) -> bool {
     let has_id = table.find("JobID").or(table.find("JobIDRaw")).is_some();
     let is_spelled = |name: &str| table.columns().iter().any(|column| column.label == name);
     CPU_COLUMNS.iter().any(|name| is_spelled(name) || (has_id && table.find(name).is_some()))
-}
-
-/// Where a job's name holds the delimiter, takes it out, if the header shows where the surplus must be.
-pub(crate) fn repair_delimiters(input: Input) -> Result<Input, FileError> {
-    let head = input.head_text();
-    let mut lines = head.lines().filter(|line| !line.trim().is_empty());
-    let (header, rule) = (lines.next().unwrap_or(""), lines.next().unwrap_or(""));
-    if header.split_whitespace().any(|word| word == "JobID") && rule.trim_start().starts_with("--") {
-        let problem =
-            "is sacct's fixed-width output, which cuts values short; run sacct again with --parsable2";
-        return Err(FileError::new(input.name(), problem));
-    }
-    let names: Vec<&str> = header.split('|').collect();
-    let is_free = |name: &&str| FREE_TEXT.contains(&name.trim().replace(' ', "").as_str());
-    let (Some(first), Some(last)) = (names.iter().position(is_free), names.iter().rposition(is_free)) else {
-        return Ok(input);
-    };
-    if !names[first..=last].iter().all(is_free) {
-        return Ok(input);
-    }
-    let name = input.name().to_owned();
-    let text = BufReader::new(input.into_text());
-    Input::new(
-        &name,
-        Repaired { text, line: io::Cursor::default(), before: first, delimiters: names.len() - 1 },
-    )
-}
-
-/// Text whose lines have at most `delimiters` bars, the surplus being those after the first `before`.
-struct Repaired<R> {
-    text: R,
-    line: io::Cursor<Vec<u8>>,
-    before: usize,
-    delimiters: usize,
-}
-
-impl<R: BufRead> Read for Repaired<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.line.fill_buf()?.is_empty() {
-            self.line.set_position(0);
-            let line = self.line.get_mut();
-            line.clear();
-            self.text.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', line)?;
-            let surplus = memchr::memchr_iter(b'|', line).count().saturating_sub(self.delimiters);
-            if surplus > 0 && !line.trim_ascii_end().contains(&b'\r') {
-                line.iter_mut()
-                    .filter(|byte| **byte == b'|')
-                    .skip(self.before)
-                    .take(surplus)
-                    .for_each(|byte| *byte = b' ');
-            }
-        }
-        self.line.read(buffer)
-    }
 }
 
 /// The columns that are used, where the export has them.
@@ -99,6 +41,8 @@ struct Columns {
     partition: Option<usize>,
     name: Option<usize>,
     state: Option<usize>,
+    reason: Option<usize>,
+    joules: Option<usize>,
     submit: Option<usize>,
     eligible: Option<usize>,
     start: Option<usize>,
@@ -152,6 +96,8 @@ impl Columns {
             partition: find(&["Partition"]),
             name: find(&["JobName"]),
             state: find(&["State"]),
+            reason: find(&["Reason"]),
+            joules: find(&["ConsumedEnergyRaw"]),
             submit: find(&["Submit"]),
             eligible: find(&["Eligible"]),
             start: timing[0],
@@ -307,6 +253,8 @@ impl<'a> Fields<'a> {
     fn add_step(mut self, held: Option<i64>, collector: &mut Collector) {
         let memory = self.step_memory(held).and_then(|bytes| quanta(JobResource::Memory, bytes));
         let times = memory.and_then(|_| self.times().ok()).unwrap_or_default();
+        let gpu_use = slurm::tres_count(self.text(self.columns.usage), slurm::GPU_USE);
+        collector.describe_step(times, self.text(self.columns.tasks).parse().ok(), gpu_use);
         collector.add_step(times, memory, self.errors);
     }
 
@@ -325,15 +273,16 @@ impl<'a> Fields<'a> {
 
     fn details(&self) -> JobDetails {
         let columns = self.columns;
-        let number = |text| slurm::scaled(text, 1.0).ok().flatten();
-        let nodes = |of: &ResourceColumns| {
-            let listed = number(slurm::tres(self.text(of.tres), "node"));
-            listed.or_else(|| number(self.text(of.nodes))).filter(|&nodes| nodes >= 1.0)
-        };
+        let listed = slurm::details(self.text(columns.allocated.tres), self.text(columns.requested.tres));
+        let number =
+            |column| slurm::scaled(self.text(column), 1.0).ok().flatten().filter(|&number| number >= 1.0);
+        let nodes =
+            || number(columns.allocated.nodes).or(number(columns.requested.nodes)).map(|nodes| nodes as u32);
         JobDetails {
             outcome: outcome(self.text(columns.state)),
-            nodes: nodes(&columns.allocated).or_else(|| nodes(&columns.requested)).map(|nodes| nodes as u32),
-            ..JobDetails::default()
+            nodes: listed.nodes.or_else(nodes),
+            joules: number(columns.joules).and_then(slurm::joules).or(listed.joules),
+            ..listed
         }
     }
 
@@ -379,6 +328,7 @@ impl<'a> Fields<'a> {
                 1.0,
             ),
             more: self.details(),
+            is_barred: slurm::is_barred(self.text(columns.reason)),
         };
         Ok((times, details))
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use plimsoll_core::demand::JobDetails;
+
 /// A field's text is not what it should be.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Unreadable;
@@ -73,6 +75,43 @@ fn entries(list: &str) -> impl Iterator<Item = (&str, &str)> {
 /// One entry of a list such as `billing=8,cpu=8,mem=16G`.
 pub(super) fn tres<'a>(list: &'a str, name: &str) -> &'a str {
     entries(list).find(|entry| entry.0 == name).map_or("", |entry| entry.1)
+}
+
+/// An entry's number, if it has one.
+pub(super) fn tres_count(list: &str, name: &str) -> Option<f64> {
+    scaled(tres(list, name), 1.0).ok().flatten()
+}
+
+/// The entry for how busy a step's GPUs were, in percent of one.
+pub(super) const GPU_USE: &str = "gres/gpuutil";
+
+/// A job's energy, unless it is one of the largest numbers, which stand for none.
+pub(super) fn joules(logged: f64) -> Option<u64> {
+    /// A month of the largest machines.
+    const MAX_JOULES: f64 = 1e14;
+    (1.0..MAX_JOULES).contains(&logged).then_some(logged as u64)
+}
+
+/// What a job's two lists say beside its resources.
+pub(super) fn details(allocated: &str, requested: &str) -> JobDetails {
+    JobDetails {
+        nodes: tres_count(allocated, "node")
+            .or_else(|| tres_count(requested, "node"))
+            .map(|nodes| nodes as u32),
+        joules: tres_count(allocated, "energy").and_then(joules),
+        billing: tres_count(allocated, "billing").map(|billing| billing as u32),
+        ..JobDetails::default()
+    }
+}
+
+/// Whether a job that waits for this reason will wait until someone changes it or the limits.
+pub(super) fn is_barred(reason: &str) -> bool {
+    const REASONS: &str = "PartitionTimeLimit PartitionNodeLimit PartitionConfig BadConstraints MaxMemPerLimit \
+        DependencyNeverSatisfied InvalidAccount InvalidQOS AccountNotAllowed QOSNotAllowed";
+    let is_limit = reason.starts_with("QOSMax") || reason.starts_with("AssocMax");
+    (is_limit && (reason.contains("PerJob") || reason.contains("PerNode")))
+        || reason.starts_with("QOSMin")
+        || REASONS.split(' ').any(|known| known == reason)
 }
 
 /// The GPUs in such a list. `gres/gpu` is the sum of the entries with a type, where both are given.

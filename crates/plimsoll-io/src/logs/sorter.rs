@@ -87,13 +87,15 @@ mod tests {
             time_limit: Some(9),
             requested: Request::new([Some(1), None, Some(0)]),
             allocated: Request::new([Some(2), Some(3), Some(4)]),
-            used: Request::new([None, Some(5), Some(250_000)]),
+            used: Request::new([None, Some(5), None]),
             details: JobDetails {
                 outcome: Outcome::Requeued,
                 nodes: Some(2),
                 name: Some(0),
                 joules: Some(1 << 40),
                 billing: None,
+                used_gpus: Some(0.25),
+                has_many_tasks: submit % 2 == 0,
             },
             set_apart: (submit % 3 == 0).then_some(SetApart::CouldNeverRun),
         };

@@ -6,6 +6,11 @@ fn first_word(text: &str) -> String {
     text.split(|letter: char| !letter.is_ascii_alphabetic()).next().unwrap_or(text).to_ascii_lowercase()
 }
 
+/// Whether a state says that a job is kept from starting.
+pub(super) fn is_held(text: &str) -> bool {
+    matches!(first_word(text).as_str(), "held" | "h" | "hqw" | "psusp")
+}
+
 /// How a job ended, by the same words. PBS's `C` and `F` say only that it did.
 pub(super) fn outcome(text: &str) -> Outcome {
     match first_word(text).as_str() {
@@ -41,7 +46,8 @@ impl State {
     /// Reads the first word of a state as Slurm, PBS, LSF or Kubernetes writes it: `CANCELLED by 7`, `PD`, `Failed`.
     pub(super) fn of(text: &str) -> Self {
         match first_word(text).as_str() {
-            "pending" | "pd" | "pend" | "psusp" | "queued" | "q" | "qw" | "waiting" | "held" => Self::Waiting,
+            "pending" | "pd" | "pend" | "psusp" | "queued" | "q" | "qw" | "waiting" | "held" | "h"
+            | "hqw" => Self::Waiting,
             "running" | "r" | "run" | "completing" | "cg" | "configuring" | "cf" => Self::Running,
             "suspended" | "s" | "ssusp" | "ususp" => Self::Suspended,
             "timeout" | "to" | "timed" | "timedout" => Self::TimedOut,

@@ -174,6 +174,7 @@ fn read_job(
         allocated: request(cores, Some(1.0), asked_memory),
         used: request(cores, cpu_time.zip(run).map(|(cpu_time, run)| cpu_time / run), used_memory),
         more: JobDetails { outcome, ..JobDetails::default() },
+        is_barred: false,
     };
     Ok((Times { start: run.map(|_| left_queue), end: Some(end), ..Times::default() }, details))
 }

@@ -24,6 +24,9 @@ const ROUND_MILLICORES: f64 = 25.0;
 /// A habit takes this many jobs to show.
 const MIN_JOBS: u64 = 3;
 
+/// What LSF calls a request. There, a token MiB for each core is a GiB in another unit.
+pub(super) const RESERVATION: &str = "rusage";
+
 /// How many times what it holds one job cannot use. Unconfined, a job on one core can use all of a large node's.
 pub(super) fn max_use(resource: JobResource) -> i64 {
     if resource == JobResource::Cpu { 256 } else { 16 }
@@ -136,7 +139,9 @@ impl UnitCheck {
             self.passes_limit.add(run / 2 > limit);
         }
         for (resource, share) in JobResource::ALL.into_iter().zip(&mut self.shares) {
-            let is_token = resource == JobResource::Memory && per_core == Some(MIN_BYTES_PER_CORE);
+            let is_token = resource == JobResource::Memory
+                && per_core == Some(MIN_BYTES_PER_CORE)
+                && self.headings.memory.name != RESERVATION;
             if let (Some(used @ 1..), Some(held @ 1..), false) =
                 (job.used.get(resource), job.allocated.get(resource), is_token)
             {
@@ -149,11 +154,29 @@ impl UnitCheck {
 
     /// What cannot be, and what to do about it.
     pub(super) fn problem(&self, dialect: Dialect) -> Option<String> {
+        if dialect == Dialect::Accounting {
+            return self.reservation_problem();
+        }
         (self.cpus_problem(dialect))
             .or_else(|| self.memory_problem(dialect))
             .or_else(|| self.memory_use_problem(dialect))
             .or_else(|| self.cpu_use_problem(dialect))
             .or_else(|| self.limit_problem())
+    }
+
+    /// The schedulers' own files have fixed units, except that a site chooses that of LSF's reservations.
+    fn reservation_problem(&self) -> Option<String> {
+        let (word, likely) = match () {
+            () if !self.headings.memory.is_assumed => return None,
+            // Halfway, by ratio, between the right unit and the next.
+            () if self.shares[1].over(32.0).is_some() => ("gib", "GB"),
+            () if self.has_too_much_memory.is_most() => ("kib", "KB"),
+            () => return None,
+        };
+        Some(format!(
+            "read as MB, the jobs' reservations of memory cannot be right, so LSF_UNIT_FOR_LIMITS is likely {likely}; \
+             if so, pass ‹map=memory_{word}=rusage› or, if it is MB, ‹map=memory_mib=rusage›"
+        ))
     }
 
     fn cpus_problem(&self, dialect: Dialect) -> Option<String> {

@@ -1,5 +1,7 @@
 //! Demand and users as tables for other tools: Parquet if the file's name says so, else CSV.
 
+mod usage;
+
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
@@ -16,6 +18,7 @@ use plimsoll_core::forecast::{DemandForecast, ForecastPoint};
 use plimsoll_core::series::Series;
 use plimsoll_core::users::{Feature, UsersReport};
 
+pub use self::usage::save_usage;
 use crate::FileError;
 use crate::output::{spreadsheet_safe, write_atomically};
 

@@ -6,7 +6,7 @@ use plimsoll_core::units::{Choice, Step};
 use plimsoll_core::users::ClusterSettings;
 
 use crate::error::OptionsError;
-use crate::logs::{ColumnMap, LogReader, READERS};
+use crate::logs::{ColumnMap, LogReader, READERS, lsf};
 use crate::table::TableOptions;
 
 /// The kinds of file that a source can be.
@@ -105,13 +105,14 @@ impl SourceOptions {
         let is_series = format == Format::Series;
         let is_backwards = self.window.from.zip(self.window.now).is_some_and(|(from, now)| from >= now);
         let is_table = matches!(format, Format::Log(reader) if reader.format.dialect == Dialect::Table);
+        let takes_map = is_series || is_table || format == Format::Log(&lsf::READER);
         let faults = [
             (is_backwards, OptionsError::BackwardWindow),
             (is_series && self.by.is_some_and(|by| by != Division::AnyPartitions), OptionsError::ByOfSeries),
             (is_series && self.basis != Basis::Allocated, OptionsError::BasisOfSeries),
             (!is_series && (self.sum || !self.columns.is_empty()), OptionsError::ColumnsOfLog),
             (!is_series && !self.kinds.is_empty(), OptionsError::KindOfLog),
-            (!is_series && !is_table && !self.maps.is_empty(), OptionsError::MapOfFixedColumns),
+            (!takes_map && !self.maps.is_empty(), OptionsError::MapOfFixedColumns),
         ];
         faults.into_iter().find(|fault| fault.0).map_or(Ok(()), |fault| Err(fault.1))
     }

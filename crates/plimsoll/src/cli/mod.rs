@@ -22,6 +22,7 @@ mod setup;
 mod signals;
 mod size;
 mod source;
+mod usage;
 mod values;
 
 use std::ffi::OsString;
@@ -45,7 +46,7 @@ use crate::tasks::{self, Common};
 
 const EVERY_COMMAND: &str = "Options of every command";
 /// The commands that answer a question, and so have a report.
-const WITH_REPORT: [&str; 12] = [
+const WITH_REPORT: [&str; 13] = [
     "rightsize",
     "profile",
     "fit",
@@ -58,6 +59,7 @@ const WITH_REPORT: [&str; 12] = [
     "forecast",
     "backtest",
     "plan",
+    "usage",
 ];
 /// Flags with which such a command does something else.
 const WITHOUT_REPORT: [&str; 2] = ["dry_run", "restore"];
@@ -127,6 +129,8 @@ enum Command {
     Demand(demand::DemandArgs),
     /// Find the kinds of user in a job log, and what each kind demands
     Users(demand::UsersArgs),
+    /// Show who wastes what in a job log, charge each account, and suggest smaller requests
+    Usage(usage::UsageArgs),
     /// Sum one shard of a large log, for `merge`
     Summarize(demand::SummarizeArgs),
     /// Combine the summaries of a log's shards into one, which every log command reads
@@ -158,6 +162,7 @@ impl Command {
             Self::Size(args) => args.run(context),
             Self::Demand(args) => args.run(context),
             Self::Users(args) => args.run(context),
+            Self::Usage(args) => args.run(context),
             Self::Summarize(args) => args.run(context),
             Self::Merge(args) => args.run(context),
             Self::Forecast(args) => args.run(context),

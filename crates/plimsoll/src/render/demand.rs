@@ -1,6 +1,8 @@
 //! Demand as text.
 
-use plimsoll_core::demand::{Basis, DemandReport, Lengths, Overview, ResourceOverview, SeriesReport, TOTAL};
+use plimsoll_core::demand::{
+    Basis, DemandReport, Lengths, Overview, ResourceOverview, SeriesReport, SetApart, TOTAL,
+};
 use plimsoll_core::units::{Choice, readable, show_duration, show_time};
 
 use super::{Answer, Page, percent, sparkline_of_means};
@@ -68,6 +70,17 @@ fn describe_log(log: &Overview, page: &mut Page) {
     if log.running_at_end + log.waiting_at_end > 0 {
         let [running, waiting] = [log.running_at_end, log.waiting_at_end].map(|count| readable(count as f64));
         page.line(format!("  At the end: {running} running, {waiting} waiting"));
+    }
+    let apart = log.set_apart.iter().map(|(reason, &count)| {
+        let words = match reason {
+            SetApart::Held => "held",
+            SetApart::CancelledWhilePending => "cancelled while pending",
+            SetApart::CouldNeverRun => "that could never run",
+        };
+        format!("{} {words}", readable(count as f64))
+    });
+    if !log.set_apart.is_empty() {
+        page.line(format!("  Not counted as waiting: {}", apart.collect::<Vec<_>>().join(", ")));
     }
 }
 

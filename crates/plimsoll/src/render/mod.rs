@@ -19,6 +19,7 @@ mod profile;
 mod size;
 mod size_forms;
 mod summary;
+mod usage;
 mod users;
 
 use std::any::Any;
@@ -38,6 +39,8 @@ pub(crate) use page::Block;
 pub(crate) use page::{Page, percent, printable, sparkline, sparkline_of_means};
 pub(crate) use plan_forms::PlanForm;
 pub(crate) use size_forms::{SizeForm, left_out, whole_machine};
+#[cfg(feature = "report")]
+pub(crate) use usage::{charge_unit, ending, hours_of};
 
 /// A command's result. Its JSON is its serialisation, which must have a `warnings` list.
 pub(crate) trait Answer: Serialize + Messages + Any {

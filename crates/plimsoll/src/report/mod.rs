@@ -20,6 +20,7 @@ mod profile;
 mod size;
 mod thin;
 mod timeline;
+mod usage;
 mod users;
 
 use std::any::Any;
@@ -29,6 +30,7 @@ use anyhow::{Context, Result};
 #[cfg(feature = "serve")]
 pub(crate) use html::script;
 pub(crate) use outline::Report;
+use plimsoll_core::accounting::UsageReport;
 use plimsoll_core::demand::DemandReport;
 use plimsoll_core::evaluation::Evaluation;
 use plimsoll_core::fleet::FleetAdvice;
@@ -61,6 +63,7 @@ fn drawable(answer: &dyn Any) -> Option<&dyn Draw> {
         .or(of::<Sizing>(answer))
         .or(of::<FleetAdvice>(answer))
         .or(of::<DemandReport>(answer))
+        .or(of::<UsageReport>(answer))
         .or(of::<UsersReport>(answer))
         .or(of::<DemandForecast>(answer))
         .or(of::<Backtest>(answer))

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use plimsoll_core::accounting::AccountingError;
 use plimsoll_core::fleet::FleetError;
 use plimsoll_core::forecast::ForecastError;
 use plimsoll_core::model::ModelError;
@@ -27,6 +28,9 @@ pub enum Error {
     /// A file is at fault.
     #[error(transparent)]
     File(#[from] FileError),
+    /// A log's usage cannot be accounted for.
+    #[error(transparent)]
+    Accounting(#[from] AccountingError),
     /// A source of demand gives no answer.
     #[error(transparent)]
     Source(Arc<SourceError>),
@@ -81,6 +85,7 @@ impl Error {
             ) => true,
             Self::Fleet(FleetError::Model { cause, .. }) => cause.is_usage(),
             Self::Source(error) => error.is_usage(),
+            Self::Accounting(error) => error.is_usage(),
             Self::Model(error) => error.is_usage(),
             Self::Sizing(error) => error.is_usage(),
             Self::Plan(error) => error.is_usage(),

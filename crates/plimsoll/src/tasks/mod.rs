@@ -37,6 +37,7 @@ mod reading;
 mod rightsize;
 mod size;
 mod source;
+mod usage;
 
 pub use plimsoll_core::Cancel;
 pub use plimsoll_core::demand::Basis;
@@ -79,6 +80,7 @@ pub use self::reading::Reading;
 pub use self::rightsize::{ModelledWorkload, RightsizeRequest, rightsize};
 pub use self::size::{Catalog, SizeRequest, size};
 pub use self::source::{By, DemandSource};
+pub use self::usage::{UsageRequest, usage};
 
 /// The chance that an interval holds, unless a request says otherwise.
 const LEVEL: f64 = 0.9;

@@ -28,3 +28,4 @@ mod size;
 mod slurm;
 mod snapshots;
 mod support;
+mod usage;

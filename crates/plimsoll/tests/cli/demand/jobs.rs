@@ -199,8 +199,8 @@ fn swf_has_a_calendar_a_capacity_and_amounts_per_processor() {
     assert_eq!((total(&answer, "cpu"), total(&answer, "memory")), (vec![4.0, 10.0], vec![8.0, 4.0]));
     assert_eq!(series(&answer, "total", "cpu")["capacity"], 16.0);
     assert_eq!(field(&answer, "9", "cpu", "value"), [8.0]);
-    // The cancelled job waited for half an hour and never ran.
-    assert_eq!(total(&scratch.json("demand log --basis needed"), "cpu"), [8.0, 11.0]);
+    // The cancelled job never ran, so its half an hour of waiting is no demand.
+    assert_eq!(total(&scratch.json("demand log --basis needed"), "cpu"), [8.0, 10.0]);
     let used = scratch.json("demand log --basis used");
     assert_eq!((total(&used, "cpu"), total(&used, "memory")), (vec![2.0, 5.0], vec![4.0, 2.0]));
     assert!(warns(&used, &["57.14% of the cpu", "not known"]));

@@ -145,12 +145,12 @@ fn the_latest_word_on_an_array_wins() {
     for header in ["JobID|Submit|Start|End|State|NCPUS\n", "job|submit|start|end|state|cpus\n"] {
         for (newer, needed) in [
             (format!("{started}5_[3-4]|@0|||PENDING|2\n"), 8.0 + 40.0),
-            (format!("{started}5_[3-4]|@0||@3|CANCELLED|2\n"), 8.0 + 12.0),
+            (format!("{started}5_[3-4]|@0||@3|CANCELLED|2\n"), 8.0),
             (format!("{started}5_3|@0|@2|@3|COMPLETED|2\n5_4|@0|@2|@3|FAILED|2\n"), 8.0 + 12.0),
-            ("5_[1-4]|@0||@3|CANCELLED|2\n".to_owned(), 24.0),
+            ("5_[1-4]|@0||@3|CANCELLED|2\n".to_owned(), 0.0),
             (
                 "5_[1-4%1]|@0|||PENDING|2\n5_[7-8]|@0||@1|CANCELLED|2\n5_1|@0|@0|@1|COMPLETED|2\n".to_owned(),
-                4.0 + 2.0,
+                2.0,
             ),
         ] {
             for log in
@@ -170,11 +170,11 @@ fn a_job_that_was_submitted_again_is_no_longer_open() {
 
 #[test]
 fn a_list_of_partitions_is_no_partition() {
-    let rows = "1|@0|@0|@2|fat|1\n2|@0|@0|@2|gpu|2\n3|@0|||fat,gpu|8\n4|@0||@1|gpu,fat|16\n";
+    let rows = "1|@0|@0|@2|fat|1\n2|@0|@0|@2|gpu|2\n3|@0|||fat,gpu|8\n4|@0|||gpu,fat|16\n";
     for header in ["JobID|Submit|Start|End|Partition|NCPUS", "job|submit|start|end|queue|cpus"] {
         let answer = ask(&format!("{header}\n{rows}"), "--by partition --basis needed");
         let parts = ["total", "fat", "gpu"].map(|name| field(&answer, name, "cpu", "value"));
-        assert_eq!(parts, [[27.0, 11.0], [9.0, 9.0], [18.0, 2.0]]);
+        assert_eq!(parts, [[27.0, 27.0], [9.0, 9.0], [18.0, 18.0]]);
         assert_eq!((answer["series"].as_array().unwrap().len(), repaired(&answer, "partitions")), (3, 2));
     }
 }

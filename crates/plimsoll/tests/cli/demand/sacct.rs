@@ -90,7 +90,7 @@ fn pending_jobs_wait_and_hold_nothing() {
     let held = scratch.json("demand log");
     assert_eq!(total(&held, "cpu"), [2.0, 2.0]);
     assert_eq!([&held["overview"]["jobs"], &held["overview"]["tasks"]], [3, 4]);
-    assert_eq!(total(&scratch.json("demand log --basis needed"), "cpu"), [22.0, 6.0]);
+    assert_eq!(total(&scratch.json("demand log --basis needed"), "cpu"), [6.0, 6.0]);
 }
 
 #[test]

@@ -6,7 +6,7 @@
 # Slurm's daemons listen on every address, so they get a network with nothing but loopback. They get
 # process ids of their own too, so that none outlives this script.
 set -euo pipefail
-export PATH=$PATH:/usr/sbin:/sbin TZ=UTC
+export PATH=$PATH:/usr/sbin:/sbin
 if [ $$ != 1 ]; then
     sudo=$([ "$(id -u)" = 0 ] || echo sudo)
     exec $sudo unshare --net --uts --ipc --pid --mount-proc --fork --kill-child bash "$0" "$@"
@@ -14,6 +14,9 @@ fi
 nodes=$1 cores=$2 gpus=$3 script=$4
 shift 4
 
+# sreport reads an hour only once it is half over, so the cluster lives in a zone where that has just happened.
+TZ=$(printf 'LOCAL-0:%02d' $(((91 - 10#$(date -u +%M)) % 60)))
+export TZ
 hostname localhost
 ip link set lo up
 # Names are looked up only for a kind of address of which there is one besides 127.0.0.1.

@@ -1,0 +1,63 @@
+//! The flags of `usage`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use plimsoll_core::accounting::{Power, UsageTable};
+use plimsoll_core::sizing::Price;
+use plimsoll_core::units::parse_share;
+use plimsoll_io::output::has_ending;
+use plimsoll_io::source::export;
+
+use super::context::{Context, Outcome};
+use super::source::ReadingArgs;
+use super::values::choice;
+use crate::render::Usage;
+use crate::tasks::{self, UsageRequest};
+
+#[derive(Args)]
+#[command(after_help = "\
+--out saves the table that --table names: as Parquet if FILE's name ends so, else as CSV. A name that ends in .json \
+gets the whole answer.
+
+Examples:
+  plimsoll usage jobs.sacct --price cpu=0.02 --price gpu=1.5 --out charges.csv --report usage.html
+  plimsoll usage jobs.sacct --table suggestions --out suggestions.csv")]
+pub(super) struct UsageArgs {
+    /// A job log (sacct, PBS, LSF, Grid Engine, SWF, job table)
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// Price of an hour of cpu, memory_gib, gpu, node or Slurm's billing, or of a kwh (repeatable)
+    /// [default: charges in billing-hours, else in core-hours]
+    #[arg(long, value_name = "NAME=PRICE")]
+    price: Vec<Price>,
+    /// Watts of a cpu, gpu or node that a job holds, for jobs whose energy is not logged (repeatable)
+    #[arg(long, value_name = "NAME=WATTS")]
+    power: Vec<Power>,
+    /// Chance that a suggested request kills a job that would have finished
+    #[arg(long, default_value_t = UsageRequest::default().risk, value_parser = parse_share)]
+    risk: f64,
+    /// Number of user clusters [default: chosen]
+    #[arg(long, value_name = "K")]
+    clusters: Option<usize>,
+    /// What --out saves [default: charges]
+    #[arg(long, value_parser = choice::<UsageTable>())]
+    table: Option<UsageTable>,
+    #[command(flatten)]
+    reading: ReadingArgs,
+}
+
+impl UsageArgs {
+    pub(super) fn run(self, context: &Context) -> Result<Outcome> {
+        let Self { logs, price, power, risk, clusters, table, reading } = self;
+        if table.is_some() && context.out.as_deref().is_none_or(|path| has_ending(path, "json")) {
+            return Err(Usage("--table needs --out with a table's name, such as table.csv".to_owned()).into());
+        }
+        let (reading, common) = (reading.into(), context.common.clone());
+        let request = UsageRequest { logs, prices: price, power, risk, clusters, reading, common };
+        let report = context.answer(tasks::usage, &request)?;
+        let table = table.unwrap_or(UsageTable::Charges);
+        context.save_table_and_show(&report, |path| Ok(export::save_usage(path, &report, table)?))
+    }
+}
