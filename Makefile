@@ -12,7 +12,7 @@ DATA := ../shared/data
 
 LINTS := lint-format lint-clippy lint-library lint-layers lint-ruff lint-mypy lint-workflow
 SCORES := score-cases score-accuracy score-sizing score-search score-demand score-forecast score-months score-jobs \
-	score-plan score-fleet score-rightsize
+	score-plan score-fleet score-queue score-rightsize
 
 .PHONY: help format lint test test-overflow docs deny advisories fuzz-build examples python image services scores release \
 	$(LINTS) $(SCORES)
@@ -121,6 +121,9 @@ score-plan:
 score-fleet:
 	$(SCORE) fleet_by_plan $(DATA)/fleets 'memory_exceeded<=0.06' 'memory_loss_vs_krr<=0.86' 'below_past_peak<=0' \
 		'cpu_loss_vs_krr<=1.0' 'cpu_shortfall<=0.06'
+
+score-queue:
+	$(SCORE) queue $(DATA)/logs/swf 'wait_error<=1.12' 'worst<=2.0'
 
 score-rightsize:
 	$(SCORE) fleet $(DATA)/fleets 'memory_exceeded<=0.055' 'memory_loss_vs_krr<=0.85' 'below_past_peak<=0' \

@@ -11,6 +11,7 @@ pub mod fleet;
 pub mod forecast;
 pub mod model;
 pub mod plan;
+pub mod queue;
 pub mod series;
 pub mod sizing;
 pub mod units;

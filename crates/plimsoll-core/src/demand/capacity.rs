@@ -58,6 +58,11 @@ impl Capacity {
         Self(sizes.collect())
     }
 
+    /// The latest amounts and number of machines. Zero is not known.
+    pub fn installed(&self) -> Option<(Amounts, u64)> {
+        self.0.last().map(|size| (size.amounts, size.machines))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

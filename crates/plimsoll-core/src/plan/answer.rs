@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{Commitment, Cover, Order, Rule, RunOut};
 use crate::Warning;
 use crate::forecast::{PastError, Skipped};
+use crate::queue::Simulation;
 use crate::series::{Container, Kind};
 use crate::sizing::{Allocation, Size};
 use crate::units::{Resource, Step, Unit};
@@ -48,8 +49,8 @@ pub struct Plan {
     pub pools: Vec<Pool>,
     /// What the plan takes for granted.
     pub assumptions: Vec<String>,
-    /// Where jobs waited: the plan that would also have room for them.
-    pub needed: Option<Box<Plan>>,
+    /// Where jobs waited: the least size at which waits would be short.
+    pub queue: Option<Box<Simulation>>,
     /// The plan for each scenario that was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scenarios: Vec<ScenarioPlan>,

@@ -73,9 +73,15 @@ pub enum PlanWarning {
     UnknownUnit(String),
     /// Some work queued, which demand that is held does not show.
     #[error(
-        "jobs waited in the queue, and a full cluster never shows more demand than it has room for; the plan for ‹basis=needed› counts them"
+        "jobs waited in the queue, so the plan is for their demand had each started at once; where they may wait, simulate finds a smaller size"
     )]
     JobsWaited,
+    /// The same, where the jobs cannot be read one by one.
+    #[error(
+        "jobs waited in the queue, so what ran shows the cluster's size, and what waited its backlog; to plan for the demand itself, give a job log as a file, and not a pipe, a summary or a trace"
+    )]
+    #[strum(serialize = "jobs_waited")]
+    JobsNotReplayed,
     /// There is too little history to replay.
     #[error("{pool} was not replayed: {reason}")]
     NoReplay {

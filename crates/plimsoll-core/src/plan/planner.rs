@@ -33,7 +33,7 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
         skipped: Vec::new(),
         pools: Vec::new(),
         assumptions: Vec::new(),
-        needed: None,
+        queue: None,
         scenarios: Vec::new(),
         warnings: Vec::new(),
     };

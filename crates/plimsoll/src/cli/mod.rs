@@ -20,6 +20,7 @@ mod serve;
 mod setup;
 #[cfg(unix)]
 mod signals;
+mod simulate;
 mod size;
 mod source;
 mod usage;
@@ -46,7 +47,7 @@ use crate::tasks::{self, Common};
 
 const EVERY_COMMAND: &str = "Options of every command";
 /// The commands that answer a question, and so have a report.
-const WITH_REPORT: [&str; 13] = [
+const WITH_REPORT: &[&str] = &[
     "rightsize",
     "profile",
     "fit",
@@ -60,6 +61,7 @@ const WITH_REPORT: [&str; 13] = [
     "backtest",
     "plan",
     "usage",
+    "simulate",
 ];
 /// Flags with which such a command does something else.
 const WITHOUT_REPORT: [&str; 2] = ["dry_run", "restore"];
@@ -141,6 +143,8 @@ enum Command {
     Backtest(forecast::BacktestArgs),
     /// Plan capacity, nodes or replicas at a stated risk
     Plan(plan::PlanArgs),
+    /// Say what a batch cluster's waits would be with more or fewer nodes
+    Simulate(simulate::SimulateArgs),
     /// Advise requests and limits for many containers or machines
     Rightsize(rightsize::RightsizeArgs),
     /// Replan on a schedule, and serve the plans as metrics for KEDA or an HPA
@@ -168,6 +172,7 @@ impl Command {
             Self::Forecast(args) => args.run(context),
             Self::Backtest(args) => args.run(context),
             Self::Plan(args) => args.run(context),
+            Self::Simulate(args) => args.run(context),
             Self::Rightsize(args) => args.run(context),
             #[cfg(feature = "serve")]
             Self::Serve(args) => args.run(context),

@@ -17,6 +17,7 @@ use crate::render::{Answer, Page, only_warnings};
 const EXAMPLES: &[(&str, &str)] = &[
     ("README.md", include_str!("../../samples/README.md")),
     ("sqlite-lookup.csv", include_str!("../../samples/sqlite-lookup.csv")),
+    ("synthetic-cluster-jobs.csv", include_str!("../../samples/synthetic-cluster-jobs.csv")),
     ("synthetic-daily.csv", include_str!("../../samples/synthetic-daily.csv")),
     ("synthetic-events.csv", include_str!("../../samples/synthetic-events.csv")),
     ("synthetic-fleet.csv", include_str!("../../samples/synthetic-fleet.csv")),
@@ -98,7 +99,7 @@ fn write_in(
 }
 
 fn write_examples(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
-    for (name, content) in EXAMPLES {
+    for &(name, content) in EXAMPLES {
         let path = folder.join(name);
         if std::fs::read(&path).is_ok_and(|existing| existing != content.as_bytes()) {
             return Err(FileError::new(path.display(), "exists and is not the example; name another folder"));

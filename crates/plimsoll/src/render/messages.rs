@@ -46,7 +46,7 @@ impl Messages for Plan {
             .chain(self.skipped.iter_mut().map(|skipped| &mut skipped.reason))
             .chain(&mut self.assumptions)
             .chain(self.scenarios.iter_mut().flat_map(|scenario| scenario.plan.messages()))
-            .chain(self.needed.iter_mut().flat_map(|needed| needed.messages()))
+            .chain(self.queue.iter_mut().flat_map(|queue| queue.messages()))
             .collect()
     }
 }

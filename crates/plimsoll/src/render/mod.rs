@@ -16,6 +16,7 @@ mod plan_forms;
 mod prediction;
 #[cfg(unix)]
 mod profile;
+mod simulate;
 mod size;
 mod size_forms;
 mod summary;
@@ -38,6 +39,8 @@ pub(crate) use messages::{Messages, only_warnings, spell};
 pub(crate) use page::Block;
 pub(crate) use page::{Page, percent, printable, sparkline, sparkline_of_means};
 pub(crate) use plan_forms::PlanForm;
+#[cfg(feature = "report")]
+pub(crate) use simulate::featured;
 pub(crate) use size_forms::{SizeForm, left_out, whole_machine};
 #[cfg(feature = "report")]
 pub(crate) use usage::{charge_unit, ending, hours_of};

@@ -4,6 +4,7 @@ use plimsoll_core::plan::{Comparison, Form, Plan, PlannedPoint, PlannedSeries, P
 use plimsoll_core::units::{Unit, readable, show_amount, show_duration, show_time};
 
 use super::buying::{self, show_moment};
+use super::simulate::findings;
 use super::size::{describe_closest, show_size};
 use super::{Answer, Page, percent, sparkline};
 
@@ -17,6 +18,13 @@ impl Answer for Plan {
         if !self.enough {
             page.line("No allowed size is enough.");
             self.closest.iter().for_each(|closest| describe_closest(page, closest));
+        }
+        if let Some(queue) = &self.queue {
+            findings(queue).iter().for_each(|line| page.line(line));
+            page.line("plimsoll simulate tries other targets, sizes and growth.");
+            page.heading(
+                "The plan below is for no waiting at all: it has room for each job to start at once.",
+            );
         }
         if let Some(first) = self.series.first() {
             let span = show_duration(first.points.len() as i64 * first.step.seconds());
@@ -36,10 +44,6 @@ impl Answer for Plan {
         }
         if !self.scenarios.is_empty() {
             buying::describe_scenarios(page, self, MAX_IN_FULL);
-        }
-        if let Some(needed) = self.needed.as_ref().filter(|needed| !needed.pools.is_empty()) {
-            page.heading("Jobs waited in the queue. With room for them too (--basis needed):");
-            list_pools(page, needed);
         }
         if !self.assumptions.is_empty() {
             page.gap();

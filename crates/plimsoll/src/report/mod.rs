@@ -17,6 +17,7 @@ mod plan;
 mod prediction;
 #[cfg(unix)]
 mod profile;
+mod simulate;
 mod size;
 mod thin;
 mod timeline;
@@ -37,6 +38,7 @@ use plimsoll_core::fleet::FleetAdvice;
 use plimsoll_core::forecast::{Backtest, DemandForecast, ThesisBacktest};
 use plimsoll_core::model::Predictions;
 use plimsoll_core::plan::Plan;
+use plimsoll_core::queue::Simulation;
 use plimsoll_core::sizing::Sizing;
 use plimsoll_core::users::UsersReport;
 use plimsoll_io::output::write_atomically;
@@ -69,6 +71,7 @@ fn drawable(answer: &dyn Any) -> Option<&dyn Draw> {
         .or(of::<Backtest>(answer))
         .or(of::<ThesisBacktest>(answer))
         .or(of::<Plan>(answer))
+        .or(of::<Simulation>(answer))
 }
 
 /// Writes a page that needs no other file, with the answer's words and its own charts or those of `evidence`.

@@ -25,6 +25,8 @@ pub enum Stage {
     Testing,
     /// Planning.
     Planning,
+    /// Replaying jobs through a scheduler.
+    Simulating,
     /// Running a workload.
     Profiling,
     /// Editing manifests.

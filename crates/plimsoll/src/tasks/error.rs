@@ -9,6 +9,7 @@ use plimsoll_core::fleet::FleetError;
 use plimsoll_core::forecast::ForecastError;
 use plimsoll_core::model::ModelError;
 use plimsoll_core::plan::PlanError;
+use plimsoll_core::queue::QueueError;
 use plimsoll_core::sizing::SizingError;
 use plimsoll_core::units::ParseError;
 use plimsoll_io::FileError;
@@ -53,6 +54,9 @@ pub enum Error {
     /// There is no plan.
     #[error(transparent)]
     Plan(#[from] PlanError),
+    /// A queue cannot be simulated.
+    #[error(transparent)]
+    Queue(#[from] QueueError),
     /// A workload cannot be measured.
     #[cfg(unix)]
     #[error(transparent)]
@@ -89,6 +93,7 @@ impl Error {
             Self::Model(error) => error.is_usage(),
             Self::Sizing(error) => error.is_usage(),
             Self::Plan(error) => error.is_usage(),
+            Self::Queue(error) => error.is_usage(),
             #[cfg(unix)]
             Self::Profile(error) => matches!(**error, plimsoll_profile::ProfileError::Usage(_)),
             Self::About { cause, .. } => cause.is_usage(),

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use plimsoll_core::demand::{Basis, Purpose, TOTAL};
+use plimsoll_core::demand::{JobLog, Purpose, TOTAL};
 use plimsoll_core::forecast::Method;
 use plimsoll_core::plan::{
-    self, Cover, CurrentSupply, DemandUnit, GivenForecast, NodeChoice, Plan, PlanError, PlanSettings,
-    PlanWarning, Policy, ReplicaChoice, Scenario, Supply,
+    self, Cover, CurrentSupply, DemandUnit, Form, GivenForecast, NodeChoice, Plan, PlanError, PlanSettings,
+    Policy, ReplicaChoice, Scenario, Supply,
 };
 use plimsoll_core::series::Demand;
 use plimsoll_core::sizing::{Price, Prices, Question, Setting};
@@ -18,7 +18,7 @@ use plimsoll_kube::Pods;
 
 use super::{
     By, Catalog, Columns, Common, Control, DemandSource, Error, ModelSource, RequestError, Stage, forecast,
-    size,
+    plan_queue, size,
 };
 
 /// More would not fit side by side.
@@ -118,8 +118,8 @@ pub struct History {
     demand: Demand,
     /// Where the source is a forecast: its quantiles.
     given: Arc<[GivenForecast]>,
-    /// Where jobs waited: the demand with them included.
-    needed: Option<Demand>,
+    /// The jobs, where they waited.
+    jobs: Option<JobLog>,
 }
 
 /// Plans capacity, nodes or replicas at a stated risk. That no size is enough is a result, and no error.
@@ -179,11 +179,9 @@ impl PlanRequest {
         let read = source.read(&options, control)?;
         let mut demand = read.demand(source.basis)?;
         demand.series.retain(|series| !sums_pods || series.name == TOTAL);
-        let hides_waiting = source.basis == Basis::Allocated && read.is_log();
-        // A log that does not record waiting has no such basis.
-        let needed = hides_waiting.then(|| read.demand(Basis::Needed).ok()).flatten();
+        let jobs = plan_queue::remove_waits(&mut demand, &read, &source, &options)?;
         let given = self.given_forecasts(&mut demand)?;
-        Ok(History { needed: needed.filter(|needed| plan::has_waiting(&demand, needed)), demand, given })
+        Ok(History { demand, given, jobs })
     }
 
     /// The forecasts that `demand` holds, if it is no history. Their series then take the place of its own.
@@ -236,22 +234,22 @@ impl PlanRequest {
             question.asks_about(metric)
                 || serves.as_ref().map_or(plan::is_throughput_name(metric), |name| name == metric)
         };
-        let plan_for = |demand: &Demand, replay: bool| {
-            let mut settings = self.settings((demand, &history.given), replay, control);
-            settings.forecast = self.calendar.add_to(settings.forecast, &self.common)?;
-            let mut plan = control.stage(Stage::Planning, || {
-                plan::plan(demand, &supply, &settings).map_err(|error| match (&error, &self.model) {
-                    (PlanError::Sizing(_), Some(source)) => source.blame(error),
-                    _ => error.into(),
-                })
-            })?;
-            plan.warnings.extend(model.iter().flat_map(|model| model.warnings_about(is_asked)));
-            Ok::<_, Error>(plan)
-        };
-        let mut plan = plan_for(&history.demand, self.replay)?;
-        if let Some(needed) = &history.needed {
-            plan.needed = Some(Box::new(plan_for(needed, false)?));
-            plan.warnings.push(PlanWarning::JobsWaited.into());
+        let demand = &history.demand;
+        let mut settings = self.settings((demand, &history.given), control);
+        settings.forecast = self.calendar.add_to(settings.forecast, &self.common)?;
+        let mut plan = control.stage(Stage::Planning, || {
+            plan::plan(demand, &supply, &settings).map_err(|error| match (&error, &self.model) {
+                (PlanError::Sizing(_), Some(source)) => source.blame(error),
+                _ => error.into(),
+            })
+        })?;
+        plan.warnings.extend(model.iter().flat_map(|model| model.warnings_about(is_asked)));
+        if let Some(jobs) = &history.jobs {
+            let is_of_cpu =
+                plan.form == Form::Capacity && demand.series.iter().all(|series| series.resource == "cpu");
+            let cores =
+                self.current.as_ref().and_then(|today| plan_queue::cores_of(today, &self.node, is_of_cpu));
+            plan.queue = plan_queue::simulate(jobs, &self.node, cores, control)?.map(Box::new);
         }
         Ok(plan)
     }
@@ -278,7 +276,6 @@ impl PlanRequest {
     fn settings(
         &self,
         (demand, given): (&Demand, &Arc<[GivenForecast]>),
-        replay: bool,
         control: &Control<'_>,
     ) -> PlanSettings {
         let whole = given.iter().map(GivenForecast::span).min();
@@ -292,7 +289,7 @@ impl PlanRequest {
             // Many series run on the same machines only if those are what is planned.
             parts_share: self.source.by.is_some_and(|by| by != By::Partition)
                 || (self.source.sum && self.plans_nodes()),
-            replay,
+            replay: self.replay,
             replan_every: self.replan_every.map(Step::seconds),
             lead_time: self.lead_time,
             committed_prices: Prices(self.committed_prices.clone()),

@@ -24,6 +24,7 @@ mod rightsize;
 mod runs;
 mod serve;
 mod setup;
+mod simulate;
 mod size;
 mod slurm;
 mod snapshots;

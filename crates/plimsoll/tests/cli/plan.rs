@@ -144,7 +144,7 @@ fn memory_never_goes_below_a_peak_that_was_seen() {
 }
 
 #[test]
-fn a_full_cluster_is_also_planned_for_what_waited() {
+fn a_full_cluster_is_planned_for_what_waited_too() {
     // Each hour two jobs of 8 cores arrive. One starts at once, and the other waits for half an hour.
     let jobs: String = (0..24 * DAYS)
         .map(|hour| START + 3600 * hour)
@@ -152,7 +152,10 @@ fn a_full_cluster_is_also_planned_for_what_waited() {
         .collect();
     let scratch = with_demand(&format!("user,submit,start,end,cpus,partition\n{jobs}"));
     let plan = scratch.json("plan demand.csv --node cpu=8");
-    assert_eq!((&plan["pools"][0]["most"], &plan["needed"]["pools"][0]["most"]), (&json!(1.0), &json!(2.0)));
+    assert_eq!(
+        (&plan["pools"][0]["most"], &plan["queue"]["target"]["capacity"]["nodes"]),
+        (&json!(2.0), &json!(1.0))
+    );
     assert!(warning_codes(&plan).contains(&"jobs_waited"));
 
     scratch.write(

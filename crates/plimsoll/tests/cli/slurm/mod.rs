@@ -1,6 +1,7 @@
 //! A real Slurm with accounting. These tests need what `.ci/slurm.sh` installs, and root or sudo.
 
 mod accounting;
+mod two_sizes;
 
 use std::process::Command;
 
