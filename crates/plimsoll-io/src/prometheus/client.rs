@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::time::Duration;
 
+use plimsoll_core::Warning;
 use ureq::http::HeaderMap;
 
 use super::connection::{Credentials, check_url, is_loopback};
@@ -26,10 +27,32 @@ const MAX_NOTES: usize = 20;
 /// The parameters that ask Thanos and VictoriaMetrics to fail rather than answer without one of their stores.
 const NO_PARTIAL_RESPONSES: [(&str, &str); 2] =
     [("partial_response", "false"), ("deny_partial_response", "1")];
+/// How servers say that a query is too large in a way that a shorter range cures.
+const TOO_LARGE: [&str; 11] = [
+    // Prometheus.
+    "too many samples",
+    // Mimir, and Cortex before it.
+    "maximum number of chunks",
+    "maximum number of series",
+    "chunks size limit",
+    "estimated number of chunks",
+    "estimated amount of memory",
+    "query time range exceeds the limit",
+    // VictoriaMetrics.
+    "search.maxSamplesPer",
+    "search.maxPointsPerTimeseries",
+    "search.maxPointsSubqueryPerTimeseries",
+    "not enough memory for processing",
+];
+
+/// Another way to a server than its own address. Given a range query's parameters, its headers and the most
+/// bytes to read, it returns the answer's status and body.
+pub type Relay = Box<dyn Fn(&[(&str, String)], &HeaderMap, usize) -> std::io::Result<(u16, Vec<u8>)>>;
 
 /// Queries one server, and gathers its warnings.
 pub struct Client {
     agent: ureq::Agent,
+    relay: Option<Relay>,
     pub(super) url: String,
     headers: HeaderMap,
     messages: Redactor,
@@ -53,12 +76,14 @@ struct Answer {
 }
 
 impl Client {
-    pub(super) fn new(connection: &Connection) -> Result<Self, SettingsError> {
+    /// A client, unless something is wrong with `connection`. Nothing is sent.
+    pub fn new(connection: &Connection) -> Result<Self, SettingsError> {
         let uri = check_url(&connection.url)?;
         let Credentials { headers, secrets } = connection.credentials()?;
         let in_the_clear = uri.scheme_str() == Some("http") && !is_loopback(&uri);
         Ok(Self {
             agent: connection.agent(&uri)?,
+            relay: None,
             url: connection.url.trim_end_matches('/').to_owned(),
             exposes_secrets: in_the_clear && !secrets.is_empty(),
             headers,
@@ -72,11 +97,17 @@ impl Client {
         })
     }
 
+    /// The same client, sending through `relay`. Its URL then only names the server in messages.
+    pub fn through(self, relay: Relay) -> Self {
+        Self { relay: Some(relay), ..self }
+    }
+
     /// What a reader should know of the exchange so far.
-    pub(super) fn caveats(&self) -> impl Iterator<Item = Caveat> {
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
         (self.notes.iter().cloned().map(Caveat::PrometheusWarning))
             .chain(self.exposes_secrets.then_some(Caveat::UnencryptedCredentials))
             .chain((!self.hidden_labels.is_empty()).then_some(Caveat::SecretInLabels))
+            .map(Warning::from)
     }
 
     /// Evaluates `query` at every time of `grid`, and hands `each` the series one chunk at a
@@ -85,9 +116,20 @@ impl Client {
         &mut self,
         query: &str,
         grid: Grid,
+        each: impl FnMut(&Labels, &[(usize, f64)]) -> Result<(), PrometheusError>,
+    ) -> Result<(), PrometheusError> {
+        self.range_in_parts(query, grid, CHUNK_POINTS, each)
+    }
+
+    /// As [`Self::range`], for a query with so many series that a chunk should have at most `points` times.
+    pub fn range_in_parts(
+        &mut self,
+        query: &str,
+        grid: Grid,
+        points: usize,
         mut each: impl FnMut(&Labels, &[(usize, f64)]) -> Result<(), PrometheusError>,
     ) -> Result<(), PrometheusError> {
-        let (mut done, mut chunk) = (0, CHUNK_POINTS);
+        let (mut done, mut chunk) = (0, points.clamp(1, CHUNK_POINTS));
         while done < grid.count {
             // Both ends are inclusive, so a chunk starts one point after the last one ended.
             let part = done..grid.count.min(done + chunk);
@@ -186,10 +228,6 @@ impl Client {
     }
 
     fn send(&self, query: &str, grid: Grid) -> Result<Answer, ureq::Error> {
-        let mut request = self.agent.post(format!("{}/api/v1/query_range", self.url));
-        for (name, value) in &self.headers {
-            request = request.header(name, value);
-        }
         let form = [
             ("query", query.to_owned()),
             ("start", grid.first.to_string()),
@@ -199,7 +237,16 @@ impl Client {
             ("timeout", self.timeout.as_secs().max(1).to_string()),
         ];
         let extensions = self.extensions.iter().map(|&(name, value)| (name, value.to_owned()));
-        let mut response = request.send_form(form.into_iter().chain(extensions))?;
+        let form: Vec<_> = form.into_iter().chain(extensions).collect();
+        if let Some(relay) = &self.relay {
+            let (status, body) = relay(&form, &self.headers, MAX_BODY_BYTES as usize + 1)?;
+            return Ok(Answer { status, body, retry_after: None });
+        }
+        let mut request = self.agent.post(format!("{}/api/v1/query_range", self.url));
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
+        let mut response = request.send_form(form)?;
         let retry_after = response.headers().get("retry-after");
         let retry_after = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
         let mut body = Vec::new();
@@ -230,9 +277,10 @@ impl Client {
     }
 
     fn refusal(&self, status: u16, message: &str, query: &str) -> PrometheusError {
+        // Before the message is cut short, since VictoriaMetrics begins it with the whole query.
+        let is_too_large = TOO_LARGE.iter().any(|words| message.contains(words));
         let (message, query) = (self.messages.quote(message), query.to_owned());
-        // Prometheus's words for passing its query.max-samples, which a shorter range cures.
-        if message.contains("too many samples") {
+        if is_too_large {
             return PrometheusError::TooLarge {
                 limit: Limit::Server { url: self.url.clone(), message },
                 query,

@@ -77,7 +77,7 @@ pub(super) fn check_url(url: &str) -> Result<Uri, SettingsError> {
 }
 
 /// Whether `uri` names this machine.
-pub(super) fn is_loopback(uri: &Uri) -> bool {
+pub fn is_loopback(uri: &Uri) -> bool {
     let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

@@ -41,7 +41,8 @@ impl History {
         self.step.count_in(time - self.span().start).saturating_sub(1)
     }
 
-    pub(super) fn check(&self) -> Result<(), SettingsError> {
+    /// Refuses a history with no whole step, or with too many.
+    pub fn check(&self) -> Result<(), SettingsError> {
         let Self { from, now, step, resolution } = *self;
         if self.span().is_empty() {
             Err(SettingsError::NoWholeStep { step, from, now })

@@ -22,8 +22,8 @@ use plimsoll_core::series::{Demand, Series};
 
 use caveat::Caveat;
 pub use caveat::some_of;
-pub use client::Client;
-pub use connection::{Connection, Login};
+pub use client::{Client, Relay};
+pub use connection::{Connection, Login, is_loopback};
 pub use diagnosis::no_data;
 pub use error::{Limit, PrometheusError, SettingsError};
 pub use grid::{Grid, slice_of};
@@ -70,7 +70,7 @@ impl Request {
     pub fn read(&self) -> Result<Demand, PrometheusError> {
         let (mut client, mut warnings) = (self.client()?, Vec::new());
         let series = self.subject.read(&mut client, &self.history, &mut warnings)?;
-        warnings.extend(client.caveats().chain(Caveat::of_series(&series)).map(Warning::from));
+        warnings.extend(client.warnings().chain(Caveat::of_series(&series).into_iter().map(Warning::from)));
         Ok(Demand { series, warnings, ..Demand::default() })
     }
 }

@@ -30,6 +30,12 @@ pub fn starts_with(name: &str, prefixes: impl Iterator<Item = String>) -> String
     format!("{name}=~{}", string(&format!("({}).*", choices.join("|"))))
 }
 
+/// The matcher for values of the label `name` that are among `values`.
+pub fn one_of(name: &str, values: &[String]) -> String {
+    let choices: Vec<String> = values.iter().map(|value| regex::escape(value)).collect();
+    format!("{name}=~{}", string(&choices.join("|")))
+}
+
 /// Whether `query` is a metric's name with optional matchers, to which a range can be added.
 pub(super) fn is_selector(query: &str) -> bool {
     static SELECTOR: LazyLock<Regex> = LazyLock::new(|| {

@@ -58,6 +58,25 @@ fn a_long_range_is_split_without_repeating_or_skipping_a_point() {
 }
 
 #[test]
+fn mimir_and_victoriametrics_say_so_in_other_words() {
+    let echo = format!("error when executing query=\"{}\": ", "x + ".repeat(200));
+    for words in [
+        "the query exceeded the maximum number of chunks (limit: 2000000 chunks) (err-mimir-max-chunks-per-query)",
+        "the query exceeded the aggregated chunks size limit (limit: 1000 bytes)",
+        "cannot select more than -search.maxSamplesPerQuery=1000000000 samples",
+        "not enough memory for processing x, which returns 97034412 data points",
+    ] {
+        let message = format!("{echo}{words}");
+        let mock = Mock::start(move |asked| match asked.times.len() {
+            ..=20 => matrix([asked.stream(json!({}), |_| Some(2.0))]),
+            _ => refusal(422, &message),
+        });
+        let answer = read(&mock.url, 1, "--query 'sum(x)' --step 30m");
+        assert_eq!(column(series(&answer, "total", "value"), "value"), [2.0; 2], "{words}");
+    }
+}
+
+#[test]
 fn a_range_with_too_many_samples_is_asked_for_in_smaller_parts() {
     let mock = Mock::start(|asked| match asked.times.len() {
         ..=25 => matrix([asked.stream(json!({}), |time| Some(minutes(time)))]),
