@@ -1,7 +1,7 @@
 //! What one series asks of a plan.
 
 use super::{Cover, MemoryPeak};
-use crate::series::{Demand, Kind, Series};
+use crate::series::{Demand, Floor, Kind, Series};
 use crate::units::{Resource, Step, show_amount, show_time};
 
 /// After a kill, memory is set this far above the limit that was too low. How much was really needed is unknown.
@@ -31,14 +31,6 @@ pub(crate) struct Load {
     pub(super) cover: Cover,
     /// Whether one short step kills the workload. A batch queue that is short of memory only makes jobs wait.
     pub(super) can_be_killed: bool,
-}
-
-/// An amount that the past proves necessary.
-#[derive(Debug, Clone)]
-pub(super) struct Floor {
-    pub(super) rule: &'static str,
-    pub(super) amount: f64,
-    pub(super) reason: String,
 }
 
 impl Load {
@@ -113,6 +105,7 @@ impl Load {
                 show_time(time)
             ),
         });
-        observed.into_iter().chain(killed).filter(|_| self.can_be_killed).collect()
+        let stated = series.floor.clone().filter(|_| now >= series.end());
+        observed.into_iter().chain(killed).filter(|_| self.can_be_killed).chain(stated).collect()
     }
 }

@@ -50,6 +50,10 @@ impl Supplier<'_> {
                     .to_owned(),
             );
         }
+        if loads.iter().any(|load| load.series.replicas != 1.0) {
+            assumptions
+                .push("Amounts are one pod's. Costs count all pods, for the time that they run.".to_owned());
+        }
         if loads.iter().any(|load| load.cover == Cover::Peak && !load.can_be_killed) {
             assumptions.push("Demand is each step's peak; ‹cover=mean› plans for its mean.".to_owned());
         }
@@ -80,7 +84,8 @@ impl Supplier<'_> {
             Self::Capacity(prices) => Ok(vec![SupplyUnit {
                 price: price_names(&loads[0].series)
                     .find_map(|name| prices.of(&name))
-                    .filter(|_| !prices.is_default()),
+                    .filter(|_| !prices.is_default())
+                    .map(|price| price * loads[0].series.replicas),
                 carries: vec![UnitCapacity::certain(1.0)],
                 ..SupplyUnit::default()
             }]),

@@ -53,6 +53,21 @@ pub struct Series {
     pub container: Option<Container>,
     /// Kills for want of memory, which show that the need was above the limit.
     pub oom_kills: Vec<OomKill>,
+    /// The least that a plan may give it, where the source has evidence beyond its values.
+    pub floor: Option<Floor>,
+    /// How many are paid for on average, where it is one container's among many.
+    pub replicas: f64,
+}
+
+/// An amount that the past proves necessary.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Floor {
+    /// A stable name.
+    pub rule: &'static str,
+    /// In the series' unit.
+    pub amount: f64,
+    /// The evidence, in words.
+    pub reason: String,
 }
 
 /// The state of a job queue at the end of each step, from what was known at that moment.
@@ -106,6 +121,8 @@ impl Series {
             capacity: None,
             container: None,
             oom_kills: Vec::new(),
+            floor: None,
+            replicas: 1.0,
         }
     }
 
