@@ -15,9 +15,11 @@ mod patch;
 mod path;
 mod plan;
 mod resources;
+#[cfg_attr(not(feature = "cluster"), allow(dead_code, reason = "an API server fills in more of it"))]
+mod snapshot;
 
 pub use keda::cron_triggers;
-pub use namespace::{Namespace, Pods};
+pub use namespace::{FleetQuery, Namespace, Pods, ReadError, Scope, Sizing};
 pub use outcome::{Changed, Obstacle, Setting, Skipped};
 pub use patch::{Patches, advice_patches};
 pub use plan::patches;

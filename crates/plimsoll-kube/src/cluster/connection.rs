@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
-use plimsoll_io::prometheus::some_of;
+use plimsoll_io::prometheus::{is_loopback, some_of};
 use tokio::runtime::Runtime;
 
 use super::ClusterError;
@@ -20,6 +20,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 pub struct Cluster {
     client: Client,
     pub(super) runtime: Runtime,
+    pub(super) config: Config,
     server: String,
 }
 
@@ -37,8 +38,8 @@ impl Cluster {
         let host = address.authority().and_then(|authority| authority.as_str().rsplit('@').next());
         let server = format!("{}://{}", address.scheme_str().unwrap_or("https"), host.unwrap_or_default());
         let client =
-            runtime.block_on(async { Client::try_from(config) }).map_err(|error| unusable(&error))?;
-        Ok(Self { client, runtime, server })
+            runtime.block_on(async { Client::try_from(config.clone()) }).map_err(|error| unusable(&error))?;
+        Ok(Self { client, runtime, config, server })
     }
 
     /// The client, whose requests are waited for with [`Self::call`].
@@ -88,7 +89,11 @@ async fn configuration(path: Option<&Path>, context: Option<&str>) -> Result<Con
         return Err(ClusterError::NoContext { name: name.to_owned(), known });
     }
     let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-    Config::from_custom_kubeconfig(file, &options).await.map_err(unusable)
+    let states_proxy = file.clusters.iter().flat_map(|one| &one.cluster).any(|one| one.proxy_url.is_some());
+    let mut config = Config::from_custom_kubeconfig(file, &options).await.map_err(unusable)?;
+    // As for kubectl, a proxy from the environment does not apply to this machine.
+    config.proxy_url.take_if(|_| !states_proxy && is_loopback(&config.cluster_url));
+    Ok(config)
 }
 
 /// Whether there is no kubeconfig in the usual place, and `$KUBECONFIG` names no other.

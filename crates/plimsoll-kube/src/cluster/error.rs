@@ -18,6 +18,13 @@ pub enum ClusterError {
     Unreachable { server: String, what: String, cause: String },
     #[error("{server} refused to {what}, with status {status}: {message}")]
     Refused { server: String, what: String, status: u16, message: String },
+    #[error("the cluster has no workloads{0}")]
+    NoWorkloads(String),
+    #[error(
+        "found no Prometheus with the containers' usage: {0}. Give its URL with ‹prometheus›, \
+         after `kubectl port-forward` if need be"
+    )]
+    NoPrometheus(String),
 }
 
 impl ClusterError {

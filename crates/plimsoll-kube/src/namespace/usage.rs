@@ -1,14 +1,13 @@
-//! The usage of one resource by one group of containers, combined across pods slice by slice.
+//! The means and peaks of one resource for one group of containers, combined across pods slice by slice.
 
 use std::collections::BTreeMap;
 
 use plimsoll_io::prometheus::{Grid, History, Steps};
 
 use super::Pods;
-use super::inventory::Instance;
 
 /// Which statistic of a slice a query gives.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Statistic {
     Mean,
     Peak,
@@ -16,62 +15,56 @@ pub(super) enum Statistic {
 
 pub(super) struct Usage {
     pods: Pods,
-    means: Vec<Option<f64>>,
-    peaks: Vec<Option<f64>>,
-    /// The slices with a reading that cannot be true, and that reading.
-    pub(super) impossible: BTreeMap<usize, f64>,
-    /// The last slice in which each instance ran.
-    pub(super) last_seen: BTreeMap<Instance, usize>,
+    /// NaN where no pod ran.
+    means: Vec<f64>,
+    peaks: Vec<f64>,
+    /// How many pods ran.
+    pub(super) counts: Vec<u16>,
 }
 
 impl Usage {
     pub(super) fn new(pods: Pods, slices: Grid) -> Self {
-        let empty = vec![None; slices.count];
-        Self {
-            pods,
-            means: empty.clone(),
-            peaks: empty,
-            impossible: BTreeMap::new(),
-            last_seen: BTreeMap::new(),
-        }
+        let empty = vec![f64::NAN; slices.count];
+        Self { pods, means: empty.clone(), peaks: empty, counts: vec![0; slices.count] }
     }
 
     pub(super) fn add(&mut self, statistic: Statistic, slice: usize, value: f64) {
-        let slices = match statistic {
-            Statistic::Mean => &mut self.means,
-            Statistic::Peak => &mut self.peaks,
+        let slot = match statistic {
+            Statistic::Mean => {
+                self.counts[slice] = self.counts[slice].saturating_add(1);
+                &mut self.means[slice]
+            }
+            Statistic::Peak => &mut self.peaks[slice],
         };
-        if let Some(slot) = slices.get_mut(slice) {
-            *slot = Some(slot.map_or(value, |others| self.pods.combine(others, value)));
-        }
+        *slot = if slot.is_nan() { value } else { self.pods.combine(*slot, value) };
     }
 
     /// Adds another group's usage to this total.
     pub(super) fn include(&mut self, part: &Self) {
         for (statistic, values) in [(Statistic::Mean, &part.means), (Statistic::Peak, &part.peaks)] {
-            for (slice, value) in values.iter().enumerate() {
-                value.iter().for_each(|value| self.add(statistic, slice, *value));
+            for (slice, value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+                self.add(statistic, slice, *value);
             }
         }
-        self.impossible.extend(&part.impossible);
-        self.last_seen.extend(part.last_seen.clone());
     }
 
-    /// The instances that ran in the last slice in which any did.
-    pub(super) fn latest_instances(&self) -> impl Iterator<Item = &Instance> {
-        let latest = self.last_seen.values().max();
-        self.last_seen.iter().filter(move |(_, slice)| Some(*slice) == latest).map(|(instance, _)| instance)
+    /// Raises each slice in which anything ran to its amount in `least`.
+    pub(super) fn raise_to(&mut self, least: &[f64]) {
+        for values in [&mut self.means, &mut self.peaks] {
+            let known = values.iter_mut().zip(least).filter(|(value, _)| !value.is_nan());
+            known.for_each(|(value, least)| *value = value.max(*least));
+        }
     }
 
-    /// Folds the slices into steps. A slice with an impossible reading is left out whole, since
+    /// Folds the slices into steps. A slice with an `impossible` reading is left out whole, since
     /// the other pods alone would understate it.
-    pub(super) fn steps(&self, slices: Grid, history: &History) -> Steps {
+    pub(super) fn steps(&self, slices: Grid, history: &History, impossible: &BTreeMap<usize, f64>) -> Steps {
         let mut steps = Steps::new(history);
         for (slice, (mean, peak)) in self.means.iter().zip(&self.peaks).enumerate() {
-            if let Some(mean) = mean.filter(|_| !self.impossible.contains_key(&slice)) {
+            if !mean.is_nan() && !impossible.contains_key(&slice) {
                 let step = history.step_ending_by(slices.time(slice));
-                steps.add(step, mean);
-                steps.add_peak(step, peak.unwrap_or(mean));
+                steps.add(step, *mean);
+                steps.add_peak(step, peak.max(*mean));
             }
         }
         steps

@@ -76,6 +76,7 @@ impl FleetArgs {
             prometheus_address: self.prometheus,
             prometheus: self.access.into(),
             reading: self.reading.into(),
+            cpu_peaks: false,
         };
         RightsizeRequest {
             source,

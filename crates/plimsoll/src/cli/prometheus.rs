@@ -37,10 +37,10 @@ pub(super) struct PrometheusArgs {
 /// The flags of every command that reads Prometheus.
 #[derive(Args)]
 pub(super) struct AccessArgs {
-    /// Read only this workload of the namespace, as web or deployment/web (repeatable)
+    /// Read only this workload, as web or deployment/web (repeatable)
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     workload: Vec<String>,
-    /// A label that the namespace's series must have, such as cluster=prod (repeatable)
+    /// A label that the containers' series must have, such as cluster=prod (repeatable)
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_pair, help_heading = HEADING)]
     label: Vec<(String, String)>,
     /// How far back to read, instead of --from [default: 14d]

@@ -15,6 +15,7 @@ use plimsoll_core::units::ParseError;
 use plimsoll_io::FileError;
 use plimsoll_io::prometheus::{PrometheusError, SettingsError};
 use plimsoll_io::source::SourceError;
+use plimsoll_kube::ReadError;
 
 /// Why there is no answer. Its text names the cause and what to do.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -42,6 +43,9 @@ pub enum Error {
     #[cfg(feature = "cluster")]
     #[error(transparent)]
     Cluster(#[from] plimsoll_kube::cluster::ClusterError),
+    /// Prometheus's series make no fleet.
+    #[error(transparent)]
+    Containers(Arc<ReadError>),
     /// A model cannot be fitted or asked.
     #[error(transparent)]
     Model(#[from] ModelError),
@@ -118,6 +122,15 @@ impl From<PrometheusError> for Error {
     }
 }
 
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Prometheus(error) => error.into(),
+            other => Self::Containers(other.into()),
+        }
+    }
+}
+
 /// What is wrong with a request. Options are named as messages name them.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
@@ -175,13 +188,25 @@ pub enum RequestError {
     #[error("‹prometheus_user› needs ‹prometheus_password_file› or ${0}")]
     NoPassword(&'static str),
     /// A fleet was given as something else than a table of use.
-    #[error(
-        "give a table of use over time, such as timestamp,name,cpu,memory_mib; for a namespace or a job log, use plan"
-    )]
+    #[error("give a table of use over time, such as timestamp,name,cpu,memory_mib; for a job log, use plan")]
     NotAFleet,
     /// An option that changes Kubernetes objects was given with a table.
     #[error("‹{0}› needs the advice for a cluster, since a table names no objects; use ‹emit=kubernetes›")]
     NeedsKubernetes(&'static str),
+    /// An option of a cluster was given with another source.
+    #[error(
+        "‹{0}› is for a cluster, which is read when no table or URL is given; ‹prometheus› then names its Prometheus"
+    )]
+    NeedsCluster(&'static str),
+    /// An option of containers in Prometheus was given with tables.
+    #[error("‹{0}› is for a cluster or Prometheus, and not for a table")]
+    NotForTables(&'static str),
+    /// An option of tables was given with another source.
+    #[error("‹{0}› is for tables")]
+    OnlyForTables(&'static str),
+    /// The address of a cluster's Prometheus has neither form. It may hold a password, and is not repeated.
+    #[error("give ‹prometheus› as http://HOST:PORT, or as a service in the form NAMESPACE/NAME:PORT")]
+    PrometheusAddress,
     /// Nodes were asked for one pod's demand.
     #[error("nodes must hold every pod, so leave out ‹pods=busiest›")]
     BusiestPod,

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use plimsoll_core::demand::Purpose;
 use plimsoll_core::fleet::Fleet;
 use plimsoll_core::units::Step;
+use plimsoll_io::prometheus::Client;
 use plimsoll_io::source::SourceOptions;
+use plimsoll_kube::FleetQuery;
 
 use super::prometheus::as_url;
-use super::{Common, Control, DemandSource, Error, PrometheusSource, Reading, RequestError};
+use super::{Common, Control, DemandSource, Error, PrometheusSource, Reading, RequestError, Stage};
 
 /// A source of many workloads. By default, all of the cluster that kubectl would use.
 #[derive(Debug, Clone, Default)]
@@ -34,6 +36,8 @@ pub struct FleetSource {
     pub reading: Reading,
     /// The workloads, labels and history to ask Prometheus for, and how to be let in.
     pub prometheus: PrometheusSource,
+    /// Whether a step's use of CPU in Prometheus is its peak, and not its mean.
+    pub(crate) cpu_peaks: bool,
 }
 
 impl FleetSource {
@@ -44,9 +48,86 @@ impl FleetSource {
 
     /// Reads the workloads, their use, and what they are given today.
     pub fn read(&self, common: &Common, control: &Control<'_>) -> Result<Fleet, Error> {
-        if self.is_cluster() || self.paths.iter().any(|path| as_url(path).is_some()) {
-            return Err(RequestError::NotAFleet.into());
+        let of_cluster = [
+            ("kubeconfig", self.kubeconfig.is_some()),
+            ("context", self.context.is_some()),
+            ("prometheus", self.prometheus_address.is_some()),
+            ("namespace_selector", self.namespace_selector.is_some()),
+        ];
+        RequestError::refuse(if self.is_cluster() { &[] } else { &of_cluster }, RequestError::NeedsCluster)?;
+        match (&self.paths[..], self.paths.iter().find_map(|path| as_url(path))) {
+            ([], _) => self.read_cluster(&self.query()?, control),
+            (_, None) => self.read_tables(common, control),
+            ([_], Some(url)) => {
+                let query = self.query()?;
+                let mut client =
+                    Client::new(&self.prometheus.connection(url)?).map_err(RequestError::from)?;
+                control.stage(Stage::Reading, || query.read(&mut client))
+            }
+            _ => Err(RequestError::SeveralSources.into()),
         }
+    }
+
+    /// What to ask Prometheus, unless some options do not go together.
+    fn query(&self) -> Result<FleetQuery, Error> {
+        let Self { reading, prometheus, .. } = self;
+        let of_tables = [
+            ("column", !self.columns.is_empty()),
+            ("map", !reading.map.is_empty()),
+            ("format", reading.format.is_some()),
+        ];
+        RequestError::refuse(&of_tables, RequestError::OnlyForTables)?;
+        prometheus.check_access()?;
+        let scope = prometheus.scope(self.namespaces.iter().chain(&prometheus.namespace).cloned().collect());
+        let history = prometheus.stretch(self.step, reading)?;
+        scope.check().and(history.check()).map_err(RequestError::from)?;
+        Ok(FleetQuery { scope, history, cpu_peaks: self.cpu_peaks })
+    }
+
+    #[cfg(feature = "cluster")]
+    fn read_cluster(&self, query: &FleetQuery, control: &Control<'_>) -> Result<Fleet, Error> {
+        use plimsoll_kube::cluster::{Cluster, FleetError, Route, Service};
+
+        let (address, source) = (self.prometheus_address.as_deref(), &self.prometheus);
+        let url = address.and_then(|address| as_url(address.as_ref()));
+        let route = match address {
+            _ if url.is_some() => Route::Direct,
+            Some(service) => Route::Service(Service::parse(service).ok_or(RequestError::PrometheusAddress)?),
+            None => Route::Search,
+        };
+        // A secret goes only to an address that the user gave.
+        let of_url = [
+            ("prometheus_token_file", source.token_file.is_some()),
+            ("prometheus_user", source.user.is_some()),
+            ("prometheus_header_file", source.header_file.is_some()),
+            ("prometheus_ca_file", source.ca_file.is_some()),
+        ];
+        RequestError::needs(&of_url, ("prometheus=URL", url.is_some()))?;
+        let cluster = Cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref())?;
+        let connection = source.connection(url.unwrap_or(cluster.server()))?;
+        Client::new(&connection).map_err(RequestError::from)?;
+        control.stage(Stage::Reading, || {
+            let read = cluster.read_fleet(query, self.namespace_selector.as_deref(), &route, &connection);
+            read.map_err(|error| match error {
+                FleetError::Cluster(error) => Error::from(error),
+                FleetError::Usage(error) => error.into(),
+            })
+        })
+    }
+
+    #[cfg(not(feature = "cluster"))]
+    fn read_cluster(&self, _: &FleetQuery, _: &Control<'_>) -> Result<Fleet, Error> {
+        Err(RequestError::Missing("a table or the URL of Prometheus, since this build cannot read a cluster")
+            .into())
+    }
+
+    fn read_tables(&self, common: &Common, control: &Control<'_>) -> Result<Fleet, Error> {
+        let of_containers = [
+            ("namespace", !self.namespaces.is_empty()),
+            ("workload", !self.prometheus.workloads.is_empty()),
+            ("label", !self.prometheus.labels.is_empty()),
+        ];
+        RequestError::refuse(&of_containers, RequestError::NotForTables)?;
         let Self { paths, step, columns, reading, prometheus, .. } = self.clone();
         let source = DemandSource { paths, step, columns, reading, prometheus, ..DemandSource::default() };
         let options = SourceOptions { sets_hosts_apart: true, ..source.options(Purpose::LookAhead, common)? };

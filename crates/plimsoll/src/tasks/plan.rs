@@ -14,7 +14,7 @@ use plimsoll_core::units::{Step, canonical_name, show_duration};
 use plimsoll_io::source::{Division, Format};
 use plimsoll_io::table::TableReader;
 use plimsoll_io::{Input, measurements};
-use plimsoll_kube::Pods;
+use plimsoll_kube::{Pods, Sizing};
 
 use super::{
     By, Catalog, Columns, Common, Control, DemandSource, Error, ModelSource, RequestError, Stage, forecast,
@@ -162,7 +162,7 @@ impl PlanRequest {
         self.source.check()
     }
 
-    fn plans_nodes(&self) -> bool {
+    pub(super) fn plans_nodes(&self) -> bool {
         self.model.is_none() && (!self.node.is_empty() || self.catalog.path.is_some())
     }
 
@@ -175,6 +175,9 @@ impl PlanRequest {
         // Nodes hold every pod of a namespace, and belong to one partition of a cluster.
         let sums_pods = self.plans_nodes() && source.prometheus.namespace.is_some();
         source.prometheus.pods = source.prometheus.pods.or(sums_pods.then_some(Pods::Sum));
+        let containers = Sizing::Containers { horizon: self.horizon.seconds(), risk: self.risk };
+        source.prometheus.sizing =
+            if sums_pods { Some(Sizing::Nodes) } else { self.model.is_none().then_some(containers) };
         options.by = options.by.or(self.plans_nodes().then_some(Division::AnyPartitions));
         let read = source.read(&options, control)?;
         let mut demand = read.demand(source.basis)?;

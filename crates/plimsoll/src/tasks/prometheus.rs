@@ -7,7 +7,7 @@ use plimsoll_core::units::{Step, Unit};
 use plimsoll_io::address::HIDDEN;
 use plimsoll_io::prometheus::{Connection, History, Login, Query, Request, Secret, Subject};
 use plimsoll_io::{FileError, Input};
-use plimsoll_kube::{Namespace, Pods};
+use plimsoll_kube::{Namespace, Pods, Scope, Sizing};
 
 use super::{Error, Reading, RequestError};
 
@@ -60,6 +60,8 @@ pub struct PrometheusSource {
     pub timeout: Step,
     /// How often to repeat a request after a failure that may pass.
     pub retries: usize,
+    /// What a plan sizes from the namespace.
+    pub(crate) sizing: Option<Sizing>,
 }
 
 impl Default for PrometheusSource {
@@ -83,6 +85,7 @@ impl Default for PrometheusSource {
             resolution: Step::MINUTE,
             timeout: Step::try_from(120).unwrap_or(Step::MINUTE),
             retries: 2,
+            sizing: None,
         }
     }
 }
@@ -138,7 +141,7 @@ impl PrometheusSource {
         &self,
         sources: &[PathBuf],
         step: Option<Step>,
-        &Reading { from, now, .. }: &Reading,
+        reading: &Reading,
     ) -> Result<Option<Request>, Error> {
         let queries = self.queries().map(|(option, promql, ..)| (option, promql.is_some()));
         let (namespace, history) =
@@ -148,12 +151,9 @@ impl PrometheusSource {
             ("label", !self.labels.is_empty()),
             ("pods", self.pods.is_some()),
         ];
-        let user = ("prometheus_user", self.user.is_some());
         RequestError::conflicts(&queries, namespace)?;
         RequestError::needs(&of_namespace, namespace)?;
-        RequestError::conflicts(&[("prometheus_token_file", self.token_file.is_some())], user)?;
-        RequestError::needs(&[("prometheus_password_file", self.password_file.is_some())], user)?;
-        RequestError::count("prometheus_retries", self.retries, 0..=MAX_RETRIES)?;
+        self.check_access()?;
         let Some(url) = sources.iter().find_map(|source| as_url(source)) else {
             RequestError::refuse(
                 &[&queries[..], &[namespace, history]].concat(),
@@ -167,7 +167,27 @@ impl PrometheusSource {
         let subject = self.subject().ok_or(RequestError::Missing(
             "‹query=PROMQL› or ‹namespace=NAME›, to say what to read from Prometheus",
         ))?;
-        RequestError::conflicts(&[("from", from.is_some())], history)?;
+        let history = self.stretch(step, reading)?;
+        let request = Request { connection: self.connection(url)?, history, subject };
+        request.client().map_err(RequestError::from)?;
+        Ok(Some(request))
+    }
+
+    /// Refuses ways of getting in that do not go together.
+    pub(super) fn check_access(&self) -> Result<(), RequestError> {
+        let user = ("prometheus_user", self.user.is_some());
+        RequestError::conflicts(&[("prometheus_token_file", self.token_file.is_some())], user)?;
+        RequestError::needs(&[("prometheus_password_file", self.password_file.is_some())], user)?;
+        RequestError::count("prometheus_retries", self.retries, 0..=MAX_RETRIES)
+    }
+
+    /// The stretch of time to read.
+    pub(super) fn stretch(
+        &self,
+        step: Option<Step>,
+        &Reading { from, now, .. }: &Reading,
+    ) -> Result<History, Error> {
+        RequestError::conflicts(&[("from", from.is_some())], ("history", self.history.is_some()))?;
         let present = jiff::Timestamp::now().as_second();
         // Prometheus repeats its last sample for some minutes into the future.
         if now.is_some_and(|now| now > present) {
@@ -176,17 +196,18 @@ impl PrometheusSource {
         let now = now.unwrap_or(present);
         let step = step.map_or_else(|| DEFAULT_STEP.try_into(), Ok)?;
         let from = from.unwrap_or(step.floor(now) - self.history.map_or(DEFAULT_HISTORY, Step::seconds));
-        let history = History { from, now, step, resolution: self.resolution };
-        let request = Request { connection: self.connection(url)?, history, subject };
-        request.client().map_err(RequestError::from)?;
-        Ok(Some(request))
+        Ok(History { from, now, step, resolution: self.resolution })
+    }
+
+    /// The chosen workloads of some `namespaces`.
+    pub(super) fn scope(&self, namespaces: Vec<String>) -> Scope {
+        Scope { namespaces, workloads: self.workloads.clone(), labels: self.labels.clone() }
     }
 
     fn subject(&self) -> Option<Box<dyn Subject>> {
         if let Some(name) = self.namespace.clone() {
-            let (workloads, labels) = (self.workloads.clone(), self.labels.clone());
-            let pods = self.pods.unwrap_or(Pods::Busiest);
-            return Some(Box::new(Namespace { name, workloads, labels, pods }));
+            let (scope, pods) = (self.scope(vec![name]), self.pods.unwrap_or(Pods::Busiest));
+            return Some(Box::new(Namespace { scope, pods, sizing: self.sizing }));
         }
         let queries: Vec<Query> = (self.queries().into_iter())
             .filter_map(|(_, promql, resource, unit)| Some(Query { promql: promql.clone()?, resource, unit }))
@@ -194,7 +215,7 @@ impl PrometheusSource {
         if queries.is_empty() { None } else { Some(Box::new(queries)) }
     }
 
-    fn connection(&self, url: &str) -> Result<Connection, Error> {
+    pub(super) fn connection(&self, url: &str) -> Result<Connection, Error> {
         let secret_headers =
             self.header_file.as_deref().map(read_secret_file).transpose()?.unwrap_or_default();
         Ok(Connection {

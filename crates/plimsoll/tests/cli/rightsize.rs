@@ -135,7 +135,7 @@ fn names_stay_text_and_unclear_tables_are_refused() {
             .run("rightsize demand.csv")
             .expect_error(1, &[cause]);
     }
-    scratch.run("rightsize http://127.0.0.1:1").expect_error(2, &["use plan"]);
+    scratch.run("rightsize fleet.csv http://127.0.0.1:1").expect_error(2, &["the only source"]);
 }
 
 #[test]

@@ -188,6 +188,10 @@ impl Case {
         if self.kind != "DaemonSet" {
             set["replicas"] = self.replicas.into();
         }
+        if self.kind == "StatefulSet" {
+            // Otherwise each pod waits until the one before it is ready.
+            set["podManagementPolicy"] = "Parallel".into();
+        }
         let job = json!({"template": template});
         let (api_version, spec) = match self.kind {
             "Pod" => ("v1", pod),

@@ -14,7 +14,7 @@ pub(crate) struct Asked {
     pub(crate) line: String,
     /// By lower-case name.
     pub(crate) headers: HashMap<String, String>,
-    /// The whole form, as it was sent.
+    /// The whole form, as it was sent in the body or the address.
     pub(crate) body: String,
     pub(crate) query: String,
     pub(crate) times: Vec<i64>,
@@ -72,16 +72,24 @@ impl Asked {
             |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
         let headers: HashMap<_, _> = head.filter_map(header).collect();
         let mut body = String::new();
-        reader.take(headers.get("content-length")?.parse().ok()?).read_to_string(&mut body).ok()?;
-        let form: HashMap<_, _> = body.split('&').filter_map(|pair| pair.split_once('=')).collect();
-        let [start, end, step] = ["start", "end", "step"].map(|name| form[name].parse::<i64>().unwrap());
-        Some(Self {
-            line,
-            headers,
-            query: form_decoded(form["query"]),
-            times: (start..=end).step_by(step as usize).collect(),
-            body,
-        })
+        let length = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
+        reader.take(length).read_to_string(&mut body).ok()?;
+        if let Some((_, form)) = line.split(' ').nth(1)?.split_once('?') {
+            body = form.to_owned();
+        }
+        let mut asked = Self { line, headers, body, query: String::new(), times: Vec::new() };
+        if let Some(query) = asked.parameter("query") {
+            let [start, end, step] =
+                ["start", "end", "step"].map(|name| asked.parameter(name).unwrap().parse::<i64>().unwrap());
+            (asked.query, asked.times) = (query, (start..=end).step_by(step as usize).collect());
+        }
+        Some(asked)
+    }
+
+    /// One field of the form.
+    pub(crate) fn parameter(&self, name: &str) -> Option<String> {
+        let mut fields = self.body.split('&').filter_map(|pair| pair.split_once('='));
+        fields.find(|field| field.0 == name).map(|field| form_decoded(field.1))
     }
 
     /// A series with `value` at each of the times asked for.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use plimsoll_core::series::{Demand, OomKill};
 use plimsoll_core::units::Step;
 use plimsoll_io::prometheus::{Connection, History, Request};
-use plimsoll_kube::{Namespace, Pods};
+use plimsoll_kube::{Namespace, Pods, Scope};
 
 use super::real::{Prometheus, Samples};
 use super::{HOUR, MIB, START, column, demand, names, read, series, warning};
@@ -73,8 +73,8 @@ fn read_directly(prometheus: &Prometheus) -> Demand {
         retries: 0,
     };
     let history = History { from: START, now: START + 3 * HOUR, step: Step::HOUR, resolution: Step::MINUTE };
-    let namespace =
-        Namespace { name: "shop".to_owned(), workloads: Vec::new(), labels: Vec::new(), pods: Pods::Busiest };
+    let scope = Scope { namespaces: vec!["shop".to_owned()], ..Scope::default() };
+    let namespace = Namespace { scope, pods: Pods::Busiest, sizing: None };
     Request { connection, history, subject: Box::new(namespace) }.read().unwrap()
 }
 
@@ -212,4 +212,18 @@ fn clusters_can_be_told_apart_and_names_stay_text() {
     assert_eq!(column(series(&answer, "statefulset/db/app", "cpu"), "value"), [0.5]);
     let odd = demand(&prometheus.url(), 1, r#"--namespace 'shop",pod!="\'"#);
     Scratch::new().run(&odd).expect_error(1, &["(namespace is one of shop)"]);
+}
+
+#[test]
+#[ignore = "needs Prometheus"]
+fn pods_that_run_one_after_another_are_not_added_up() {
+    let mut shop = Shop::default();
+    for start in (-10..70).step_by(2) {
+        shop.uses(&app(&format!("task{}", start + 10)), start..start + 2, 1.0, 100.0);
+    }
+    let prometheus = Prometheus::serving(shop.0);
+    let answer = read(&prometheus.url(), 1, &format!("{FLAGS} --pods sum"));
+    let cores = column(series(&answer, "total", "cpu"), "value")[0];
+    assert!((0.9..1.1).contains(&cores), "{cores}");
+    assert_eq!(column(series(&answer, "total", "memory"), "peak"), [100.0 * MIB]);
 }
