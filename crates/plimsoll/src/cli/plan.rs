@@ -16,7 +16,7 @@ use super::size::{CatalogArgs, QuestionArgs};
 use super::source::SourceArgs;
 use super::values::choice;
 use crate::render::{PlanForm, Usage};
-use crate::tasks::{self, ModelSource, PlanRequest, Pods};
+use crate::tasks::{self, Control, ModelSource, PlanRequest, Pods};
 
 const SUPPLY: &str = "Nodes and replicas";
 const BUYING: &str = "Running out and buying";
@@ -36,6 +36,9 @@ pub(super) struct PlanArgs {
     /// With --emit kubernetes, also limit CPU to the request
     #[arg(long, requires = "emit")]
     cpu_limit: bool,
+    /// With --emit kubernetes for a namespace, let a pod's QoS class change
+    #[arg(long, requires_all = ["emit", "namespace"])]
+    change_qos: bool,
     #[command(flatten)]
     ahead: AheadArgs,
     /// The share of steps in which demand may exceed capacity; for memory, the chance that it does so in the horizon
@@ -168,6 +171,16 @@ impl PlanArgs {
         }
         if cpu_limit && !for_kubernetes {
             bail!(Usage("--cpu-limit is for --emit kubernetes".to_owned()));
+        }
+        if for_kubernetes && request.sizes_containers() {
+            let advise =
+                |control: &Control<'_>| request.advise_containers(cpu_limit, self.change_qos, control);
+            let mut advice = context.run(advise)?;
+            let patches = plimsoll_kube::advice_patches(&advice);
+            advice.warnings.extend(patches.warnings);
+            let yaml = if patches.yaml.is_empty() { "# No change is advised.\n" } else { &patches.yaml };
+            context.emit(yaml, &context.worded(advice))?;
+            return Ok(Outcome::Answered);
         }
         let plan = context.answer(tasks::plan, &request)?;
         match emit {

@@ -22,6 +22,8 @@
 
 #[cfg(feature = "cluster")]
 mod apply;
+#[cfg(feature = "cli")]
+mod containers;
 mod control;
 mod demand;
 mod error;

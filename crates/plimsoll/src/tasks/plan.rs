@@ -175,7 +175,8 @@ impl PlanRequest {
         // Nodes hold every pod of a namespace, and belong to one partition of a cluster.
         let sums_pods = self.plans_nodes() && source.prometheus.namespace.is_some();
         source.prometheus.pods = source.prometheus.pods.or(sums_pods.then_some(Pods::Sum));
-        let containers = Sizing::Containers { horizon: self.horizon.seconds(), risk: self.risk };
+        let horizon = self.horizon.unwrap_or(Step::DAY).seconds();
+        let containers = Sizing::Containers { horizon, risk: self.risk };
         source.prometheus.sizing =
             if sums_pods { Some(Sizing::Nodes) } else { self.model.is_none().then_some(containers) };
         options.by = options.by.or(self.plans_nodes().then_some(Division::AnyPartitions));

@@ -25,6 +25,9 @@ fn shop(asked: &Asked) -> Reply {
     };
     matrix(match &asked.query {
         query if query.contains("kube_pod") => vec![],
+        query if query.contains("count_over_time(container_oom") => {
+            vec![asked.stream(json!({}), |_| Some(2.0))]
+        }
         query if query.contains("machine_cpu_cores") => vec![asked.stream(json!({}), |_| Some(16.0))],
         query if query.contains("cpu_usage_seconds") => pods([2.0, 1.0], 165.0),
         query if query.contains("working_set") => pods([500.0 * MIB, 400.0 * MIB], 1100.0 * MIB),
@@ -86,7 +89,7 @@ fn a_workload_that_is_not_there_is_named() {
 #[test]
 fn a_plan_never_goes_below_the_peak_and_says_when_it_was() {
     let line =
-        demand(&Mock::start(shop).url, 12, &format!("{FLAGS} --horizon 2h")).replacen("demand", "plan", 1);
+        demand(&Mock::start(shop).url, 96, &format!("{FLAGS} --horizon 2h")).replacen("demand", "plan", 1);
     let answer = Scratch::new().json(&line);
     assert!(column(series(&answer, WEB, "memory"), "capacity").iter().all(|bytes| *bytes >= 1100.0 * MIB));
     assert!(answer["pools"].to_string().contains("2024-03-04 01:00Z"));
@@ -98,7 +101,19 @@ fn a_plan_never_goes_below_the_peak_and_says_when_it_was() {
 }
 
 #[test]
-fn an_init_container_is_sized_from_its_short_life_and_listed_apart() {
+fn patches_follow_the_plans_own_options() {
+    let mock = Mock::start(shop);
+    let run = |flags: &str| {
+        let line = demand(&mock.url, 96, &format!("{FLAGS} --emit kubernetes {flags}"));
+        Scratch::new().run(&line.replacen("demand", "plan", 1))
+    };
+    let patch = run("--resource cpu --cpu-limit --spare 50%").expect_code(0).stdout;
+    assert!(patch.matches("cpu: 3000m").count() == 2 && !patch.contains("memory"), "{patch}");
+    run("--resource cpu --least 1").expect_error(2, &["--least"]);
+}
+
+#[test]
+fn an_init_container_is_sized_from_its_short_life_and_marked() {
     let mock = Mock::start(|asked| {
         let labels = |container| json!({"pod": PODS[0], "container": container});
         let usage = |amount: f64| {
@@ -114,24 +129,24 @@ fn an_init_container_is_sized_from_its_short_life_and_listed_apart() {
             _ => vec![],
         })
     });
-    let line = demand(&mock.url, 12, &format!("{FLAGS} --horizon 2h --emit kubernetes"))
-        .replacen("demand", "plan", 1);
-    let finished = Scratch::new().run(&line).expect_code(0);
-    let (_, init) = finished.stdout.split_once("      initContainers:\n      - name: \"migrate\"\n").unwrap();
-    assert!(init.contains("cpu: 500m"), "{finished:?}");
+    let line =
+        demand(&mock.url, 12, &format!("{FLAGS} --horizon 2h --constant")).replacen("demand", "plan", 1);
+    let answer = Scratch::new().json(&line);
+    let [cpu, memory] = ["cpu", "memory"].map(|resource| series(&answer, "deployment/web/migrate", resource));
+    assert_eq!((column(cpu, "capacity"), &cpu["container"]["init"]), (vec![0.5; 2], &json!(true)));
     // Its peak of 100Mi, with headroom.
-    let mebibytes: u32 = init.split_once("memory: ").unwrap().1.split_once("Mi").unwrap().0.parse().unwrap();
-    assert!((101..=150).contains(&mebibytes), "{finished:?}");
-    assert!(finished.stderr.contains("not running now"), "{finished:?}");
+    assert!((101.0..=150.0).contains(&(column(memory, "capacity")[0] / MIB)), "{memory}");
+    assert!(answer["warnings"].to_string().contains("not running now"), "{answer}");
 }
 
 /// The patches for one pod of this name, with a container of that name.
-fn patch_for(pod: &'static str, container: &'static str) -> String {
+fn patch_for(pod: &str, container: &'static str) -> String {
+    let pod = pod.to_owned();
     let mock = Mock::start(move |asked| {
         let usage = asked.stream(json!({"pod": pod, "container": container}), |_| Some(100.0 * MIB));
         matrix(asked.query.contains("working_set").then_some(usage))
     });
-    let line = demand(&mock.url, 12, "--namespace 1e3 --step 1h --horizon 2h --emit kubernetes");
+    let line = demand(&mock.url, 96, "--namespace 1e3 --step 1h --horizon 2h --emit kubernetes");
     Scratch::new().run(&line.replacen("demand", "plan", 1)).expect_code(0).stdout
 }
 
@@ -139,10 +154,10 @@ fn patch_for(pod: &'static str, container: &'static str) -> String {
 fn names_stay_text_in_a_patch() {
     for (name, quoted) in [("true", r#""true""#), ("a: b", r#""a: b""#), ("a\n- \"b\\", r#""a\n- \"b\\""#)] {
         let start = format!(
-            "apiVersion: v1\nkind: \"Pod\"\nmetadata:\n  name: {quoted}\n  namespace: \"1e3\"\n\
-             spec:\n  containers:\n  - name: {quoted}\n    resources:\n      requests:\n        memory: "
+            "apiVersion: apps/v1\nkind: \"StatefulSet\"\nmetadata:\n  name: {quoted}\n  namespace: \"1e3\"\n\
+             spec:\n  template:\n    spec:\n      containers:\n      - name: {quoted}\n        resources:\n"
         );
-        let patch = patch_for(name, name);
+        let patch = patch_for(&format!("{name}-0"), name);
         assert!(patch.starts_with(&start), "{patch}");
     }
 }

@@ -146,7 +146,8 @@ fn every_flag_that_shapes_a_plan_is_a_key() {
     let scratch = Scratch::new();
     let help = scratch.run("plan -h").expect_code(0).stdout;
     let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
-    let of_output = ["emit", "cpu-limit", "json", "out", "report", "seed", "threads", "decimal", "dates"];
+    let of_output =
+        ["emit", "cpu-limit", "change-qos", "json", "out", "report", "seed", "threads", "decimal", "dates"];
     let keys: Vec<&str> = flags.filter(|flag| !of_output.contains(flag)).collect();
     assert!(keys.len() > 50, "{keys:?}");
     for key in keys {
