@@ -2,6 +2,7 @@
 
 mod access;
 mod advised;
+mod apply;
 pub(crate) mod control_plane;
 mod manifests;
 mod mock_cluster;
