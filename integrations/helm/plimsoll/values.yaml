@@ -1,5 +1,5 @@
 image:
-  # Required. Build the image from the Dockerfile beside this chart.
+  # Required. integrations/container/build makes the image.
   repository: ""
   # By default, the chart's appVersion.
   tag: ""

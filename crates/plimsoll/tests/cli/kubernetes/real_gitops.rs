@@ -149,9 +149,11 @@ impl Bed {
     }
 
     /// The objects as the API server would store them, if it accepts them all.
-    fn dry_run(&self, flags: &str, manifests: &str) -> Vec<Value> {
+    fn dry_run(&self, manifests: &str) -> Vec<Value> {
         self.plane.scratch.write("tried.yaml", manifests);
-        let stored = self.plane.kubectl(&format!("apply --dry-run=server {flags} -o json -f tried.yaml"));
+        let stored = self
+            .plane
+            .kubectl("apply --dry-run=server --server-side --force-conflicts -o json -f tried.yaml");
         serde_json::from_str::<Value>(&stored).unwrap()["items"].as_array().unwrap().clone()
     }
 
@@ -160,9 +162,9 @@ impl Bed {
         let patches =
             self.rightsize(&scratch, "--emit kubernetes --out prod/patches.yaml").expect_code(0).stdout;
         let left = ["import", "debug", "canary", "consumer"];
-        assert!(self.expect_advice(&self.dry_run("--server-side --force-conflicts", &patches), &left) >= 10);
+        assert!(self.expect_advice(&self.dry_run(&patches), &left) >= 10);
         scratch.write("prod/kustomization.yaml", "resources: [../base]\npatches: [{path: patches.yaml}]\n");
-        self.expect_advice(&self.dry_run("", &render(&scratch, "kustomize build prod")), &left);
+        self.expect_advice(&self.dry_run(&render(&scratch, "kustomize build prod")), &left);
         let (_, rest) = patches.split_once("As a JSON patch: ").unwrap();
         let line = format!(
             "patch rollout canary -n shop --dry-run=server -o json --type json -p '{}'",
@@ -186,7 +188,7 @@ impl Bed {
         let scratch = self.repository();
         self.rightsize(&scratch, "--manifests prod --write").expect_code(0);
         let built = render(&scratch, "kustomize build prod");
-        assert!(self.expect_advice(&self.dry_run("", &built), &["import", "debug"]) >= 12);
+        assert!(self.expect_advice(&self.dry_run(&built), &["import", "debug"]) >= 12);
         self.rightsize(&scratch, "--manifests base --out advice.diff").expect_code(0);
         run_tool(&scratch, "git apply advice.diff");
         assert_eq!(render(&scratch, "kustomize build base"), built);
