@@ -158,6 +158,7 @@ pub(super) fn set_of_fleet(request: &mut RightsizeRequest, key: &str, texts: &[S
         "risk" => request.risk = one(texts, parse_share)?,
         "memory-risk" => request.memory_risk = one(texts, parse_share)?,
         "price" => request.prices = each(texts)?,
+        "change-qos" => request.change_qos = one(texts, str::parse)?,
         _ if key.starts_with("prometheus-") || AS_IN_A_PLAN.contains(&key) => {
             let mut plan = PlanRequest { common: request.common.clone(), ..PlanRequest::default() };
             (plan.source.prometheus, plan.source.reading) =
