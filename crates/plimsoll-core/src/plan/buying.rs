@@ -78,11 +78,11 @@ impl Buyer<'_> {
     pub(super) fn orders(&self, today: f64, lead_time: i64) -> Vec<Order> {
         let Problem { now, settings, loads, adjustments, horizon, .. } = *self.problem;
         let step = loads[0].series.step;
-        let end = now + horizon as i64 * step.seconds();
+        let end = step.after(now, horizon as i64);
         let times = std::iter::successors(Some(now), |&time| next_quarter(time, &settings.forecast.timezone));
         let times: Vec<i64> = times.take_while(|time| time + lead_time < end).collect();
         let ends: Vec<i64> = times.iter().skip(1).map(|time| time + lead_time).chain([end]).collect();
-        let arrival = ((lead_time / step.seconds()) as usize).min(horizon);
+        let arrival = (1..=horizon).take_while(|&steps| step.after(now, steps as i64) <= now + lead_time).count();
         let highest = self.paths.map(|path| {
             let needs = self.needs(path);
             let until =

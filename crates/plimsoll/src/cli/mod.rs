@@ -8,6 +8,7 @@ mod demand;
 pub mod embedded;
 mod fleet;
 mod forecast;
+mod help;
 mod model;
 mod overwrite;
 mod plan;
@@ -246,7 +247,7 @@ impl Cli {
 
 /// Runs the command line, whose first argument is the program's name, and gives the exit code.
 pub fn main(arguments: &[OsString]) -> u8 {
-    let Cli { options, command } = match Cli::read(&mut Cli::command(), arguments) {
+    let Cli { options, command } = match Cli::read(&mut help::grouped(Cli::command()), arguments) {
         Ok(cli) => cli,
         Err(error) => {
             let shown = without_secrets(&error, arguments);

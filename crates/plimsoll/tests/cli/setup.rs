@@ -24,10 +24,12 @@ fn every_command_has_a_man_page_completions_and_an_example() {
     let commands: Vec<&str> =
         files.filter_map(|file| file.strip_prefix("pages/plimsoll-")?.strip_suffix(".1")).collect();
     assert!(commands.contains(&"plan") && commands.contains(&"profile"), "{commands:?}");
+    let overview = scratch.run("--help").expect_code(0).stdout;
     for command in commands {
         let help = scratch.run(&format!("{command} --help")).expect_code(0).stdout;
         let examples = help.split_once("\nExample").map_or("", |(_, examples)| examples);
         assert!(examples.contains(&format!("plimsoll {command}")), "{help}");
+        assert!(overview.contains(&format!("\n  {command} ")), "{overview}");
         assert!(completions.contains(&format!("plimsoll,{command})")), "{command}");
     }
 }
