@@ -82,7 +82,8 @@ impl Buyer<'_> {
         let times = std::iter::successors(Some(now), |&time| next_quarter(time, &settings.forecast.timezone));
         let times: Vec<i64> = times.take_while(|time| time + lead_time < end).collect();
         let ends: Vec<i64> = times.iter().skip(1).map(|time| time + lead_time).chain([end]).collect();
-        let arrival = (1..=horizon).take_while(|&steps| step.after(now, steps as i64) <= now + lead_time).count();
+        let arrival =
+            (1..=horizon).take_while(|&steps| step.after(now, steps as i64) <= now + lead_time).count();
         let highest = self.paths.map(|path| {
             let needs = self.needs(path);
             let until =
