@@ -12,7 +12,7 @@ DATA := ../shared/data
 
 LINTS := lint-format lint-clippy lint-library lint-layers lint-ruff lint-mypy lint-workflow
 SCORES := score-cases score-accuracy score-sizing score-search score-demand score-forecast score-months score-jobs \
-	score-plan score-fleet score-queue score-rightsize
+	score-pack score-plan score-fleet score-queue score-rightsize
 
 .PHONY: help format lint test test-overflow docs deny advisories fuzz-build examples python image services scores release \
 	$(LINTS) $(SCORES)
@@ -114,6 +114,9 @@ score-months:
 
 score-jobs:
 	$(SCORE) jobs $(DATA)/logs/swf 'vs_series<=1.0' 'first_hour_vs_series<=0.9'
+
+score-pack:
+	$(SCORE) pack $(DATA)/fleets 'nodes_vs_krr<=0.44' 'cpu_overload<=0.05' 'memory_overload<=0.06'
 
 score-plan:
 	$(SCORE) plan $(DATA)/series 'loss_vs_vpa<=0.62' 'loss_vs_krr<=0.78' 'shortfall>=0.03' 'shortfall<=0.07'

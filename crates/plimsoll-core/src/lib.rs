@@ -10,6 +10,7 @@ pub mod experiment;
 pub mod fleet;
 pub mod forecast;
 pub mod model;
+pub mod pack;
 pub mod plan;
 pub mod queue;
 pub mod series;

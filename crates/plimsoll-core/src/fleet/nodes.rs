@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+
 /// Labels by key.
 pub type Labels = BTreeMap<String, String>;
 
@@ -21,7 +23,7 @@ pub struct Node {
 }
 
 /// A node's capacity, less what is reserved for the system.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Allocatable {
     /// Cores.
     pub cpu: f64,
@@ -124,4 +126,47 @@ pub struct Placement {
     /// Other constraints that the pods have, in a few words each: `pod affinity`, `host ports`,
     /// `persistent volumes`.
     pub unmodelled: Vec<String>,
+}
+
+/// The key by which a selector compares a node's name.
+pub(crate) const NAME_FIELD: &str = "metadata.name";
+
+impl Requirement {
+    /// Whether a label with this value, or an absent one, meets it.
+    pub(crate) fn is_met_by(&self, label: Option<&String>) -> bool {
+        let number = |text: Option<&String>| text?.parse::<i64>().ok();
+        let numbers = || number(label).zip(number(self.values.first()));
+        match self.operator {
+            Operator::In => label.is_some_and(|label| self.values.contains(label)),
+            Operator::NotIn => label.is_none_or(|label| !self.values.contains(label)),
+            Operator::Exists => label.is_some(),
+            Operator::DoesNotExist => label.is_none(),
+            Operator::Gt => numbers().is_some_and(|(label, bound)| label > bound),
+            Operator::Lt => numbers().is_some_and(|(label, bound)| label < bound),
+        }
+    }
+}
+
+impl Placement {
+    /// Whether the node selector and the node affinity allow `node`.
+    pub(crate) fn selects(&self, node: &Node) -> bool {
+        let label = |key: &str| if key == NAME_FIELD { Some(&node.name) } else { node.labels.get(key) };
+        // Kubernetes lets an empty term match no node.
+        let meets = |term: &Vec<Requirement>| {
+            !term.is_empty() && term.iter().all(|one| one.is_met_by(label(&one.key)))
+        };
+        self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
+            && (self.node_affinity.is_empty() || self.node_affinity.iter().any(meets))
+    }
+
+    /// Whether the pods tolerate every taint of `node` that keeps pods away.
+    pub(crate) fn tolerates(&self, node: &Node) -> bool {
+        node.taints.iter().filter(|taint| taint.effect != "PreferNoSchedule").all(|taint| {
+            self.tolerations.iter().any(|one| {
+                (one.key.is_empty() || one.key == taint.key)
+                    && one.value.as_ref().is_none_or(|value| *value == taint.value)
+                    && (one.effect.is_empty() || one.effect == taint.effect)
+            })
+        })
+    }
 }

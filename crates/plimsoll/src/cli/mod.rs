@@ -11,6 +11,7 @@ mod forecast;
 mod help;
 mod model;
 mod overwrite;
+mod pack;
 mod plan;
 #[cfg(unix)]
 mod profile;
@@ -49,6 +50,7 @@ use crate::tasks::{self, Common};
 const EVERY_COMMAND: &str = "Options of every command";
 /// The commands that answer a question, and so have a report.
 const WITH_REPORT: &[&str] = &[
+    "pack",
     "rightsize",
     "profile",
     "fit",
@@ -148,6 +150,8 @@ enum Command {
     Simulate(simulate::SimulateArgs),
     /// Advise requests and limits for many containers or machines
     Rightsize(rightsize::RightsizeArgs),
+    /// Find how few nodes a fleet needs, and how far they can be overcommitted
+    Pack(pack::PackArgs),
     /// Replan on a schedule, and serve the plans as metrics for KEDA or an HPA
     #[cfg(feature = "serve")]
     Serve(serve::ServeArgs),
@@ -175,6 +179,7 @@ impl Command {
             Self::Plan(args) => args.run(context),
             Self::Simulate(args) => args.run(context),
             Self::Rightsize(args) => args.run(context),
+            Self::Pack(args) => args.run(context),
             #[cfg(feature = "serve")]
             Self::Serve(args) => args.run(context),
             Self::Setup(command) => command.run(context),

@@ -10,6 +10,7 @@ mod fleet;
 mod forecast;
 mod gitops;
 mod messages;
+mod pack;
 mod page;
 mod plan;
 mod plan_forms;
@@ -35,6 +36,7 @@ pub(crate) use fleet::FleetForm;
 #[cfg(feature = "report")]
 pub(crate) use fleet::{HEADER as FLEET_HEADER, cells as fleet_cells};
 pub(crate) use messages::{Messages, only_warnings, spell};
+pub(crate) use pack::placement_table;
 #[cfg(feature = "report")]
 pub(crate) use page::Block;
 pub(crate) use page::{Page, percent, printable, sparkline, sparkline_of_means};

@@ -13,6 +13,7 @@ mod forecast;
 mod html;
 mod inputs;
 mod outline;
+mod pack;
 mod plan;
 mod prediction;
 #[cfg(unix)]
@@ -37,6 +38,7 @@ use plimsoll_core::evaluation::Evaluation;
 use plimsoll_core::fleet::FleetAdvice;
 use plimsoll_core::forecast::{Backtest, DemandForecast, ThesisBacktest};
 use plimsoll_core::model::Predictions;
+use plimsoll_core::pack::Packing;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::queue::Simulation;
 use plimsoll_core::sizing::Sizing;
@@ -64,6 +66,7 @@ fn drawable(answer: &dyn Any) -> Option<&dyn Draw> {
         .or(of::<Evaluation>(answer))
         .or(of::<Sizing>(answer))
         .or(of::<FleetAdvice>(answer))
+        .or(of::<Packing>(answer))
         .or(of::<DemandReport>(answer))
         .or(of::<UsageReport>(answer))
         .or(of::<UsersReport>(answer))

@@ -8,6 +8,7 @@ use plimsoll_core::accounting::AccountingError;
 use plimsoll_core::fleet::FleetError;
 use plimsoll_core::forecast::ForecastError;
 use plimsoll_core::model::ModelError;
+use plimsoll_core::pack::PackError;
 use plimsoll_core::plan::PlanError;
 use plimsoll_core::queue::QueueError;
 use plimsoll_core::sizing::SizingError;
@@ -68,6 +69,9 @@ pub enum Error {
     /// A fleet gets no advice.
     #[error(transparent)]
     Fleet(#[from] FleetError),
+    /// A fleet cannot be packed.
+    #[error(transparent)]
+    Pack(#[from] PackError),
     /// Another error, with the file whose content led to it.
     #[error("{file}: {cause}")]
     About {
@@ -98,6 +102,7 @@ impl Error {
             Self::Sizing(error) => error.is_usage(),
             Self::Plan(error) => error.is_usage(),
             Self::Queue(error) => error.is_usage(),
+            Self::Pack(error) => error.is_usage(),
             #[cfg(unix)]
             Self::Profile(error) => matches!(**error, plimsoll_profile::ProfileError::Usage(_)),
             Self::About { cause, .. } => cause.is_usage(),

@@ -31,6 +31,7 @@ mod fleet;
 mod forecast;
 mod gitops;
 mod model;
+mod pack;
 mod plan;
 mod plan_queue;
 #[cfg(unix)]
@@ -48,6 +49,7 @@ pub use plimsoll_core::demand::Basis;
 pub use plimsoll_core::experiment::Warmup;
 pub use plimsoll_core::forecast::{Country, Method as ForecastMethod};
 pub use plimsoll_core::model::{Method as ModelMethod, Submodelling, Transform};
+pub use plimsoll_core::pack::Loss;
 pub use plimsoll_core::plan::{Cover, DemandUnit};
 pub use plimsoll_core::sizing::Strategy;
 pub use plimsoll_core::users::Method as ClusterMethod;
@@ -74,6 +76,7 @@ pub use self::model::{
     Columns, DriftRequest, EvaluateRequest, FitRequest, Fitting, ModelSource, Points, PredictRequest, Study,
     WithModel, drift, evaluate, fit, predict,
 };
+pub use self::pack::{PackRequest, pack};
 pub use self::plan::{History, PlanRequest, plan};
 #[cfg(unix)]
 pub use self::profile::{DesignName, Driver, ProfileRequest, profile};

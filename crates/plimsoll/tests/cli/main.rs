@@ -14,6 +14,7 @@ mod library;
 mod limits;
 mod model;
 mod months;
+mod pack;
 mod plan;
 mod prices;
 mod profile;

@@ -146,6 +146,7 @@ fn every_report_draws_offline() {
         (&format!("{profile} --out search.csv --target 'ops_per_s>=250' -- echo {{cpu}}00"), 0, 3),
         ("demand jobs.sacct --by cluster", 0, 4),
         ("users jobs.sacct", 0, 3),
+        (&format!("pack '{}' --node cpu=2,memory=8Gi", in_repository("examples/synthetic-fleet.csv")), 3, 3),
         (&format!("rightsize '{}'", in_repository("examples/synthetic-fleet.csv")), 0, 1),
         ("forecast jobs.sacct --by cluster --horizon 6h --resource cpu", 0, 4),
         (&format!("forecast '{requests}' --horizon 1h --quantile 0.99"), 0, 3),
