@@ -27,7 +27,7 @@ pub enum FleetError {
     SeveralWorkloads(String, Vec<String>),
     /// A model's answer depends on the offered load, and nothing tells what that is.
     #[error(
-        "the load on {name} is unknown, since its model has no cpu_used; give one replica's, as in ‹given={input}=100›"
+        "the load on {name} is unknown, since its model has no run_cpu_used; give one replica's, as in ‹given={input}=100›"
     )]
     UnknownLoad {
         /// The workload.
@@ -71,9 +71,7 @@ pub(super) enum Caveat {
         "no measured size of {name} meets {targets}, so nothing of it is lowered; add replicas, or measure larger sizes"
     )]
     NoSizeIsEnough { name: String, targets: String },
-    #[error(
-        "{0} uses more CPU than any run of its model did, or its use is unknown, so nothing of it is lowered"
-    )]
+    #[error("the load on {0} is above every run of its model, or unknown, so nothing of it is lowered")]
     LoadNotMeasured(String),
     #[error(
         "the advice was not tested on the past, which takes three days of history and then a whole horizon"

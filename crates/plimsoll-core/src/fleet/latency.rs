@@ -8,12 +8,11 @@ use super::{ContainerRole, FleetError, Workload, WorkloadModel};
 use crate::Value;
 use crate::model::Runs;
 use crate::plan::is_rate_name;
-use crate::sizing::space::Space;
-use crate::sizing::{Axis, Performance, Prices, Question, Setting, SizingError};
+use crate::sizing::{Axis, Setting};
 use crate::units::{Resource, Unit, readable};
 
 /// The column in which `profile` records the cores that a run used.
-pub const CPU_USED: &str = "cpu_used";
+pub const CPU_USED: &str = "run_cpu_used";
 
 /// The cores or MiB in one unit of an input, and which of the two it is.
 fn unit_of(input: &str) -> Option<(Resource, f64)> {
@@ -27,6 +26,16 @@ fn unit_of(input: &str) -> Option<(Resource, f64)> {
 
 fn range_of(runs: &Runs, input: usize) -> (f64, f64) {
     stats::range(&runs.rows.iter().filter_map(|run| run.inputs[input].number()).collect::<Vec<_>>())
+}
+
+/// The cores that one unit of the offered rate takes. The busier runs count, in which idle use matters least.
+/// One that fell behind understates it, which errs towards more load.
+fn cpu_per_rate(runs: &Runs, input: usize) -> Option<f64> {
+    let metric = runs.metrics.iter().position(|metric| metric == CPU_USED)?;
+    let pairs = || runs.rows.iter().filter_map(|run| run.inputs[input].number().zip(run.metrics[metric]));
+    let middle = stats::median(&pairs().map(|pair| pair.0).collect::<Vec<_>>());
+    let each: Vec<f64> = pairs().filter(|pair| pair.0 >= middle).map(|(rate, cores)| cores / rate).collect();
+    Some(stats::median(&each)).filter(|each| each.is_finite() && *each > 0.0)
 }
 
 impl WorkloadModel {
@@ -72,11 +81,11 @@ impl WorkloadModel {
         let varies = |input: usize| range_of(runs, input).0 < range_of(runs, input).1;
         let rate = (0..runs.inputs.len()).find(|&at| is_rate_name(&runs.inputs[at]) && varies(at));
         if let Some(input) = rate.filter(|&input| is_open(&runs.inputs[input])) {
-            if !runs.metrics.iter().any(|metric| metric == CPU_USED) {
-                return Err(FleetError::UnknownLoad { name, input: runs.inputs[input].clone() });
-            }
-            let need = draft.cpu_need.or(draft.cpu_peak).unwrap_or(f64::INFINITY);
-            let Some(rate) = self.rate_at(need, input, &question).map_err(blame)? else {
+            let unknown =
+                || FleetError::UnknownLoad { name: name.clone(), input: runs.inputs[input].clone() };
+            let (each, (low, high)) = (cpu_per_rate(runs, input).ok_or_else(unknown)?, range_of(runs, input));
+            let implied = draft.cpu_need.or(draft.cpu_peak).map(|need| (need / each).max(low));
+            let Some(rate) = implied.filter(|rate| *rate <= high) else {
                 draft.hold("latency", "nothing is lowered, since no run is known to have had as much load");
                 return Ok(Some(Caveat::LoadNotMeasured(name)));
             };
@@ -114,19 +123,5 @@ impl WorkloadModel {
             }
         }
         Ok(None)
-    }
-
-    /// The lowest measured rate at which a replica of the largest size uses `cores`.
-    fn rate_at(&self, cores: f64, input: usize, question: &Question) -> Result<Option<f64>, SizingError> {
-        let runs = self.model.runs();
-        let vary = vec![Axis { name: runs.inputs[input].clone(), values: Vec::new() }];
-        let question = Question { vary, prices: Prices::default(), ..question.clone() };
-        let all = Space::new(&question, runs)?.candidates()?;
-        let dearest = all.iter().map(|size| size.cost).fold(0.0, f64::max);
-        let points: Vec<Vec<Value>> =
-            all.into_iter().filter(|size| size.cost == dearest).map(|size| size.point).collect();
-        let used = Performance::estimate(&*self.model, CPU_USED, &points)?;
-        let reaching = points.iter().zip(used).filter(|(_, used)| used.value() >= cores);
-        Ok(reaching.filter_map(|(point, _)| point[input].number()).reduce(f64::min))
     }
 }

@@ -167,7 +167,7 @@ impl Draft {
         let Some(peak) = used().reduce(f64::max) else { return };
         let (request, enough) =
             (&mut self.cpu_request, format!("enough for all but {}%", readable(100.0 * risk)));
-        if let Some(past) = PastUse::of(seen, step, settings.horizon) {
+        if let Some(past) = PastUse::from_share(seen, step, settings.horizon, 1.0 - risk) {
             self.cpu_need = Some(past.quantile(step.count_in(settings.horizon), 1.0 - risk));
             request.set(
                 self.cpu_need,

@@ -20,9 +20,9 @@ pub(super) fn highest(values: &[Option<f64>]) -> Option<f64> {
     // Four at a time, since one running maximum makes each comparison wait for the last.
     let higher = |high: f64, value: &Option<f64>| value.filter(|value| *value > high).unwrap_or(high);
     let (fours, rest) = values.as_chunks::<4>();
-    let highs = fours
-        .iter()
-        .fold([f64::NEG_INFINITY; 4], |highs, four| [0, 1, 2, 3].map(|at| higher(highs[at], &four[at])));
+    let highs = fours.iter().fold([f64::NEG_INFINITY; 4], |[a, b, c, d], four| {
+        [higher(a, &four[0]), higher(b, &four[1]), higher(c, &four[2]), higher(d, &four[3])]
+    });
     let high = rest.iter().fold(highs.into_iter().fold(f64::NEG_INFINITY, f64::max), higher);
     (high > f64::NEG_INFINITY).then_some(high)
 }
@@ -78,6 +78,8 @@ pub(super) struct Growth {
     pub(super) upper_slope: f64,
     /// The steps for which it has been seen.
     pub(super) steps: usize,
+    /// The slope and the steps of the longest part of the history that grew.
+    longest: (f64, usize),
 }
 
 impl Growth {
@@ -110,13 +112,22 @@ impl Growth {
                 slope,
                 upper_slope,
                 steps,
+                longest: (slope, steps),
             })
         };
         let shortest = step.count_in(min_seconds).max(MIN_BLOCKS);
-        std::iter::successors(Some(values.len()), |steps| Some(steps * 2 / 3))
+        let found: Vec<Self> = std::iter::successors(Some(values.len()), |steps| Some(steps * 2 / 3))
             .take_while(|&steps| steps >= shortest)
             .filter_map(over)
-            .max_by(|a, b| a.slope.total_cmp(&b.slope))
+            .collect();
+        let steepest = *found.iter().max_by(|a, b| a.slope.total_cmp(&b.slope))?;
+        Some(Self { longest: found.first()?.longest, ..steepest })
+    }
+
+    /// What a longer part of the history shows to have been added before it began, since `age` steps ago.
+    pub(super) fn earlier(&self, age: f64) -> f64 {
+        let (slope, steps) = self.longest;
+        slope * (age.min(steps as f64) - self.steps as f64).max(0.0)
     }
 
     /// What it has added in the last `age` steps.

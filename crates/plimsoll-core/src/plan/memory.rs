@@ -65,7 +65,11 @@ impl MemoryPeak {
         let grown: Option<Vec<Option<f64>>> = growth.map(|_| peaks.iter().enumerate().map(grown).collect());
         let today = grown.as_deref().unwrap_or(peaks);
         let peak = highest(today).unwrap_or(0.0).max(0.0);
-        let share = |(_, height): (f64, f64)| (height / peak).max(MIN_SHARE_OF_PEAK).ln();
+        // Noise alone can make a late part the steepest, and the growth before it would then pass for erratic peaks.
+        let share = |(age, height): (f64, f64)| {
+            let height = peak.min(height + growth.map_or(0.0, |growth| growth.earlier(age)));
+            (height / peak).max(MIN_SHARE_OF_PEAK).ln()
+        };
         let mut logs: Vec<f64> = block_peaks(today, step).into_iter().map(share).collect();
         logs.extend(logs.is_empty().then_some(0.0));
         let usual = stats::median(&logs);

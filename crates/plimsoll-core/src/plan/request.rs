@@ -31,7 +31,8 @@ struct Decayed(Vec<(f64, f64)>);
 
 impl Decayed {
     /// Weights go by observed steps, so that a stop does not leave only the use just before it.
-    fn new(values: &[Option<f64>], half_life: f64) -> Self {
+    /// Only the quantiles from `min_share` up are kept.
+    fn new(values: &[Option<f64>], half_life: f64, min_share: f64) -> Self {
         let (decay, mut weight) = ((-1.0 / half_life).exp2(), 1.0_f64);
         let mut pairs = Vec::with_capacity(values.len());
         for &value in values.iter().rev().flatten() {
@@ -39,7 +40,19 @@ impl Decayed {
             // Arithmetic on still smaller weights is very slow, and they count for nothing.
             weight = (weight * decay).max(1e-100);
         }
-        pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let by_value = |a: &(f64, f64), b: &(f64, f64)| a.0.total_cmp(&b.0);
+        let weight_of = |pairs: &[(f64, f64)]| pairs.iter().map(|pair| pair.1).sum::<f64>();
+        // Most of the sorting is saved by merging the lower values into the highest of them.
+        let lower = (min_share.powi(3) * pairs.len() as f64) as usize;
+        if (1..pairs.len()).contains(&lower) {
+            pairs.select_nth_unstable_by(lower, by_value);
+            let below = weight_of(&pairs[..=lower]);
+            if below < min_share * weight_of(&pairs) {
+                pairs[lower].1 = below;
+                pairs.drain(..lower);
+            }
+        }
+        pairs.sort_unstable_by(by_value);
         (1..pairs.len()).for_each(|index| pairs[index].1 += pairs[index - 1].1);
         Self(pairs)
     }
@@ -68,6 +81,16 @@ impl PastUse {
 
     /// `None` with too little history.
     pub(crate) fn of(values: &[Option<f64>], step: Step, horizon: i64) -> Option<Self> {
+        Self::from_share(values, step, horizon, 0.0)
+    }
+
+    /// The same in less time, where no share under `min_share` will be asked for.
+    pub(crate) fn from_share(
+        values: &[Option<f64>],
+        step: Step,
+        horizon: i64,
+        min_share: f64,
+    ) -> Option<Self> {
         if !Self::has_enough(values, step) {
             return None;
         }
@@ -89,9 +112,9 @@ impl PastUse {
         let (recent, earlier) = (level(0).unwrap_or(0.0), (1..14).filter_map(level).collect::<Vec<_>>());
         let (usual, highest) = (stats::median(&earlier), stats::range(&earlier).1);
         let risen = (recent > NEW_LEVEL * highest && highest < MAX_IRREGULARITY * usual)
-            .then(|| (Decayed::new(&today[..today.len() - day], half_life), recent / usual))
+            .then(|| (Decayed::new(&today[..today.len() - day], half_life, 0.0), recent / usual))
             .filter(|(before, _)| before.quantile(0.95) < MAX_CYCLE * usual);
-        Some(Self { all: Decayed::new(today, half_life), risen, recent, growth })
+        Some(Self { all: Decayed::new(today, half_life, min_share), risen, recent, growth })
     }
 
     /// The amount that use stays under in `share` of the steps around `lead` steps ahead.

@@ -165,7 +165,7 @@ fn small_changes_are_left_out_and_save_nothing() {
     assert_eq!(scratch.json("rightsize demand.csv")["total"]["cpu_saving"], 8.0);
 }
 
-/// A server with one queue, whose requests take 5 ms of a core, and 0.4 cores' worth of use at 80 a second.
+/// A server with one queue, whose requests take 5 ms of a core, and whose use is that of 78 a second.
 fn with_server(header: &str) -> Scratch {
     let scratch = with_demand(&hourly("name,cpu,cpu_request", 4, |_| "web,0.39,4".into()));
     let mut runs = format!("cpu,rate,p99_ms,{header}\n");
@@ -180,14 +180,14 @@ fn with_server(header: &str) -> Scratch {
 
 #[test]
 fn a_model_keeps_the_latency_target_at_the_load_that_use_implies() {
-    let (scratch, line) = (with_server("cpu_used"), "rightsize demand.csv --model web=runs.csv");
+    let (scratch, line) = (with_server("run_cpu_used"), "rightsize demand.csv --model web=runs.csv");
     let request = |flags: &str| {
         let answer = scratch.json(&format!("{line} {flags}"));
         (answer["workloads"][0]["cpu_request"].as_f64().unwrap(), answer)
     };
-    // 20 ms needs 230 a second to spare: 1.55 cores at a rate of 80, and 1.85 at 140.
+    // 20 ms needs 230 a second to spare: 1.54 cores at a rate of 78, and 1.85 at 140.
     let (inferred, answer) = request("--target 'p99_ms<=20'");
-    assert!((1.55..=1.8).contains(&inferred) && rules(&answer["workloads"][0])[0] == "latency", "{answer}");
+    assert!((1.54..=1.8).contains(&inferred) && rules(&answer["workloads"][0])[0] == "latency", "{answer}");
     let (busier, _) = request("--target 'web:p99_ms<=20' --given rate=140");
     assert!((1.85..=2.2).contains(&busier), "{busier}");
     let (kept, answer) = request("--target 'p99_ms<=1'");
@@ -239,4 +239,16 @@ fn a_machine_that_moves_stays_one_workload_but_hosts_tell_twins_apart() {
         names(&|_| ["h0,agent".into(), "h1,agent".into()]),
         json!([["h0/agent", null], ["h1/agent", null]])
     );
+}
+
+#[test]
+fn a_noisy_leak_gets_the_headroom_of_steady_use() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..5 {
+        let leak = advice(21, |hour| {
+            format!("0.2,{},1,2,500,1000,0", (300 + hour) as f64 * (0.98 + 0.04 * rng.f64()))
+        });
+        let in_a_week = 300.0 + 28.0 * 24.0;
+        assert!((in_a_week..1.7 * in_a_week).contains(&amounts(&leak)[2]), "{leak}");
+    }
 }
