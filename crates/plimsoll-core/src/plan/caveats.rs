@@ -73,7 +73,7 @@ pub enum PlanWarning {
     UnknownUnit(String),
     /// Some work queued, which demand that is held does not show.
     #[error(
-        "jobs waited in the queue, so the plan is for their demand had each started at once; where they may wait, simulate finds a smaller size"
+        "jobs waited in the queue, so the plan is for their demand had each started at once; simulate finds the size for a given wait"
     )]
     JobsWaited,
     /// The same, where the jobs cannot be read one by one.

@@ -153,7 +153,7 @@ impl FittedCluster {
         pools.extend(fitter.choose(&site, &settings.apart)?);
         drop(jobs);
         for pool in &mut pools {
-            let waiting = pool.set_apart_too_large();
+            let waiting = pool.set_apart_too_large(log);
             counts.still_waiting -= waiting;
             counts.could_never_run += waiting;
         }

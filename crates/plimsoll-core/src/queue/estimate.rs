@@ -21,6 +21,10 @@ const MAX_SCALE: f64 = 2.0;
 /// Intervals are symmetric in the log of a figure plus this share of the mean, so that zero has one too.
 pub(super) const SMALL: f64 = 0.1;
 
+/// A mean owes much to long queues that are too rare for most logs to hold one, which no jackknife can see. On
+/// synthetic logs, its intervals held 80% of the time until they were widened by this.
+const TAIL_OF_MEANS: f64 = 1.3;
+
 /// The mean wait, its four quantiles, and the mean slowdown less one.
 pub(super) type Figures = [f64; 6];
 const SLOWDOWN: usize = 5;
@@ -114,8 +118,12 @@ pub(super) fn waits([mean, p50, p90, p95, p99, _]: Figures) -> Waits {
 
 /// The recorded figure, moved as the replay moved from `today` to `then`.
 fn moved(recorded: f64, today: f64, then: f64) -> f64 {
-    let scale = if today > 0.0 { (recorded / today).min(MAX_SCALE) } else { 1.0 };
-    let scale = if then > today { scale.max(1.0 / MAX_SCALE) } else { scale };
+    let ratio = if today > 0.0 { recorded / today } else { 1.0 };
+    let scale = ratio.clamp(1.0 / MAX_SCALE, MAX_SCALE);
+    if then <= today && ratio < scale {
+        // The replay has waits that the log does not, and they are taken to be the first to go.
+        return recorded.min(scale * then);
+    }
     (recorded + scale * (then - today)).max(0.0)
 }
 
@@ -124,10 +132,13 @@ pub(super) fn all_moved(recorded: Figures, today: Figures, then: Figures) -> Fig
     in_order(std::array::from_fn(|index| moved(recorded[index], today[index], then[index])))
 }
 
+/// Figures that were moved one by one, made such as some waits could have.
 fn in_order(mut figures: Figures) -> Figures {
     for index in 2..SLOWDOWN {
         figures[index] = figures[index].max(figures[index - 1]);
     }
+    let shares = QUANTILES.iter().zip(QUANTILES[1..].iter().chain(&[1.0])).map(|(from, to)| to - from);
+    figures[0] = figures[0].max(shares.zip(&figures[1..]).map(|(share, wait)| share * wait).sum());
     figures
 }
 
@@ -162,13 +173,17 @@ pub(super) fn estimate(
         let distance = (log(middle[index]) - log(recorded.figures[index])).abs().min(1.0);
         let scaling = (log(middle[index]) - log(best.figures[index])).abs();
         let of_fit = distance * fit_error.max(scaling / 2.0);
-        reach * (best.variances[index] + of_policies.powi(2) + of_fit.powi(2)).sqrt()
+        let tail = if index == 0 || index == SLOWDOWN { TAIL_OF_MEANS } else { 1.0 };
+        reach * (tail.powi(2) * best.variances[index] + of_policies.powi(2) + of_fit.powi(2)).sqrt()
     });
-    let [lower, upper] = [-1.0, 1.0].map(|sign: f64| {
+    let [lower, mut upper] = [-1.0, 1.0].map(|sign: f64| {
         in_order(std::array::from_fn(|index| {
             (middle[index] + (middle[index] + offsets[index]) * (sign * widths[index]).exp_m1()).max(0.0)
         }))
     });
+    // The jackknife runs wild at a percentile on the edge of the jobs that wait. Its rank cannot be that far out.
+    upper[1] = upper[1].min(middle[3]);
+    upper[2] = upper[2].min(middle[4]);
     let slowdown =
         Interval { mean: 1.0 + middle[SLOWDOWN], lower: 1.0 + lower[SLOWDOWN], upper: 1.0 + upper[SLOWDOWN] };
     Estimate {

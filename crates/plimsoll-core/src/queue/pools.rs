@@ -37,11 +37,13 @@ impl Pool {
     }
 
     /// Leaves out the waiting jobs that ask for more than the pool is said to have, and counts them.
-    pub(super) fn set_apart_too_large(&mut self) -> usize {
+    pub(super) fn set_apart_too_large(&mut self, log: &JobLog) -> usize {
         let (before, installed, stated) = (self.jobs.len(), self.installed.amounts, self.stated);
+        let is_array = |job: &QueuedJob| log.jobs[job.source as usize].details.has_many_tasks;
         let passes = |job: &QueuedJob, of: JobResource| stated[of as usize] && job.need[of] > installed[of];
-        self.jobs
-            .retain(|job| job.recorded.is_some() || !JobResource::ALL.into_iter().any(|of| passes(job, of)));
+        self.jobs.retain(|job| {
+            job.recorded.is_some() || is_array(job) || !JobResource::ALL.into_iter().any(|of| passes(job, of))
+        });
         before - self.jobs.len()
     }
 }

@@ -19,7 +19,7 @@ impl Answer for Plan {
             page.line("No allowed size is enough.");
             self.closest.iter().for_each(|closest| describe_closest(page, closest));
         }
-        if let Some(queue) = &self.queue {
+        if let Some(queue) = self.queue.as_ref().filter(|queue| queue.fit.fits) {
             findings(queue).iter().for_each(|line| page.line(line));
             page.line("plimsoll simulate tries other targets, sizes and growth.");
             page.heading(
@@ -44,6 +44,12 @@ impl Answer for Plan {
         }
         if !self.scenarios.is_empty() {
             buying::describe_scenarios(page, self, MAX_IN_FULL);
+        }
+        if self.queue.as_ref().is_some_and(|queue| !queue.fit.fits) {
+            page.gap();
+            page.line(
+                "No scheduling policy replays this log's waits; plimsoll simulate says what is missing.",
+            );
         }
         if !self.assumptions.is_empty() {
             page.gap();

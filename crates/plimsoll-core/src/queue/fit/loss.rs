@@ -8,6 +8,8 @@ const PERIODS: usize = 16;
 const SMALL_WAIT: f64 = 0.1;
 /// Answers give percentiles, so a policy must be right about those too. The median is often zero.
 const PERCENTILES: [usize; 3] = [95, 90, 75];
+/// One early start changes all that follow, so even the right policy may miss a percentile by this factor.
+const CHANCE_MISS: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 pub(in crate::queue) struct Loss {
@@ -40,7 +42,8 @@ pub(in crate::queue) fn loss<'a>(replayed: impl Iterator<Item = (&'a QueuedJob, 
     let [recorded, replayed] =
         [percentiles(pairs.clone().map(|pair| pair.0)), percentiles(pairs.clone().map(|pair| pair.1))];
     let misses = recorded.into_iter().zip(replayed).map(|(a, b)| ((b + small) / (a + small)).ln().abs());
-    let of_percentiles = misses.sum::<f64>() / PERCENTILES.len() as f64;
+    let beyond_chance = misses.map(|miss| (miss - CHANCE_MISS.ln()).max(0.0));
+    let of_percentiles = beyond_chance.sum::<f64>() / PERCENTILES.len() as f64;
     let (mut of_jobs, mut periods) = (0.0, [(0.0, 0.0); PERIODS]);
     for (index, (recorded, replayed)) in pairs.enumerate() {
         if recorded != replayed {

@@ -73,6 +73,8 @@ impl<'a> Search<'a> {
         let mut search = Self { pool, jobs, observed, peak_share, trials: Vec::new(), cancel };
         let plain = FittedPolicy::plain(pool).policy;
         search.try_all([(plain, 1.0), (plain, peak_share)]);
+        // Nodes that are taken whole are full well before their cores are, so the peak says little of them.
+        search.try_all(search.can_share_nodes().then_some((Policy { whole_nodes: true, ..plain }, 1.0)));
         search.try_all(earlier.iter().flat_map(|&(policy, share)| [(policy, share), (policy, peak_share)]));
         search
     }
@@ -92,6 +94,10 @@ impl<'a> Search<'a> {
     fn usable(&self, policy: Policy, share: f64) -> Amounts {
         let without_caps = Policy { user_cap: UserCap::None, ..policy };
         self.fitted(without_caps, share).scheduler(self.pool, self.pool.installed).usable
+    }
+
+    fn can_share_nodes(&self) -> bool {
+        self.pool.node[JobResource::Cpu] > unit(JobResource::Cpu)
     }
 
     fn is_exact(&self) -> bool {
@@ -167,7 +173,7 @@ impl<'a> Search<'a> {
         policies.extend(UserCap::VARIANTS.iter().map(|&user_cap| Policy { user_cap, ..from }));
         let backfills = [Backfill::Easy, Backfill::None, Backfill::FirstFit];
         policies.extend(backfills.map(|backfill| Policy { backfill, ..from }));
-        if self.pool.node[JobResource::Cpu] > unit(JobResource::Cpu) {
+        if self.can_share_nodes() {
             policies.push(Policy { whole_nodes: !from.whole_nodes, ..from });
         }
         if self.observed.peak[JobResource::Memory] > 0 {
