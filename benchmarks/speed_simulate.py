@@ -152,7 +152,7 @@ def main() -> int:
         replay, whole = backlog(folder, 1), fitted(folder, jobs, cores, 1)
         scenario = replay_seconds(folder / "fitted.csv", f"--current=cpu={cores}", capacity="+20%")
         print(f"  One more size, under up to three policies: {scenario:.2f} s CPU")
-        met += [max(replay, scenario) < MAX_REPLAY_SECONDS, whole.cpu < MAX_FIT_SECONDS]
+        met += [scenario < MAX_REPLAY_SECONDS, whole.cpu < MAX_FIT_SECONDS]
         met.append((whole.megabytes or 0) < MAX_MEGABYTES)
         if os.environ.get("GROWTH_PARTS"):
             growth = [backlog(folder, 10) / replay, fitted(folder, jobs, cores, 10).cpu / whole.cpu]

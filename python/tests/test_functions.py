@@ -19,7 +19,7 @@ import pytest
 
 PYTHON = Path(__file__).parent.parent
 RUNS, REQUESTS = "examples/sqlite-lookup.csv", "examples/synthetic-requests.csv"
-FLEET, JOBS = "examples/synthetic-fleet.csv", "examples/synthetic-jobs.csv"
+FLEET, JOBS = "examples/synthetic-fleet.csv", "examples/synthetic-cluster-jobs.csv"
 
 pytestmark = pytest.mark.filterwarnings("ignore::plimsoll.PlimsollWarning")
 
