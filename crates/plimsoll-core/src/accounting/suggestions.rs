@@ -64,7 +64,7 @@ pub(super) struct Advice {
 fn sbatch(cuts: Limits, today: Limits) -> String {
     let memory = cuts.memory.or(cuts.cores.and(today.memory)).map(|bytes| {
         match (1024.0 * bytes / GIB).ceil() as u64 {
-            mib if mib % 1024 == 0 => format!("{}G", mib / 1024),
+            mib if mib.is_multiple_of(1024) => format!("{}G", mib / 1024),
             mib => format!("{mib}M"),
         }
     });

@@ -38,6 +38,7 @@ fn each_command_prints_what_it_did() {
         ("size-kubernetes", "size model-1.json --target 'ops_per_s>=700' --emit kubernetes".to_owned()),
         ("size-not-enough", "size model-1.json --target 'ops_per_s>=70000'".to_owned()),
         ("plan-keda", format!("plan {requests} --node requests_per_s=50000 --emit keda")),
+        ("usage", "usage synthetic-jobs.csv --price cpu=0.02 --power cpu=10".to_owned()),
     ];
     for (name, line) in promised.chain(others.map(|(name, line)| (name.to_owned(), line))) {
         let scratch = with_fixtures();

@@ -46,8 +46,9 @@ fn a_steady_job_gets_its_use_and_a_margin_and_time_to_run_on_fewer_cores() {
 #[test]
 fn a_limit_that_kills_today_is_not_cut() {
     let with = |state| {
-        let rows = (0..100)
-            .map(|number| run(0, number, if number % 10 == 0 { state } else { "COMPLETED" }, 3000.0, 10.0));
+        let rows = (0..100).map(|number: usize| {
+            run(0, number, if number.is_multiple_of(10) { state } else { "COMPLETED" }, 3000.0, 10.0)
+        });
         suggested(rows, "")["suggestions"][0]["sbatch"].clone()
     };
     assert_eq!(
