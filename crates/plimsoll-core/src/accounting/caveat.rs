@@ -1,10 +1,11 @@
 //! Why a log's usage has no answer, and the caveats on one.
 
 use crate::Warning;
+use crate::queue::QueueError;
 use crate::units::readable;
 
 /// Why there is no answer.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message says what its variant is")]
 #[non_exhaustive]
 pub enum AccountingError {
@@ -20,12 +21,19 @@ pub enum AccountingError {
     TooDear,
     #[error("‹power› is for nodes, but this log does not give its jobs' nodes; state it for cpu or gpu")]
     NoNodes,
+    #[error("switching nodes off needs their number; give it, as in ‹current=cpu=4096,nodes=64›")]
+    NodesUncounted,
+    #[error(transparent)]
+    Queue(#[from] QueueError),
 }
 
 impl AccountingError {
     /// Whether other options would mend it.
     pub fn is_usage(&self) -> bool {
-        *self != Self::NothingHeld
+        match self {
+            Self::Queue(error) => error.is_usage(),
+            other => *other != Self::NothingHeld,
+        }
     }
 }
 

@@ -113,7 +113,6 @@ impl Meter {
             return Err(AccountingError::NoNodes);
         }
         let Some(kwh) = runs.iter().filter_map(|held| self.kwh(held)).reduce(|sum, kwh| sum + kwh) else {
-            caveats.extend(per_kwh.map(|_| Caveat::EnergyUnknown));
             return Ok(None);
         };
         let lacking = runs.iter().filter(|&held| self.kwh(held).is_none()).count();

@@ -6,6 +6,7 @@ mod charges;
 mod energy;
 mod held;
 mod recurring;
+mod replay;
 mod report;
 mod suggestions;
 mod tariff;
@@ -17,6 +18,7 @@ pub use backtest::SuggestionBacktest;
 pub use caveat::AccountingError;
 pub use charges::{Charge, Charges, MonthTotal};
 pub use energy::{Consumer, Energy, Power};
+pub use replay::{ReplaySettings, SwitchingOff};
 pub use report::{UsageReport, UsageTable};
 pub use suggestions::{JobRequest, Suggestion};
 pub use tariff::ChargeUnit;
@@ -40,6 +42,8 @@ pub struct UsageSettings {
     pub risk: f64,
     /// Each user's cluster.
     pub clusters: BTreeMap<String, String>,
+    /// How to replay the log for its waits, if that is wanted.
+    pub replay: Option<ReplaySettings>,
 }
 
 /// Accounts for all that a log's jobs held within its window.
@@ -60,6 +64,14 @@ pub fn usage(log: &JobLog, settings: &UsageSettings) -> Result<UsageReport, Acco
         caveats.push(Caveat::UseUnknown(log.summary.header.format.usage_hint));
     }
     let advice = suggestions::advise(log, settings.risk, &mut caveats);
+    let idle_watts = Consumer::IdleNode.watts(&settings.power);
+    let replayed =
+        settings.replay.as_ref().map(|how| how.replay(log, &advice.suggestions, idle_watts, tariff.per_kwh));
+    let replayed = replayed.transpose()?.unwrap_or_default();
+    // The saving has a use for the price of a kWh too.
+    caveats.extend(
+        tariff.per_kwh.filter(|_| energy.is_none() && idle_watts.is_none()).map(|_| Caveat::EnergyUnknown),
+    );
     let scale = log.summary.header.scale;
     Ok(UsageReport {
         start: runs.span.0.div_euclid(SECOND),
@@ -75,6 +87,14 @@ pub fn usage(log: &JobLog, settings: &UsageSettings) -> Result<UsageReport, Acco
         risk: settings.risk,
         suggestions: advice.suggestions,
         backtest: advice.backtest,
-        warnings: log.summary.warnings().into_iter().chain(caveats.into_iter().map(Into::into)).collect(),
+        waits_with_suggestions: replayed.with_suggestions,
+        switching_off: replayed.switching_off,
+        warnings: log
+            .summary
+            .warnings()
+            .into_iter()
+            .chain(caveats.into_iter().map(Into::into))
+            .chain(replayed.warnings)
+            .collect(),
     })
 }

@@ -7,10 +7,12 @@ use serde::Serialize;
 use super::backtest::SuggestionBacktest;
 use super::charges::Charges;
 use super::energy::Energy;
+use super::replay::SwitchingOff;
 use super::suggestions::Suggestion;
 use super::waste::Usage;
 use crate::Warning;
 use crate::demand::JobResource;
+use crate::queue::WaitChange;
 
 /// Waste, charges and energy.
 #[derive(Clone, Debug, Serialize)]
@@ -43,6 +45,10 @@ pub struct UsageReport {
     pub suggestions: Vec<Suggestion>,
     /// How such suggestions did on the past.
     pub backtest: Option<SuggestionBacktest>,
+    /// Everyone's waits if all were followed, where the log is replayed.
+    pub waits_with_suggestions: Option<WaitChange>,
+    /// What switching idle nodes off would do, where the log is replayed and their power is stated.
+    pub switching_off: Option<SwitchingOff>,
     /// Caveats.
     pub warnings: Vec<Warning>,
 }

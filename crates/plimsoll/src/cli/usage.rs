@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use plimsoll_core::accounting::{Power, UsageTable};
-use plimsoll_core::sizing::Price;
-use plimsoll_core::units::parse_share;
+use plimsoll_core::queue::SizeSpec;
+use plimsoll_core::sizing::{Price, Setting};
+use plimsoll_core::units::{parse_duration, parse_share};
 use plimsoll_io::output::has_ending;
 use plimsoll_io::source::export;
 
@@ -16,12 +17,15 @@ use super::values::choice;
 use crate::render::Usage;
 use crate::tasks::{self, UsageRequest};
 
+const WAITS: &str = "What it would do to waits";
+
 #[derive(Args)]
 #[command(after_help = "\
 --out saves the table that --table names: as Parquet if FILE's name ends so, else as CSV. A name that ends in .json \
 gets the whole answer.
 
 Examples:
+  plimsoll usage examples/synthetic-cluster-jobs.csv --simulate
   plimsoll usage jobs.sacct --price cpu=0.02 --price gpu=1.5 --out charges.csv --report usage.html
   plimsoll usage jobs.sacct --table suggestions --out suggestions.csv")]
 pub(super) struct UsageArgs {
@@ -32,7 +36,7 @@ pub(super) struct UsageArgs {
     /// [default: charges in billing-hours, else in core-hours]
     #[arg(long, value_name = "NAME=PRICE")]
     price: Vec<Price>,
-    /// Watts of a cpu, gpu or node that a job holds, for jobs whose energy is not logged (repeatable)
+    /// Watts of a cpu, gpu or node that a job holds, for jobs whose energy is not logged, or of an idle_node (repeatable)
     #[arg(long, value_name = "NAME=WATTS")]
     power: Vec<Power>,
     /// Chance that a suggested request kills a job that would have finished
@@ -44,18 +48,59 @@ pub(super) struct UsageArgs {
     /// What --out saves [default: charges]
     #[arg(long, value_parser = choice::<UsageTable>())]
     table: Option<UsageTable>,
+    /// Replay the log with the suggestions followed and, given --power idle_node=WATTS, with idle nodes switched off
+    #[arg(long, help_heading = WAITS)]
+    simulate: bool,
+    /// What is installed, as for simulate: cpu=4096,nodes=64 (repeatable)
+    #[arg(long, value_name = "SIZE", help_heading = WAITS)]
+    current: Vec<SizeSpec>,
+    /// What one node has, such as cpu=64,memory=256Gi
+    #[arg(long, value_name = "AMOUNTS", value_delimiter = ',', help_heading = WAITS)]
+    node: Vec<Setting>,
+    /// How long a node is idle before it is switched off [default: 30m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = WAITS)]
+    idle_after: Option<i64>,
+    /// How long it takes to start again [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = WAITS)]
+    boot: Option<i64>,
     #[command(flatten)]
     reading: ReadingArgs,
 }
 
 impl UsageArgs {
     pub(super) fn run(self, context: &Context) -> Result<Outcome> {
-        let Self { logs, price, power, risk, clusters, table, reading } = self;
+        let Self {
+            logs,
+            price,
+            power,
+            risk,
+            simulate,
+            current,
+            node,
+            idle_after,
+            boot,
+            clusters,
+            table,
+            reading,
+        } = self;
         if table.is_some() && context.out.as_deref().is_none_or(|path| has_ending(path, "json")) {
             return Err(Usage("--table needs --out with a table's name, such as table.csv".to_owned()).into());
         }
         let (reading, common) = (reading.into(), context.common.clone());
-        let request = UsageRequest { logs, prices: price, power, risk, clusters, reading, common };
+        let request = UsageRequest {
+            logs,
+            prices: price,
+            power,
+            risk,
+            simulate,
+            current,
+            node,
+            idle_after,
+            boot,
+            clusters,
+            reading,
+            common,
+        };
         let report = context.answer(tasks::usage, &request)?;
         let table = table.unwrap_or(UsageTable::Charges);
         context.save_table_and_show(&report, |path| Ok(export::save_usage(path, &report, table)?))

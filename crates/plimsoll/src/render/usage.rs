@@ -2,9 +2,11 @@
 
 use plimsoll_core::accounting::{ChargeUnit, JobRequest, ResourceUsage, Suggestion, Usage, UsageReport};
 use plimsoll_core::demand::{JobResource, Outcome};
+use plimsoll_core::queue::WaitChange;
 use plimsoll_core::units::{Unit, readable, show_amount, show_duration, show_time};
 
 use super::demand::{counted, or_dash, short_name};
+use super::simulate::show_wait;
 use super::{Answer, Page, only_warnings, percent};
 
 const MAX_ROWS: usize = 10;
@@ -65,6 +67,7 @@ impl Answer for UsageReport {
         describe_charges(self, page);
         describe_suggestions(self, page);
         describe_energy(self, page);
+        describe_switching_off(self, page);
     }
 }
 
@@ -232,6 +235,10 @@ fn describe_suggestions(report: &UsageReport, page: &mut Page) {
         ),
         None => "The log has too few of their runs to try that on the past.".to_owned(),
     });
+    page.line(match &report.waits_with_suggestions {
+        Some(waits) => format!("If all did and ran no longer, {}.", wait_change(waits)),
+        None => "--simulate shows what that would do to everyone's waits.".to_owned(),
+    });
     let row = |one: &Suggestion| {
         [
             short_name(&one.user),
@@ -246,6 +253,35 @@ fn describe_suggestions(report: &UsageReport, page: &mut Page) {
         report.suggestions.iter().take(MAX_ROWS).map(row),
     );
     note_rest(report.suggestions.len(), "suggestions", page);
+}
+
+fn wait_change(waits: &WaitChange) -> String {
+    match (waits.before.zip(waits.after), waits.mean_ratio) {
+        (Some((before, after)), _) => {
+            let [mean, new_mean, p90, new_p90] =
+                [before.mean, after.mean, before.p90, after.p90].map(show_wait);
+            format!(
+                "the mean wait would go from {mean} to {new_mean}, and the 90th percentile from {p90} to {new_p90}"
+            )
+        }
+        (None, Some(ratio)) => format!("the mean wait would be about {ratio:.2} times today's"),
+        (None, None) => "the waits could not be compared, since the replay has none today".to_owned(),
+    }
+}
+
+fn describe_switching_off(report: &UsageReport, page: &mut Page) {
+    let Some(off) = &report.switching_off else { return };
+    let worth = off.saving.map(|saving| format!(", worth {}", exact(saving))).unwrap_or_default();
+    let [idle_after, boot] = [off.idle_after, off.boot].map(show_duration);
+    page.heading(format!(
+        "Switching nodes off after {idle_after} idle would save {} kWh{worth}.",
+        readable(off.kwh)
+    ));
+    let share = share_of(off.effect.node_hours_off, off.effect.node_hours);
+    page.line(format!(
+        "They would be off for {share} of the time. With {boot} to start one, {}.",
+        wait_change(&off.effect.waits)
+    ));
 }
 
 fn describe_energy(report: &UsageReport, page: &mut Page) {

@@ -2,6 +2,7 @@
 
 mod charges;
 mod suggestions;
+mod waits;
 
 use serde_json::{Value, json};
 
@@ -84,7 +85,7 @@ fn prices_and_power_that_cannot_apply_are_refused() {
     for flag in ["price memory_gib=1", "price billing=1", "price node=1", "power node=1"] {
         bare.run(&format!("usage log --{flag}")).expect_error(2, &["this log does not give"]);
     }
-    assert_eq!(warning_codes(&bare.json("usage log --price kwh=1")), ["energy_unknown", "use_unknown"]);
+    assert_eq!(warning_codes(&bare.json("usage log --price kwh=1")), ["use_unknown", "energy_unknown"]);
     with_log("user,submit,start,end,cpus\na,0,,3600,1\n")
         .run("usage log")
         .expect_error(1, &["held anything"]);

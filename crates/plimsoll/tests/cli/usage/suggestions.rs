@@ -3,11 +3,11 @@
 use super::*;
 use crate::support::shared_data;
 
-pub(super) const HEADER: &str =
+const HEADER: &str =
     "user,job_name,submit,start,end,state,cpus,memory_gib,time_limit_s,cpu_seconds,memory_used_gib,nodes\n";
 
 /// A run that asks for 8 cores, 64 GiB and a day, and keeps one core busy.
-pub(super) fn run(user: usize, number: usize, state: &str, seconds: f64, gib: f64) -> String {
+fn run(user: usize, number: usize, state: &str, seconds: f64, gib: f64) -> String {
     let start = 1_700_000_000 + 7200 * number + user;
     format!(
         "u{user},fit_{number},{start},{start},{},{state},8,64,86400,{seconds:.0},{gib},1\n",
