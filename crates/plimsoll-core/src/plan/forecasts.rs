@@ -54,7 +54,7 @@ impl LoadForecast {
     }
 
     /// What its whole futures are drawn from.
-    pub(super) fn process(&self, settings: &PlanSettings) -> Process {
+    pub(super) fn process(&self, load: &Load, settings: &PlanSettings) -> Process {
         match self.highest() {
             Some(limit) => {
                 let quantile = |lead, share| limit(lead, 1.0 - share);
@@ -64,7 +64,7 @@ impl LoadForecast {
                     quantile,
                 ))
             }
-            None => Process::of_steps(self.forecast.clone()),
+            None => Process::of_steps(self.forecast.clone(), &load.series),
         }
     }
 }

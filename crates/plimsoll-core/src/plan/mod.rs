@@ -29,6 +29,7 @@ mod run_out;
 mod scenario;
 mod schedule;
 mod settings;
+mod spikes;
 mod supplier;
 mod supply_unit;
 

@@ -1,8 +1,8 @@
 //! Whole futures, drawn from a forecast of each step.
 //!
 //! Running out is a question about all the steps up to a date, which each step's own quantiles cannot answer.
-//! The steps are joined by a Gaussian copula with the Markov property: each one adds an error as large as that
-//! of the first step, and inherits the rest of its spread. That is exact for independent noise, a random
+//! The steps are joined by a Gaussian copula with the Markov property: each one adds an error as large as one
+//! step has brought, and inherits the rest of its spread. That is exact for independent noise, a random
 //! walk and an AR(1) process. Where an uncertain trend lies under noise it forgets too fast, and so errs
 //! towards running out early.
 
@@ -10,6 +10,8 @@ use plimsoll_learn::{random, stats};
 use rayon::prelude::*;
 
 use super::quantiles::QuantileForecast;
+use super::spikes::Spikes;
+use crate::series::Series;
 
 /// Enough paths that this many fall short at the stated risk,
 const SHORT_PATHS: f64 = 100.0;
@@ -21,23 +23,34 @@ pub(super) struct Process {
     quantiles: QuantileForecast,
     /// For each step, the share of its normal score's variance that is new.
     fresh: Vec<f64>,
+    spikes: Spikes,
 }
 
 impl Process {
-    /// Of demand in each step.
-    pub(super) fn of_steps(quantiles: QuantileForecast) -> Self {
+    /// Of demand in each step after `history`.
+    pub(super) fn of_steps(quantiles: QuantileForecast, history: &Series) -> Self {
         // A relative spread, so that busy and quiet days compare.
         let spread = |lead| match (quantiles.quantile(lead, 0.5), quantiles.quantile(lead, 0.95)) {
             (median, high) if high > 0.0 => 1.0 - median / high,
             _ => 0.0,
         };
-        let fresh = |lead| if spread(lead) > spread(0) { (spread(0) / spread(lead)).powi(2) } else { 1.0 };
-        Self { fresh: (0..quantiles.leads()).map(fresh).collect(), quantiles }
+        // The first step's spread may hold an error of level too, which the history's own steps do not.
+        let values: Vec<f64> = history.values.iter().flatten().copied().collect();
+        let change = |pair: &[f64]| (pair[1] - pair[0]).abs() / pair[0].max(pair[1]).max(f64::MIN_POSITIVE);
+        let changes: Vec<f64> = values.windows(2).map(change).collect();
+        let noise =
+            if changes.is_empty() { spread(0) } else { spread(0).min(stats::quantile(&changes, 0.9)) };
+        let fresh = |lead| if spread(lead) > noise { (noise / spread(lead)).powi(2) } else { 1.0 };
+        Self {
+            fresh: (0..quantiles.leads()).map(fresh).collect(),
+            spikes: Spikes::of(&values, history.step, &quantiles),
+            quantiles,
+        }
     }
 
     /// Of the highest demand so far, which keeps its rank from step to step.
     pub(super) fn of_highest(quantiles: QuantileForecast) -> Self {
-        Self { fresh: vec![0.0; quantiles.leads()], quantiles }
+        Self { fresh: vec![0.0; quantiles.leads()], spikes: Spikes::default(), quantiles }
     }
 
     /// The rank of each step's demand within its own distribution, as a normal score.
@@ -52,7 +65,8 @@ impl Process {
 
     fn draw(&self, first_share: f64, rng: &mut random::Rng, steps: usize) -> Vec<f64> {
         let demand = |(lead, score)| self.quantiles.quantile(lead, stats::normal_chance(score));
-        self.scores(first_share, rng).take(steps).enumerate().map(demand).collect()
+        let usual: Vec<f64> = self.scores(first_share, rng).take(steps).enumerate().map(demand).collect();
+        usual.into_iter().enumerate().map(|(lead, demand)| demand.max(self.spikes.draw(lead, rng))).collect()
     }
 
     /// For each chance, the amounts that a whole future stays under with that chance. They never fall.

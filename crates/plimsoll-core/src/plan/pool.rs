@@ -69,7 +69,11 @@ impl Decision<'_> {
             return (pool, series);
         }
         let paths = Paths {
-            processes: futures.iter().map(|future| future.process(settings)).collect(),
+            processes: futures
+                .iter()
+                .zip(loads)
+                .map(|(future, load)| future.process(load, settings))
+                .collect(),
             steps: problem.horizon,
             risk: settings.risk,
             seed: settings.forecast.seed,

@@ -36,8 +36,11 @@ impl Requirement {
     pub(super) fn of(load: &Load, now: i64, forecast: &QuantileForecast, settings: &PlanSettings) -> Self {
         let (step, leads, exact) = (load.series.step, forecast.leads(), exact_shares(settings));
         if load.can_be_killed && !load.follows_memory_rule(settings.horizon) {
-            let bands =
-                Process::of_steps(forecast.clone()).bands(&exact, settings.risk, settings.forecast.seed);
+            let bands = Process::of_steps(forecast.clone(), &load.series).bands(
+                &exact,
+                settings.risk,
+                settings.forecast.seed,
+            );
             return Self { quantiles: bands, origin: Origin::WholeFutures };
         }
         if let Some(peak) = load.memory_peak(now) {
