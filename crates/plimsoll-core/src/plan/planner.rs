@@ -73,9 +73,9 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
     plan.warnings.extend(supplier.unused_prices(&loads).into_iter().map(Warning::from));
     let unplanned = Plan { assumptions: Vec::new(), warnings: Vec::new(), ..plan.clone() };
     supplier.plan_pools(&loads, &futures, settings, &mut plan)?;
+    let all: Vec<_> = loads.iter().map(|load| &load.series).collect();
     for scenario in &settings.scenarios {
-        let shifted =
-            futures.iter().zip(scenario.shifts(&loads)?).map(|(future, shift)| future.shifted(shift));
+        let shifted = futures.iter().zip(scenario.shifts(&all)?).map(|(future, shift)| future.shifted(shift));
         let (mut other, settings) = (unplanned.clone(), PlanSettings { replay: false, ..settings.clone() });
         supplier.plan_pools(&loads, &shifted.collect::<Vec<_>>(), &settings, &mut other)?;
         plan.scenarios.push(ScenarioPlan { name: scenario.name.clone(), plan: other });

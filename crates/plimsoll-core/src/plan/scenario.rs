@@ -6,7 +6,6 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::PlanError;
-use super::load::Load;
 use crate::demand::TOTAL;
 use crate::series::Series;
 use crate::units::{ParseError, Quantity, Resource, canonical_name, parse_time};
@@ -86,15 +85,15 @@ impl Shift {
 }
 
 impl Scenario {
-    /// One for each of `loads`. Growth applies to all, and an addition to the total or the only series.
-    pub(super) fn shifts(&self, loads: &[Load]) -> Result<Vec<Shift>, PlanError> {
-        let shift = |Load { series, .. }: &Load| {
+    /// One for each of `all`. Growth applies to all, and an addition to the total or the only series.
+    pub(super) fn shifts(&self, all: &[&Series]) -> Result<Vec<Shift>, PlanError> {
+        let shift = |series: &&Series| {
             let seconds = series.step.seconds() as f64;
             let delay = self.from.map_or(0, |from| (from - series.end()).max(0)) as f64 / seconds;
             Shift { rate: self.growth.ln_1p() * seconds / YEAR, addition: 0.0, delay }
         };
-        let mut shifts: Vec<Shift> = loads.iter().map(shift).collect();
-        let has_total = loads.iter().any(|load| load.series.name == TOTAL);
+        let mut shifts: Vec<Shift> = all.iter().map(shift).collect();
+        let has_total = all.iter().any(|series| series.name == TOTAL);
         for (resource, amount) in &self.additions {
             let is_meant = |series: &Series| {
                 (series.name == TOTAL || !has_total)
@@ -104,17 +103,14 @@ impl Scenario {
                                 && Resource::of_name(name) == series.met_by())
                     })
             };
-            let meant: Vec<usize> =
-                (0..loads.len()).filter(|&index| is_meant(&loads[index].series)).collect();
+            let meant: Vec<usize> = (0..all.len()).filter(|&index| is_meant(all[index])).collect();
             let [index] = meant[..] else {
-                let mut resources: Vec<String> =
-                    loads.iter().map(|load| load.series.resource.clone()).collect();
+                let mut resources: Vec<String> = all.iter().map(|series| series.resource.clone()).collect();
                 resources.sort();
                 resources.dedup();
                 return Err(PlanError::ScenarioSeries(self.name.clone(), resources));
             };
-            shifts[index].addition +=
-                amount.amount(loads[index].series.unit).ok_or(PlanError::Amount("scenario"))?;
+            shifts[index].addition += amount.amount(all[index].unit).ok_or(PlanError::Amount("scenario"))?;
         }
         Ok(shifts)
     }
