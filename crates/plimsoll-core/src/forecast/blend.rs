@@ -18,6 +18,24 @@ pub(super) struct Holdout<'a> {
 pub(super) struct Outcome<'a> {
     pub(super) example: &'a Example<'a>,
     pub(super) value: f64,
+    pub(super) members: Disagreement,
+}
+
+/// How far apart the members are on one case.
+#[derive(Clone, Copy)]
+pub(super) struct Disagreement {
+    pub(super) range: (f64, f64),
+    /// Their weighted mean distance from the ensemble.
+    pub(super) distance: f64,
+}
+
+impl Disagreement {
+    pub(super) fn of(weights: &[f64], predictions: &[f64]) -> Self {
+        let mixed = mix(weights, predictions);
+        let distance =
+            weights.iter().zip(predictions).map(|(weight, value)| weight * (value - mixed).abs()).sum();
+        Self { range: plimsoll_learn::stats::range(predictions), distance }
+    }
 }
 
 /// Goes through one knot's holdouts in order of origin, and gives their outcomes and the weights after the last.
@@ -43,7 +61,8 @@ pub(super) fn replay<'a>(
     };
     let outcome = |holdout: &&Holdout<'a>| {
         let weights = weights_at(holdout.example.case.recent.origin);
-        Outcome { example: holdout.example, value: mix(&weights, &holdout.predictions) }
+        let members = Disagreement::of(&weights, &holdout.predictions);
+        Outcome { example: holdout.example, value: mix(&weights, &holdout.predictions), members }
     };
     (holdouts.iter().map(outcome).collect(), weights_at(usize::MAX))
 }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use plimsoll_learn::random;
 use rayon::prelude::*;
 
-use super::blend::{self, Holdout, Outcome};
+use super::blend::{self, Disagreement, Holdout, Outcome};
 use super::case::Case;
 use super::caveat::Caveat;
 use super::distribution::{Distribution, Prediction, SCORES};
-use super::history::History;
+use super::history::{History, ORIGINS_KEPT};
 use super::knots::Knots;
 use super::members::{Entry, Example, Fitted, Training};
 use super::profile::Profiles;
@@ -18,9 +18,7 @@ use super::recent::Recent;
 use super::spread::{Side, Spread};
 use super::{ForecastSettings, MemberWeight, Method, PastError};
 
-/// Origins are sampled down to this many, which bounds the cost of a long history.
-const MAX_ORIGINS: usize = 3000;
-/// Each origin gives a knot as many leads as keep its examples near this many.
+/// Each origin gives a knot as many leads as keep its examples near this many, or one if origins were left out.
 const EXAMPLES_PER_KNOT: usize = 1500;
 /// The latest part of the history is held back for testing: this share of it, or five half-lives if that is less.
 const TESTED_SHARE: f64 = 0.55;
@@ -140,7 +138,8 @@ impl<'a> Forecaster<'a> {
 
     fn distribution(&self, case: &Case, predictions: &[f64]) -> Distribution {
         let around = self.knots.around(&self.calibrations, case.lead);
-        let mixed = blend::mix(&self.weights(case.lead), predictions);
+        let weights = self.weights(case.lead);
+        let (mixed, members) = (blend::mix(&weights, predictions), Disagreement::of(&weights, predictions));
         let change = |(calibration, share): &(&Calibration, f64)| {
             Some(share * calibration.correction.as_ref()?.change(self.profiles.history, case, mixed))
         };
@@ -150,7 +149,7 @@ impl<'a> Forecaster<'a> {
         for (calibration, share) in around {
             for (tail, spread) in [(&mut above, &calibration.above), (&mut below, &calibration.below)] {
                 tail.iter_mut()
-                    .zip(spread.tail(case, median))
+                    .zip(spread.tail(case, median, members))
                     .for_each(|(sum, distance)| *sum += untested * share * distance);
             }
         }
@@ -165,7 +164,7 @@ fn sample_origins(profiles: &Profiles, seed: u64) -> Vec<Recent> {
     let mut origins: Vec<usize> =
         (first..history.seen - 1).filter(|&origin| history.observed[origin].is_some()).collect();
     random::stream(seed, 0).shuffle(&mut origins);
-    origins.truncate(MAX_ORIGINS);
+    origins.truncate(history.max_origins());
     origins.sort_unstable();
     origins.into_iter().map(|origin| Recent::new(profiles, origin)).collect()
 }
@@ -179,11 +178,13 @@ fn draw_examples<'a>(
 ) -> Vec<Example<'a>> {
     let past = &profiles.history.observed[..profiles.history.seen];
     let mut rng = random::stream(seed, 1);
+    let wanted =
+        if past.len() > ORIGINS_KEPT.1 && origins.len() >= ORIGINS_KEPT.0 { 1 } else { EXAMPLES_PER_KNOT };
     let mut examples = Vec::new();
     for recent in origins {
         for knot in 0..knots.len() {
             let (first, width) = (*knots.leads(knot).start(), knots.leads(knot).count());
-            let draws = EXAMPLES_PER_KNOT.div_ceil(origins.len()).min(width);
+            let draws = wanted.div_ceil(origins.len()).min(width);
             let shift = rng.u64(..width as u64) as usize;
             for lead in (0..draws).map(|draw| first + (shift + draw * width / draws) % width) {
                 if let Some(&Some(actual)) = past.get(recent.origin + lead) {

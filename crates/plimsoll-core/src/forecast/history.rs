@@ -21,6 +21,11 @@ const STEPS_KEPT: (usize, usize) = (2000, 50_000);
 /// Forward errors lose half their weight in five days, or in this many steps or five horizons if that is longer.
 const MIN_HALF_LIFE: usize = 120;
 
+/// Origins are sampled down to the second of these counts, which bounds the cost of a long history, and as far as the
+/// first for a horizon of over `NEAR_LEADS` steps, whose errors overlap so much that more origins say nothing new.
+pub(super) const ORIGINS_KEPT: (usize, usize) = (900, 3000);
+const NEAR_LEADS: usize = 72;
+
 /// A value that can be demand.
 pub(super) fn usable(value: Option<f64>) -> Option<f64> {
     value.filter(|value| (0.0..=MAX_VALUE).contains(value))
@@ -74,6 +79,12 @@ impl<'a> History<'a> {
         Self { step: series.step, leads, offset, seen, observed, values, calendar, queue }
     }
 
+    /// The most origins to learn from.
+    pub(super) fn max_origins(&self) -> usize {
+        let (least, most) = ORIGINS_KEPT;
+        if self.seen > most { (most * NEAR_LEADS / self.leads).clamp(least, most) } else { most }
+    }
+
     /// The age, in steps, at which a forward error counts half.
     pub(super) fn half_life(&self) -> usize {
         (5 * self.calendar.day.max(self.leads)).max(MIN_HALF_LIFE)
@@ -81,7 +92,7 @@ impl<'a> History<'a> {
 
     /// How much an error made at `origin` counts, where the latest counts 1.
     pub(super) fn recency(&self, origin: usize) -> f64 {
-        0.5_f64.powf((self.seen - origin) as f64 / self.half_life() as f64)
+        (-((self.seen - origin) as f64) / self.half_life() as f64).exp2()
     }
 
     /// The steps at the same time of day as `target`, one for each day from `origin` backwards.

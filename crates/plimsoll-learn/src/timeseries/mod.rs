@@ -1,6 +1,7 @@
 //! Classical methods for evenly spaced values with no gaps.
 
 mod acf;
+mod autoregression;
 mod decomposition;
 mod running;
 mod savgol;
@@ -10,6 +11,7 @@ mod smoothing;
 mod theta;
 
 pub use acf::{Period, autocorrelation, periods};
+pub use autoregression::autoregression;
 pub use decomposition::Decomposition;
 pub use savgol::SavitzkyGolay;
 pub use seasons::MIN_DAYS_FOR_A_YEAR;

@@ -10,6 +10,8 @@ use crate::forecast::history::History;
 
 /// More rows or more trees were measured to gain nothing: a month holds only thirty days to learn from.
 const MAX_ROWS: usize = 4000;
+/// Nor do more rows than this from one origin.
+const ROWS_PER_ORIGIN: usize = 2;
 const BOOSTING: Boosting = Boosting {
     loss: Loss::Absolute,
     trees: 35,
@@ -27,7 +29,7 @@ struct Boosted(BoostingModel);
 pub(super) fn fit(training: &Training) -> Fitted {
     let mut examples = training.examples.clone();
     random::stream(training.seed, training.cut as u64).shuffle(&mut examples);
-    examples.truncate(MAX_ROWS);
+    examples.truncate(MAX_ROWS.min(ROWS_PER_ORIGIN * training.history.max_origins()));
     let inputs = inputs(training.history, examples.iter().map(|example| &example.case));
     let corrections =
         examples.iter().map(|example| example.actual - start(training.history, &example.case)).collect();

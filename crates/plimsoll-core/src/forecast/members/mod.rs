@@ -4,6 +4,7 @@
 
 mod boosted;
 mod classical;
+mod ranked;
 mod regression;
 pub(super) mod sliding;
 
@@ -98,15 +99,16 @@ macro_rules! register {
     };
 }
 
-// The two learners are the best on most series. The rules are there for the series on which they are not.
+// The three learners are the best on most series. The rules are there for the series on which they are not.
 register! {
     Boosting: boosted::fit, InAuto(1.0), "Gradient-boosted trees with absolute loss.";
     Robust: regression::fit, InAuto(1.0), "Median regression per lead.";
-    Profile: rule(|case| case.expected), InAuto(0.2),
+    Autoregression: ranked::fit, InAuto(1.3), "Autoregression on ranks, around daily and weekly cycles.";
+    Profile: rule(|case| case.expected), InAuto(0.4),
         "The usual value at that time, plus a fading share of today's departure from it.";
-    Median: rule(|case| case.recent.day_median), InAuto(0.1), "The median of the last day.";
-    Last: rule(|case| case.recent.last), InAuto(0.1), "The last value.";
-    Seasonal: rule(|case| case.seasonal()), InAuto(0.05), "The same time on the latest day seen.";
+    Median: rule(|case| case.recent.day_median), InAuto(0.2), "The median of the last day.";
+    Last: rule(|case| case.recent.last), InAuto(0.3), "The last value.";
+    Seasonal: rule(|case| case.seasonal()), InAuto(0.25), "The same time on the latest day seen.";
     Svr: sliding::plain, Alone, "Kar's (2016) radial SVR on a smoothed window.";
     SvrTrend: sliding::with_trend, InAll(0.3), "A linear model of that window, with SVR on what is left.";
     Mstl: classical::mstl, InAll(0.3), "Daily and weekly decomposition, with exponential smoothing of the rest.";
