@@ -1,5 +1,6 @@
 //! A table of the user's own events, past and coming.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use jiff::{Timestamp, ToSpan};
@@ -21,7 +22,7 @@ const START: &str = "start date from begin start_date start_time first_day day t
 const END: &str = "end until to end_date end_time last_day";
 const EFFECT: &str = "effect factor change uplift impact";
 const WINDOWS: [&str; 2] = ["lower_window", "upper_window"];
-const NOTES: &str = "note notes comment comments description owner";
+const NOTES: &str = "note notes remark remarks comment comments description owner";
 /// What an event that stays has for its end.
 const NEVER: &str = "never open forever permanent ongoing";
 
@@ -42,14 +43,19 @@ pub fn read(path: &Path, options: &TableOptions) -> Result<Vec<Event>, FileError
     let mut table = TableReader::open(path, options)?;
     let columns = Columns::of(&table)?;
     let mut events = Vec::new();
+    // Names that differ only in case, spaces or punctuation are one, and keep their first spelling.
+    let mut names: HashMap<String, String> = HashMap::new();
     while let Some(row) = table.next_row()? {
-        let event = columns.event(row, options)?;
+        let mut event = columns.event(row, options)?;
+        let letters: String =
+            event.name.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect();
+        let key = if letters.is_empty() { event.name.clone() } else { letters };
+        event.name = names.entry(key).or_insert(event.name).clone();
         if events.len() == MAX_EVENTS {
             return Err(table.error(format!("has over {MAX_EVENTS} events; keep those that matter")));
         }
         events.push(event);
     }
-    let names: std::collections::HashSet<&str> = events.iter().map(|event| event.name.as_str()).collect();
     if names.len() > MAX_NAMES {
         return Err(table.error(format!("has over {MAX_NAMES} names; give events of one kind the same name")));
     }

@@ -46,6 +46,11 @@ pub(super) enum Caveat {
     #[strum(serialize = "new_level")]
     Shifted { age: i64, ratio: f64 },
     #[error(
+        "growth has lately been steady and much faster than before; the upper bound allows for that to go on"
+    )]
+    #[strum(serialize = "new_level")]
+    Surge,
+    #[error(
         "the history does not show what {0:.60?} does, so the forecast leaves it out; add its past dates, or state its effect"
     )]
     UnknownEffect(String),

@@ -23,6 +23,10 @@ const MIN_SHARE_LEFT: f64 = 0.2;
 const LONG_LAG: usize = 14;
 /// A last value that moved by more than this many usual changes counts as having moved by so many.
 const MAX_CHANGE: f64 = 5.0;
+/// A surge has risen in each of at least the first number of weeks or longer steps, and is trusted from the second,
+const SURGE_BLOCKS: (usize, usize) = (4, 12);
+/// by this many median absolute deviations more than is usual.
+const SURGE_SPREADS: f64 = 4.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
@@ -52,6 +56,8 @@ pub struct Decomposition {
     pub trends: Vec<Vec<f64>>,
     /// The past changes of level, which no trend takes for growth.
     pub shifts: Vec<Shift>,
+    /// The straight line of a steady rise that has lately become much steeper than is usual, if there is one.
+    pub surge: Option<Vec<f64>>,
     /// The level of the last few steps, without the seasons.
     pub latest: f64,
 }
@@ -87,6 +93,7 @@ impl Decomposition {
         let latest = median(&adjusted[count.saturating_sub(PRESENT)..]);
         let (last, persistence) = last_and_persistence(&adjusted, latest);
         let least = MIN_SHARE_LEFT * logs.medians[logs.medians.len() - 1].exp();
+        let surge = amounts.surge(ahead);
         let trend = |&(shape, span): &(Shape, f64)| {
             let line = if shape == Shape::Straight { &amounts } else { &logs }.line(shape, span);
             let at = |lead: usize| match shape {
@@ -96,14 +103,17 @@ impl Decomposition {
             let mut departure = last - at(0);
             let with_departure = |lead: usize| {
                 departure *= persistence;
-                at(lead) + departure
+                let own = at(lead) + departure;
+                surge.as_ref().map_or(own, |(line, share)| own + share * (line[lead - 1] - own).max(0.0))
             };
             (1..=ahead).map(with_departure).collect()
         };
+        let trends = TRENDS.iter().map(trend).collect();
         Self {
+            surge: surge.map(|(line, _)| line),
             weekly: weekly.split_off(count),
             yearly: yearly.split_off(count),
-            trends: TRENDS.iter().map(trend).collect(),
+            trends,
             latest,
             shifts,
         }
@@ -159,6 +169,28 @@ impl Blocks {
 
     fn count_in(&self, days: f64) -> usize {
         ((days / self.days).round() as usize).max(1)
+    }
+
+    /// The logarithms of a steady rise that is far steeper than is usual, carried `ahead`, and the share of the way
+    /// that every trend follows it. Trials from the years before it would all speak against it.
+    fn surge(&self, ahead: usize) -> Option<(Vec<f64>, f64)> {
+        let (least, trusted) = SURGE_BLOCKS;
+        let values = self.last(self.count_in(730.0).max(2 * trusted));
+        let rises: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        if rises.len() < trusted || self.days < 7.0 {
+            return None;
+        }
+        let (usual, slope) = (median(&rises), stats::mean(&rises[rises.len() - least..]));
+        let spread = median(&rises.iter().map(|rise| (rise - usual).abs()).collect::<Vec<_>>());
+        let length = rises.iter().rev().take_while(|&&rise| rise - usual > (slope - usual) / 3.0).count();
+        let level = values[values.len() - 1];
+        if length < least || slope <= usual.max(0.0) + SURGE_SPREADS * spread || level <= 0.0 {
+            return None;
+        }
+        let slope = stats::mean(&rises[rises.len() - length.min(trusted)..]).max(0.0);
+        let steps = self.steps as f64;
+        let at = |lead: usize| (level + slope * (lead as f64 + (steps - 1.0) / 2.0) / steps).ln();
+        Some(((1..=ahead).map(at).collect(), ((length - least) as f64 / (trusted - least) as f64).min(1.0)))
     }
 
     /// The line through the last `days`.

@@ -12,6 +12,8 @@ const MIN_OVERLAP_DAYS: f64 = 56.0;
 const MAX_YEARS: usize = 5;
 /// What lasts under this many days on either side, such as Christmas, is judged apart from the slow swing of the year.
 const SHARP_DAYS: f64 = 7.0;
+/// A month counts as disagreeing by at most this many times the median month does, in squares.
+const MAX_DISAGREEMENT: f64 = 4.0;
 
 /// The days of history from which a yearly season is looked for.
 pub const MIN_DAYS_FOR_A_YEAR: f64 = YEAR_DAYS + MIN_OVERLAP_DAYS;
@@ -48,7 +50,7 @@ pub(super) fn yearly(logs: &[f64], days: f64, ahead: usize) -> Vec<f64> {
     let trend = yearly_means(&smooth, width);
     let slow: Vec<f64> = smooth.iter().zip(trend).map(|(smooth, trend)| smooth - trend).collect();
     let sharp: Vec<f64> = logs.iter().zip(&smooth).map(|(log, smooth)| log - smooth).collect();
-    let [slow, sharp] = [agreed(&slow, period, width), agreed(&sharp, period, reach)];
+    let [slow, sharp] = [agreed(&slow, period, width, reach > 0), agreed(&sharp, period, reach, false)];
     let effect = |index: usize| {
         let phase = (index as f64 - count as f64 + 0.5).rem_euclid(period) as usize % width;
         slow[phase] + sharp[phase]
@@ -77,9 +79,8 @@ fn yearly_means(values: &[f64], width: usize) -> Vec<f64> {
 
 /// For each step of the coming year, what `departures` were at that time in earlier years, times the share of it that
 /// is no noise. That share is judged over `reach` steps on either side.
-fn agreed(departures: &[f64], period: f64, reach: usize) -> Vec<f64> {
+fn agreed(departures: &[f64], period: f64, reach: usize, is_smooth: bool) -> Vec<f64> {
     let width = period.round() as usize;
-    let is_local = reach < width;
     let (mut centres, mut squares, mut freedoms) = (Vec::new(), Vec::new(), Vec::new());
     let mut years = Vec::with_capacity(MAX_YEARS);
     for phase in 0..width {
@@ -87,16 +88,26 @@ fn agreed(departures: &[f64], period: f64, reach: usize) -> Vec<f64> {
             |year: usize| (departures.len() + phase).checked_sub((year as f64 * period).round() as usize);
         years.clear();
         years.extend((1..=MAX_YEARS).map_while(back).map(|index| departures[index]));
-        // Single days have outliers, which smoothing has already taken out of the slow swing.
-        let centre = if is_local { median(&years) } else { median(&years).midpoint(stats::mean(&years)) };
+        // Single steps have outliers, unless smoothing has taken them out.
+        let centre = if is_smooth { median(&years).midpoint(stats::mean(&years)) } else { median(&years) };
         let distances = years.iter().map(|year| (year - centre).abs());
-        squares.push(if is_local {
+        squares.push(if !is_smooth {
             std::f64::consts::FRAC_PI_2 * distances.sum::<f64>().powi(2) / years.len() as f64
         } else {
             distances.map(|distance| distance * distance).sum()
         });
         centres.push(centre);
         freedoms.push(years.len() as f64 - 1.0);
+    }
+    if !is_smooth && reach >= width {
+        // One odd month must not hide what all the others agree on, and where only two years differ it is no season.
+        let compared = squares.iter().zip(&freedoms).filter(|(_, freedom)| **freedom > 0.0);
+        let most = MAX_DISAGREEMENT * median(&compared.map(|(square, _)| *square).collect::<Vec<_>>());
+        for phase in (0..width).filter(|&phase| freedoms[phase] == 1.0 && squares[phase] > 3.0 * most) {
+            let half_gap = (squares[phase] / std::f64::consts::PI).sqrt();
+            centres[phase] = centres[phase].signum() * (centres[phase].abs() - half_gap).max(0.0);
+        }
+        squares.iter_mut().for_each(|square| *square = square.min(most));
     }
     let sizes: Vec<f64> = centres.iter().map(|centre| centre * centre).collect();
     let [squares, sizes, compared] =

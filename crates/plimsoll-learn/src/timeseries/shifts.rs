@@ -11,6 +11,8 @@ const MIN_AGES: (f64, f64) = (7.0, 21.0);
 const DEVIATIONS: f64 = 8.0;
 /// Smaller log ratios are left to the trend however smooth the series is.
 const MIN_SIZE: f64 = 0.1;
+/// This many shifts in one direction are routine.
+const ROUTINE: usize = 3;
 /// A normal distribution's standard deviation, in median absolute deviations.
 const DEVIATION_PER_MAD: f64 = 1.4826;
 
@@ -68,6 +70,12 @@ pub(super) fn find(logs: &[f64], days: f64) -> Vec<Shift> {
     }
     shifts.sort_by_key(|shift| shift.index);
     shifts.dedup_by(|later, earlier| later.index - earlier.index < rise_age);
+    // Regular clean-ups, or a new tenant every quarter, are part of the trend. Only the newest rise is still news.
+    let rises = shifts.iter().filter(|shift| shift.size > 0.0).count();
+    let falls = shifts.len() - rises;
+    shifts.retain(|shift| {
+        if shift.size > 0.0 { rises < ROUTINE || count - shift.index < window } else { falls < ROUTINE }
+    });
     shifts
 }
 

@@ -30,6 +30,8 @@ const MIN_DAYS: i64 = 7;
 const MAX_DAYS: i64 = 7 * 366;
 /// Logarithms are taken after adding this share of the mean, so that zero has one.
 const OFFSET: f64 = 0.01;
+/// Where zeros come at random, as in small counts, they are no outliers: the share is this many times theirs.
+const OFFSET_PER_ZERO: f64 = 4.0;
 /// A change of level is news for this many days.
 const RECENT_DAYS: f64 = 91.0;
 /// With this many days of history, every time of year has been seen twice.
@@ -116,6 +118,7 @@ fn by_length(series: &Series, past: std::ops::Range<usize>, ahead: usize) -> Out
 struct Logs {
     days: f64,
     unit: f64,
+    offset: f64,
     observed: Vec<Option<f64>>,
     /// With stand-ins for the missing ones.
     filled: Vec<f64>,
@@ -127,15 +130,27 @@ impl Logs {
         let unit = stats::mean(&known).max(f64::MIN_POSITIVE);
         // A spike or years of growth would make the mean large beside ordinary values.
         let ordinary = stats::median(&known).max(unit / 10.0);
-        let unit = unit.min(ordinary);
+        let (mean, unit) = (unit, unit.min(ordinary));
+        let lag = if days == 1.0 { 7 } else { 1 };
+        let is_new_zero =
+            |(before, value): &(&Option<f64>, &Option<f64>)| **value == Some(0.0) && **before > Some(0.0);
+        let zeros = values.iter().zip(values.iter().skip(lag)).filter(is_new_zero).count() as f64
+            / known.len() as f64;
+        let offset = OFFSET.max(OFFSET_PER_ZERO * zeros * mean / unit);
         let observed: Vec<Option<f64>> =
-            values.iter().map(|value| value.map(|value| (value / unit + OFFSET).ln())).collect();
-        let by_weekday = interpolated(&observed, if days == 1.0 { 7 } else { 1 });
-        Self { days, unit, filled: interpolated(&by_weekday, 1).into_iter().flatten().collect(), observed }
+            values.iter().map(|value| value.map(|value| (value / unit + offset).ln())).collect();
+        let by_weekday = interpolated(&observed, lag);
+        Self {
+            days,
+            unit,
+            offset,
+            filled: interpolated(&by_weekday, 1).into_iter().flatten().collect(),
+            observed,
+        }
     }
 
     fn value(&self, log: f64) -> f64 {
-        self.unit * (log.exp() - OFFSET).max(0.0)
+        self.unit * (log.exp() - self.offset).max(0.0)
     }
 
     fn count_in(&self, days: f64) -> usize {
@@ -178,6 +193,11 @@ fn outlook(values: &[Option<f64>], days: f64, ahead: usize) -> Outlook {
         let mut step = spread.around(&logs, index + 1, level, log);
         let room = unexplained.max(0.0) * step.median / SCORES[NINETY_FIFTH];
         step.above.iter_mut().zip(SCORES).for_each(|(distance, score)| *distance += room * score);
+        if let Some(surge) =
+            parts.surge.as_ref().map(|line| line[index] - trend[index]).filter(|&gap| gap > 0.0)
+        {
+            step = step.covering(&spread.around(&logs, index + 1, level + surge, log + surge));
+        }
         steps.push(step);
         seasons
             .push(Seasons { weekly: (parts.weekly[index] - week).exp(), yearly: parts.yearly[index].exp() });
@@ -196,6 +216,7 @@ fn outlook(values: &[Option<f64>], days: f64, ahead: usize) -> Outlook {
         latest_shift
             .filter(|&(age, _)| age <= logs.count_in(RECENT_DAYS))
             .map(|(age, ratio)| Caveat::Shifted { age: seconds(age), ratio }),
+        parts.surge.is_some().then_some(Caveat::Surge),
         past_error.and_then(|past| past.caveat()),
     ];
     Outlook { steps, seasons, past_error, caveats: caveats.into_iter().flatten().collect() }

@@ -26,6 +26,8 @@ const UNTESTED_POWER: f64 = 1.5;
 /// Errors of level have heavier tails than a normal distribution, and few of them do not overlap in time. They are
 /// widened by the first of these, and by the second over that number.
 const WIDENING: (f64, f64) = (1.2, 0.5);
+/// Demand surprises upwards more often than downwards, so the level's error counts this many times on that side.
+const UPWARD: f64 = 1.2;
 /// The level's variance is described at this many days ahead, where it is compared with other figures.
 const HALF_YEAR: f64 = 182.0;
 /// In counts of people's activity, the level half a year on errs by about this many times a day's noise.
@@ -36,10 +38,14 @@ const PULL: f64 = 0.7;
 /// With no history, a season or a turn of the trend that has not been seen adds the usual error half a year on,
 /// within these bounds.
 const UNSEEN: (f64, f64) = (0.1, 0.22);
+/// It takes this many trials to trust what the nearest leads missed by.
+const MIN_NEAR_MISSES: f64 = 6.0;
 
 pub(super) struct Spread {
     /// The level's variance is the first, plus the second times [`growth`].
     variance: (f64, f64),
+    /// The level's variance in the first block of leads, and the days to that block's middle.
+    nearest: (f64, f64),
     /// In days: the furthest lead that was tried, and the time that the trials span.
     reach: f64,
     span: f64,
@@ -91,7 +97,12 @@ impl Spread {
                 let days = (index as f64 * block as f64 + (block as f64 + 1.0) / 2.0) * logs.days;
                 (growth(days), FRAC_PI_2 * (sum / number).powi(2), number)
             });
-        let variance = rising_line(&variances.collect::<Vec<_>>());
+        let variances: Vec<(f64, f64, f64)> = variances.collect();
+        let variance = rising_line(&variances);
+        let nearest = variances
+            .first()
+            .filter(|first| first.2 >= MIN_NEAR_MISSES)
+            .map_or(f64::INFINITY, |first| first.1);
         let usual_noise = noise.iter().map(|noise| noise.abs()).sum::<f64>() / noise.len().max(1) as f64;
         let mut tail = |side: f64| {
             let share = |score: f64| stats::normal_chance(side * score);
@@ -99,6 +110,7 @@ impl Spread {
         };
         let mut spread = Self {
             variance,
+            nearest: (nearest, (block as f64 + 1.0) / 2.0 * logs.days),
             reach: trials.reach().max(1) as f64 * logs.days,
             span: trials.made.first().map_or(1, |first| count - first.origin) as f64 * logs.days,
             pull: 1.0,
@@ -121,12 +133,14 @@ impl Spread {
         let tested = fixed + growing * growth(days.min(self.reach));
         // What is fixed is mostly noise, which does not grow.
         let untested = (tested - fixed / 2.0) * ((days / self.reach).max(1.0).powf(UNTESTED_POWER) - 1.0);
-        self.pull * (tested + untested)
+        // The line's height can take up errors from far leads. No error grows faster than a wrong slope's does.
+        let (nearest, first) = self.nearest;
+        (self.pull * (tested + untested)).min(nearest * (days / first).max(1.0).powi(2))
     }
 
     /// The noise's 95th percentile, as a share of the level.
     pub(super) fn noise_above(&self) -> f64 {
-        self.above[NINETY_FIFTH].hypot(SCORES[NINETY_FIFTH] * self.variance.0.sqrt())
+        self.above[NINETY_FIFTH].hypot(SCORES[NINETY_FIFTH] * self.variance.0.min(self.nearest.0).sqrt())
     }
 
     /// The step at `lead`, whose trend and forecast have the logarithms `level` and `forecast`.
@@ -141,7 +155,7 @@ impl Spread {
         };
         Distribution {
             median: logs.value(forecast),
-            above: tail(&self.above, |miss| miss),
+            above: tail(&self.above, |miss| UPWARD * miss),
             below: tail(&self.below, |miss| 1.0 - (-miss).exp()),
         }
     }

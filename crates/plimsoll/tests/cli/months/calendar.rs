@@ -52,6 +52,16 @@ fn a_monthly_series_keeps_its_december() {
 }
 
 #[test]
+fn an_odd_month_neither_hides_a_season_nor_becomes_one() {
+    let truth = |month: usize| 100.0 * (1.0 + 0.1 * (month as f64 * std::f64::consts::TAU / 12.0).cos());
+    let value = |month: usize| truth(month) * if [4, 15, 29].contains(&month) { 1.6 } else { 1.0 };
+    let scratch =
+        table((0..36).map(|month| format!("{}-{:02},{}", 2021 + month / 12, 1 + month % 12, value(month))));
+    let values = column(&scratch.json("forecast table.csv --horizon 1y"), "value");
+    assert_near(values[0] / values[5], truth(0) / truth(5), 0.08);
+}
+
+#[test]
 fn days_are_gathered_into_calendar_steps() {
     // From Monday 4 January to 13 April.
     let scratch = with_days(100, 0.0, |index| f64::from(day(index).day()));

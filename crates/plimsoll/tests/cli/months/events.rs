@@ -49,7 +49,8 @@ fn an_effect_is_learnt_or_stated() {
     let sales: String =
         [100, 333, 610, 840].map(|first| format!("sale,{},{},\n", day(first), day(first + 2))).concat();
     let others = format!("launch,{},never,+30%\nrepairs,{},,x0\nparty,{},,\n", day(875), day(820), day(830));
-    scratch.write("events.csv", format!("name,start,end,effect\n{sales}{others}"));
+    scratch
+        .write("events.csv", format!("name,start,end,effect\n{}{others}", sales.replacen("sale", "Sale", 1)));
     let answer = scratch.json("forecast daily.csv --horizon 100d --events events.csv");
     let values = column(&answer, "value");
     for (index, expected) in
@@ -59,7 +60,7 @@ fn an_effect_is_learnt_or_stated() {
     }
     assert_eq!((values[20], warning_codes(&answer)), (0.0, vec!["unknown_effect"]));
     let sale = &answer["series"][0]["events"][2];
-    assert_eq!((sale["name"].as_str(), sale["learnt_from"].as_u64()), (Some("sale"), Some(3)));
+    assert_eq!((sale["name"].as_str(), sale["learnt_from"].as_u64()), (Some("Sale"), Some(3)));
     assert!(
         column(&scratch.json("plan daily.csv --horizon 100d --events events.csv"), "capacity")[40] > 250.0
     );

@@ -33,6 +33,18 @@ fn growth_of_each_shape_is_followed() {
 }
 
 #[test]
+fn a_disk_that_has_begun_to_fill_is_followed_and_one_that_is_cleaned_up_is_not() {
+    let filling_for =
+        |days: usize| move |index: usize| 500.0 + 2.0 * (index + days).saturating_sub(900) as f64;
+    let [young, old] = [40, 100].map(|days| with_days(900, 0.003, filling_for(days)).json(AHEAD));
+    assert!(column(&young, "upper")[181] > filling_for(40)(1081), "{:?}", column(&young, "upper"));
+    assert!(warning_codes(&young).contains(&"new_level"));
+    assert!(error(&old, 900, filling_for(100)) < 0.03, "{}", error(&old, 900, filling_for(100)));
+    let cleaned = with_days(950, 0.003, |index| 100.0 + 2.0 * (index % 100) as f64).json(AHEAD);
+    assert!(column(&cleaned, "value")[181] < 300.0);
+}
+
+#[test]
 fn outliers_a_past_burst_and_gaps_change_nothing() {
     let spoiled = |index: usize| match index {
         1000..1020 => 300.0,
@@ -76,6 +88,15 @@ fn a_short_history_widens_the_interval_and_says_why() {
     assert!(short["warnings"][0]["message"].as_str().unwrap().contains("yearly season"));
     let [long, short] = [long, short].map(|answer| column(&answer, "upper")[181]);
     assert!(long < 110.0 && short > 115.0, "{long} {short}");
+}
+
+#[test]
+fn a_smooth_series_is_sure_of_tomorrow_however_far_it_is_forecast() {
+    let scratch = Scratch::new();
+    scratch.write("daily.csv", include_str!("../../../samples/synthetic-storage.csv"));
+    let answer = scratch.json("forecast daily.csv --horizon 1y");
+    let width = |lead: usize| column(&answer, "upper")[lead] / column(&answer, "lower")[lead] - 1.0;
+    assert!(width(0) < 0.03 && width(360) > 0.15, "{} {}", width(0), width(360));
 }
 
 #[test]
