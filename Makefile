@@ -107,7 +107,7 @@ score-demand:
 	$(SCORE) demand $(DATA)/logs 'error<=1e-6'
 
 score-forecast:
-	$(SCORE) forecast $(DATA)/series 'relative_mae<=0.67' 'worst<=1.1' 'coverage>=0.87' 'coverage<=0.94'
+	$(SCORE) forecast $(DATA)/series 'relative_mae<=0.64' 'worst<=1.1' 'coverage>=0.87' 'coverage<=0.94'
 
 score-months:
 	$(SCORE) months $(DATA)/daily 'relative_mae<=0.76' 'worst<=1.1' 'upper_loss<=0.75' 'coverage>=0.85' 'coverage<=0.95'
@@ -119,7 +119,7 @@ score-pack:
 	$(SCORE) pack $(DATA)/fleets 'nodes_vs_krr<=0.44' 'cpu_overload<=0.05' 'memory_overload<=0.06'
 
 score-plan:
-	$(SCORE) plan $(DATA)/series 'loss_vs_vpa<=0.62' 'loss_vs_krr<=0.78' 'shortfall>=0.03' 'shortfall<=0.07'
+	$(SCORE) plan $(DATA)/series 'loss_vs_vpa<=0.52' 'loss_vs_krr<=0.78' 'shortfall>=0.03' 'shortfall<=0.07'
 
 score-fleet:
 	$(SCORE) fleet_by_plan $(DATA)/fleets 'memory_exceeded<=0.06' 'memory_loss_vs_krr<=0.86' 'below_past_peak<=0' \

@@ -19,6 +19,9 @@ const SCALE: PositiveQuantile = PositiveQuantile { share: 0.95, passes: 40 };
 const MIN_SCALE: f64 = 0.02;
 /// Scales are judged on the errors that they were fitted to, which flatters them. Bands widen by this much for it,
 const WIDENING: f64 = 0.03;
+/// by this over the number of errors, counted as at least `MIN_OUTCOMES`,
+const WIDENING_FOR_FITTING: f64 = 25.0;
+const MIN_OUTCOMES: usize = 400;
 /// and by this over the number of errors that do not overlap in time.
 const WIDENING_FOR_FEW: f64 = 1.0;
 /// Where in `SCORES` the 80th and 95th percentiles are. Beyond the second, few errors have been seen.
@@ -97,11 +100,17 @@ impl Spread {
         let min_scale = (MIN_SCALE * stats::mean(&scales)).max(f64::MIN_POSITIVE);
         let largest_miss = data.outputs.iter().fold(0.0, |largest, miss| miss.abs().max(largest));
         let scaled = data.outputs.iter().zip(scales).map(|(miss, scale)| miss / (scale + min_scale));
-        let widening = 1.0 + WIDENING + WIDENING_FOR_FEW / independent;
+        let widening = 1.0
+            + WIDENING_FOR_FITTING / outcomes.len().max(MIN_OUTCOMES) as f64
+            + WIDENING
+            + WIDENING_FOR_FEW / independent;
         let scaled: Vec<(f64, f64)> = scaled.zip(data.weights).collect();
         let day = history.calendar.day.max(MIN_DAY);
         let days = outcomes.iter().map(|outcome| outcome.example.case.target() / day);
-        let shape = temper(shape(scaled.clone()), &scaled, days).map(|distance| widening * distance);
+        let shape = shape(scaled.clone());
+        // Only the upper bound is paid for.
+        let shape = if side == Side::Above { temper(shape, &scaled, days) } else { shape };
+        let shape = shape.map(|distance| widening * distance);
         Ok(Self { side, scale, min_scale, shape, largest_miss })
     }
 
