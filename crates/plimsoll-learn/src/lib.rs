@@ -19,6 +19,7 @@ mod matrix;
 pub mod network;
 pub mod random;
 pub mod robust;
+pub mod saturation;
 pub mod search;
 pub mod softmin;
 pub mod stats;
