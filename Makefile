@@ -12,7 +12,7 @@ DATA := ../shared/data
 
 LINTS := lint-format lint-clippy lint-library lint-layers lint-ruff lint-mypy lint-workflow
 SCORES := score-cases score-accuracy score-sizing score-search score-demand score-forecast score-months score-jobs \
-	score-pack score-plan score-fleet score-queue score-rightsize
+	score-load score-pack score-plan score-fleet score-queue score-rightsize
 
 .PHONY: help format lint test test-overflow docs deny advisories fuzz-build examples python image services scores release \
 	$(LINTS) $(SCORES)
@@ -102,6 +102,9 @@ score-sizing:
 
 score-search:
 	$(SCORE) search $(DATA)/grids 'met>=0.97' 'optimal>=0.85' 'cost<=1.04' 'runs<=12' 'most_runs<=20'
+
+score-load:
+	$(SCORE) load $(DATA)/services 'met>=0.95' 'rate>=0.94' 'cost<=1.08' 'runs<=24'
 
 score-demand:
 	$(SCORE) demand $(DATA)/logs 'error<=1e-6'

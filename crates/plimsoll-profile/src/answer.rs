@@ -27,7 +27,7 @@ pub struct Profile {
     pub resumed: usize,
     /// Why there are no more.
     pub stop: Stop,
-    /// The results at each size.
+    /// The results at each size or, in a search for a rate, at each size and rate.
     pub sizes: Vec<MeasuredSize>,
     /// Caveats.
     pub warnings: Vec<Warning>,

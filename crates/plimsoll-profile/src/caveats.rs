@@ -17,6 +17,11 @@ pub(crate) enum JobWarning {
     )]
     NoCounters,
     #[error(
+        "no metric says what was served, so a server that dropped requests would seem to keep up: \
+        add ‹capture='requests_per_s=REGEX'›, or ‹tool›"
+    )]
+    NoServedRate,
+    #[error(
         "the workload's files could not all be found and dropped from the page cache, so some may have \
         cost it no memory or I/O: run as root with the data on a disk, or name them with ‹evict›"
     )]

@@ -9,7 +9,7 @@ use plimsoll_core::{Value, Warning};
 use super::caveats::JobWarning;
 use super::error::{Result, UsageError, fail};
 use super::template::variable_name;
-use super::{Job, Subject, neighbour, runs_file};
+use super::{HttpLoad, Job, Subject, neighbour, runs_file};
 
 const MAX_LEVELS: usize = 1000;
 /// The most runs that a design may lay out in advance.
@@ -53,8 +53,19 @@ impl Job {
             fail!(UsageError::EmptyCommand(option));
         }
         self.check_design(experiment)?;
+        self.check_http(experiment)?;
         self.check_limits(&experiment.space)?;
-        self.check_placeholders(&experiment.space)
+        self.check_placeholders(experiment)
+    }
+
+    fn check_http(&self, experiment: &Experiment) -> Result<()> {
+        let Some(http) = &self.http else { return Ok(()) };
+        http.uri(&experiment.space.settings(&experiment.space.smallest()))?;
+        match Self::rate_input(experiment) {
+            None => fail!(UsageError::NoRate),
+            Some(_) if self.server.is_none() && self.subject == Subject::Group => fail!(UsageError::NoServer),
+            Some(_) => Ok(()),
+        }
     }
 
     fn check_design(&self, experiment: &Experiment) -> Result<()> {
@@ -73,7 +84,8 @@ impl Job {
             fail!(UsageError::TooManyRuns(MAX_PLANNED_RUNS));
         }
         let Some(goal) = experiment.goal() else { return Ok(()) };
-        if space.count() > MAX_CANDIDATES {
+        let rates = experiment.rate_input().map_or(1, |input| space.axes()[input].values.len());
+        if space.count() / rates > MAX_CANDIDATES {
             fail!(UsageError::TooManySizes(MAX_CANDIDATES));
         }
         if let Some(target) =
@@ -115,9 +127,12 @@ impl Job {
         }
     }
 
-    fn check_placeholders(&self, space: &Space) -> Result<Vec<Warning>> {
+    fn check_placeholders(&self, experiment: &Experiment) -> Result<Vec<Warning>> {
+        let (space, url) = (&experiment.space, self.http.as_ref().map(HttpLoad::template));
+        let templates = || self.templates().chain(url.iter().map(|url| ("‹url›", url)));
+        let offered = Self::rate_input(experiment).filter(|_| url.is_some());
         let (names, mut warnings) = (space.names(), Vec::new());
-        for (option, template) in self.templates() {
+        for (option, template) in templates() {
             for used in template.placeholders().collect::<BTreeSet<_>>() {
                 let meant = names
                     .iter()
@@ -137,14 +152,15 @@ impl Job {
                 }
             }
         }
-        for setting in space.settings(&space.largest()) {
+        for (input, setting) in space.settings(&space.largest()).into_iter().enumerate() {
             let variable = variable_name(&setting.name);
             let is_limit =
                 self.subject != Subject::Unlimited && !Limits::of(std::slice::from_ref(&setting)).is_empty();
-            let is_used = self.templates().any(|(_, template)| {
-                template.placeholders().any(|used| used == setting.name)
-                    || template.0.iter().any(|word| word.contains(&variable))
-            });
+            let is_used = offered == Some(input)
+                || templates().any(|(_, template)| {
+                    template.placeholders().any(|used| used == setting.name)
+                        || template.0.iter().any(|word| word.contains(&variable))
+                });
             if !is_limit && !is_used && !neighbour::is_setting(&setting.name) {
                 warnings.push(JobWarning::UnusedInput { name: setting.name, variable }.into());
             }

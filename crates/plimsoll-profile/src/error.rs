@@ -105,6 +105,15 @@ pub enum UsageError {
         script instead"
     )]
     ValueAsCode { name: String, value: String, variable: String },
+    #[error(
+        "‹url› must be like http://127.0.0.1:8080/path, with no user name. For HTTPS, headers or a body, make \
+        a load generator the COMMAND, and name it with ‹tool›"
+    )]
+    Url,
+    #[error("‹url› needs a rate to offer: add ‹find_rate=rate=10:20000›, or ‹given=rate=500›")]
+    NoRate,
+    #[error("there is no server to put under the limits: give its command last, after --")]
+    NoServer,
     #[error("a quote is not closed")]
     OpenQuote,
     #[error("no shell reads this command, so {0} would be an argument: write sh -c '...', or name a script")]
@@ -320,6 +329,16 @@ pub enum RunError {
         check for this one"
     )]
     ReadyTooSoon,
+    #[error(
+        "something answers at ‹url› before the server has started, so the load would reach it: stop it, or use \
+        another port"
+    )]
+    UrlTaken,
+    #[error(
+        "the load generator cannot send {0} requests a second here, so the run says nothing of the server: \
+        lower the rate, or use ‹find_rate›"
+    )]
+    GeneratorLimit(f64),
     #[error("the runs in {0} support no size: {1}")]
     Unenforced(PathBuf, Unenforced),
 }

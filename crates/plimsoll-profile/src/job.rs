@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use plimsoll_core::experiment::{Space, WALL_TIME};
-use plimsoll_core::sizing::{Axis, Setting};
+use plimsoll_core::experiment::{Experiment, Space, WALL_TIME};
+use plimsoll_core::sizing::{Axis, Setting, is_offered_rate_name};
 use serde::Serialize;
 
 use super::error::{Result, UsageError, fail};
 use super::process::require_program;
-use super::{Capture, Hooks, Neighbour, Subject, Template, Tool, neighbour};
+use super::{Capture, Hooks, HttpLoad, Neighbour, Subject, Template, Tool, http, neighbour};
 
 /// With a neighbour, the measure of contention that a model takes as an input.
 pub(crate) const IO_LATENCY: &str = "io_latency_ms";
@@ -21,7 +21,7 @@ const MAX_INPUTS: usize = 16;
 pub struct Server {
     /// Starts it.
     pub command: Template,
-    /// Succeeds once it can take load.
+    /// Succeeds once it can take load. If it is empty, that is when the URL of [`Job::http`] answers.
     pub ready: Template,
     /// How long that may take.
     #[serde(skip)]
@@ -50,6 +50,9 @@ pub struct Job {
     pub captures: Vec<Capture>,
     /// The load generator that the command is.
     pub tool: Option<Tool>,
+    /// Load that Plimsoll makes itself, in place of the command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<HttpLoad>,
     /// The share of the tool's requests that may fail before the run does.
     #[serde(skip)]
     pub max_errors: f64,
@@ -82,6 +85,7 @@ impl Default for Job {
             hooks,
             captures,
             tool,
+            http: None,
             max_errors,
             timeout,
             evict,
@@ -94,8 +98,8 @@ impl Default for Job {
 }
 
 impl Job {
-    /// The inputs: those varied, those given, and the neighbour's that are neither.
-    pub fn space(&self, vary: &[Axis], given: &[Setting]) -> Result<Space> {
+    /// The inputs: those varied, those given, the neighbour's that are neither, and any rate to find.
+    pub fn space(&self, vary: &[Axis], given: &[Setting], rate: Option<&Axis>) -> Result<Space> {
         let mut axes = vary.to_vec();
         axes.extend(
             given.iter().map(|given| Axis { name: given.name.clone(), values: vec![given.value.clone()] }),
@@ -105,7 +109,8 @@ impl Job {
                 axes.extend(format!("{name}={values}").parse());
             }
         }
-        if vary.is_empty() && self.neighbour.is_none() {
+        axes.extend(rate.cloned());
+        if vary.is_empty() && rate.is_none() && self.neighbour.is_none() {
             fail!(UsageError::NothingVaried);
         }
         if axes.len() > MAX_INPUTS {
@@ -120,6 +125,7 @@ impl Job {
         let captured = self.captures.iter().map(|capture| capture.name.as_str());
         let captured = captured.filter(|&name| name != IO_LATENCY || self.neighbour.is_none());
         let preset = self.tool.iter().flat_map(|tool| tool.metrics()).copied();
+        let preset = preset.chain(self.http.iter().flat_map(|_| http::METRICS));
         let latency = self.neighbour.as_ref().map(|_| IO_LATENCY);
         latency.into_iter().chain([WALL_TIME]).chain(captured).chain(preset).map(str::to_owned).collect()
     }
@@ -127,16 +133,29 @@ impl Job {
     /// Each command, in the order in which they run, with the option that gives it.
     pub(crate) fn templates(&self) -> impl Iterator<Item = (&'static str, &Template)> {
         let server = self.server.as_ref();
+        let is_needed = |template: &&Template| self.http.is_none() || !template.0.is_empty();
         let all = [
             ("‹setup›", self.hooks.setup.as_ref()),
             ("‹before›", self.hooks.before.as_ref()),
             ("‹server›", server.map(|server| &server.command)),
-            ("‹ready›", server.map(|server| &server.ready)),
-            ("COMMAND", Some(&self.command)),
+            ("‹ready›", server.map(|server| &server.ready).filter(is_needed)),
+            ("COMMAND", Some(&self.command).filter(is_needed)),
             ("‹after›", self.hooks.after.as_ref()),
             ("‹cleanup›", self.hooks.cleanup.as_ref()),
         ];
         all.into_iter().filter_map(|(option, template)| Some((option, template?)))
+    }
+
+    /// The position of the input that is the offered rate, if there is one.
+    pub(crate) fn rate_input(experiment: &Experiment) -> Option<usize> {
+        let axes = experiment.space.axes();
+        let is_rate = |axis: &Axis| is_offered_rate_name(&axis.name) && axis.values[0].number() > Some(0.0);
+        experiment.rate_input().or_else(|| axes.iter().position(is_rate))
+    }
+
+    /// Whether the host's other load is recorded. With no limits, it cannot be told from the workload's.
+    pub(crate) fn watches_host(&self, experiment: &Experiment) -> bool {
+        self.subject != Subject::Unlimited && (experiment.finds_rate() || self.http.is_some())
     }
 
     /// Whether it is left to Plimsoll to find the files that would evade a limit from the page cache.

@@ -267,7 +267,11 @@ impl Runner<'_> {
         warming.runs.push(run.record.clone());
         let is_warming = run.record.status == Status::Ok
             && experiment.is_warming(&warming.runs, self.runs.records.len(), warming.is_first);
-        run.record.role = if is_warming { Role::Warmup } else { warming.role };
+        let discount = || experiment.discount(&run.record, run.generator, &self.runs.records);
+        run.record.role = if is_warming { Role::Warmup } else { discount().unwrap_or(warming.role) };
+        if run.record.role == Role::GeneratorLimit {
+            self.failure = ("the load generator fell behind".into(), Excerpt::default());
+        }
         self.runs.append(&run, started)?;
         self.tell_notes();
         (self.observe)(Event::Finished {

@@ -84,6 +84,9 @@ impl Session<'_> {
         let mut warnings = self.warnings.to_vec();
         warnings.extend(sizing.iter_mut().flat_map(|sizing| std::mem::take(&mut sizing.warnings)));
         warnings.extend(experiment.warnings(&records, &runner.ceiling));
+        if experiment.finds_rate() && experiment.served_metric().is_none() {
+            warnings.push(JobWarning::NoServedRate.into());
+        }
         let is_uncounted = |run: &Record| run.usage.cpu.or(run.usage.peak_memory_mib).is_none();
         if job.subject != Subject::Unlimited && records.iter().all(is_uncounted) {
             warnings.push(JobWarning::NoCounters.into());

@@ -1,55 +1,43 @@
 //! One size in force: starting its server, running the command, and judging how that went.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use plimsoll_core::experiment::{Experiment, Point, Record, Role, WALL_TIME};
 use plimsoll_core::model::Status;
-use plimsoll_core::sizing::{Setting, Target};
-use plimsoll_core::units::show_duration;
+use plimsoll_core::sizing::Setting;
+use plimsoll_core::units::rate_period;
+use tempfile::TempDir;
 
 use super::cache::{DataFiles, Watch};
+use super::capture::pgbench_log_flags;
 use super::drivers::{AppliedLimits, Counters, cgroup};
-use super::error::{Result, RunError, fail};
+use super::error::{Result, RunError, cannot, fail};
+use super::host::HostTimes;
+use super::http::{self, Schedule, Summary};
 use super::job::IO_LATENCY;
 use super::journal::Journal;
 use super::neighbour::ScratchFile;
 use super::output::{Excerpt, Exit, Output};
 use super::process::{Process, Shutdown};
-use super::{Job, Server};
+use super::results::{Measurement, Results, within};
+use super::{HttpLoad, Job, Server, Subject, Tool};
 
 /// The pause between two readiness checks.
 const READY_POLL: Duration = Duration::from_millis(100);
 /// How long the check may take before the server starts. One that waits for a server would never end.
 const EARLY_CHECK: Duration = Duration::from_secs(1);
+const URL_CHECK: Duration = Duration::from_secs(5);
+/// The seconds that a request is given where no target says.
+const USUAL_LATENCY: f64 = 0.1;
 /// Counters are sampled at this share of the time so far, which is what the last sample can miss.
 const SAMPLING_SHARE: f64 = 0.02;
 const MAX_SAMPLING_GAP: Duration = Duration::from_millis(250);
 
-/// A run, and what is written beside it.
-#[derive(Debug, Clone)]
-pub(crate) struct Measurement {
-    pub(crate) record: Record,
-    /// Why it failed, if it did.
-    pub(crate) note: String,
-    /// The end of what it printed, if it failed.
-    pub(crate) excerpt: Excerpt,
-    pub(crate) errors: Option<f64>,
-    pub(crate) neighbour_iops: Option<f64>,
-    /// How long its server was waited for, if it started one.
-    pub(crate) ready_seconds: Option<f64>,
-}
-
-impl Measurement {
-    /// Marks it as failed, unless it is already. The first cause found is the one nearest the root.
-    fn mark_failed(&mut self, status: Status, note: String, excerpt: Excerpt) {
-        if self.record.status == Status::Ok {
-            (self.record.status, self.note, self.excerpt) = (status, note, excerpt);
-        }
-    }
-}
-
-fn within(limit: Duration) -> String {
-    format!("within {}", show_duration(limit.as_secs().cast_signed()))
+/// How the load of a run ended.
+enum Ended {
+    Command { process: Process, end: Exit, logs: Option<TempDir> },
+    Load(Summary),
 }
 
 /// A size that is in force.
@@ -103,8 +91,8 @@ impl Trial<'_> {
             metrics: vec![None; self.experiment.metrics.len()],
             usage: Default::default(),
         };
-        let (note, excerpt, errors, neighbour_iops, ready_seconds) = Default::default();
-        let mut run = Measurement { record, note, excerpt, errors, neighbour_iops, ready_seconds };
+        let (note, excerpt, errors, generator, neighbour_iops, ready_seconds) = Default::default();
+        let mut run = Measurement { record, note, excerpt, errors, generator, neighbour_iops, ready_seconds };
         let refusal = match job.server.as_ref().filter(|_| self.server.is_none()) {
             Some(server) => self.start_server(journal, files, server, &mut run)?,
             None => None,
@@ -136,7 +124,7 @@ impl Trial<'_> {
         run: &mut Measurement,
     ) -> Result<Option<Excerpt>> {
         if self.check_ready(journal, server, EARLY_CHECK)?.is_none() {
-            fail!(RunError::ReadyTooSoon);
+            fail!(if server.ready.0.is_empty() { RunError::UrlTaken } else { RunError::ReadyTooSoon });
         }
         let mut process =
             self.applied.start(journal, &server.command.fill(&self.settings()), Shutdown::Terminate)?;
@@ -172,6 +160,11 @@ impl Trial<'_> {
         timeout: Duration,
     ) -> Result<Option<Excerpt>> {
         (self.tick)()?;
+        if let Some(http) = self.job.http.as_ref().filter(|_| server.ready.0.is_empty()) {
+            // Nothing can interrupt the request, so each is kept short.
+            let refusal = http::check_ready(&http.uri(&self.settings())?, timeout.min(URL_CHECK))?;
+            return Ok(refusal.map(|cause| Output { stderr: cause.into(), ..Output::default() }.excerpt()));
+        }
         let mut check = Process::start(journal, &server.ready.fill(&self.settings()), Shutdown::Kill)?;
         let end = check.wait(timeout, self.tick)?;
         let output = check.finish(journal)?;
@@ -188,52 +181,104 @@ impl Trial<'_> {
         let contention =
             self.scratch.map(|scratch| scratch.contend(journal, &settings, job.timeout)).transpose()?;
         let before = self.applied.counters(journal)?;
-        let command = job.command.fill(&settings);
-        let mut process = match self.server {
-            Some(_) => Process::start(journal, &command, Shutdown::Kill)?,
-            None => self.applied.start(journal, &command, Shutdown::Kill)?,
+        let host = HostTimes::now().filter(|_| job.watches_host(self.experiment));
+        let (ended, elapsed) = match &job.http {
+            Some(http) => self.offer_load(journal, files, http)?,
+            None => self.await_command(journal, files)?,
         };
+        let now = self.applied.counters(journal)?;
+        let host = host.and_then(|before| Some((before, HostTimes::now()?)));
+        // A run that ended as Ctrl-C came may have been ended by it, and is not evidence.
+        if matches!(&ended, Ended::Command { end, .. } if !end.is_success()) {
+            (self.tick)()?;
+        }
+        let stats = contention.map(|contention| contention.stop(journal)).transpose()?;
+
+        let seconds = now.lifetime_seconds.filter(|_| self.server.is_none()).unwrap_or(elapsed);
+        run.record.seconds = (seconds * 1e6).round() / 1e6;
+        run.record.usage = now.usage_since(&before, seconds);
+        if let Some((before, after)) = host {
+            after.note_since(
+                &before,
+                job.server.is_some() || job.subject != Subject::Group,
+                &mut run.record.usage,
+            );
+        }
+        run.neighbour_iops = stats.map(|stats| stats.iops);
+        let results = Results { job, experiment: self.experiment, rate: self.rate() };
+        results.set(run, WALL_TIME, Some(run.record.seconds));
+        if let Some(stats) = stats {
+            results.set(run, IO_LATENCY, now.io_latency_ms_since(&before).or(stats.probe_latency_ms));
+        }
+        match ended {
+            Ended::Command { process, end, logs } => {
+                let output = process.finish(journal)?;
+                self.check_workload(run, &now, &output);
+                results.read_command(run, end, &output, logs.as_ref().map(TempDir::path));
+                Ok(())
+            }
+            Ended::Load(summary) => {
+                self.check_workload(run, &now, &Output::default());
+                results.read_load(run, summary)
+            }
+        }
+    }
+
+    fn rate(&self) -> Option<f64> {
+        self.settings()[Job::rate_input(self.experiment)?].value.number()
+    }
+
+    /// What to do many times a second while a run lasts.
+    fn sampler(&mut self, journal: &mut Journal, files: Option<&DataFiles>) -> impl FnMut() -> Result<()> {
         let (started, mut next_sample) = (Instant::now(), Instant::now());
-        let end = process.wait(job.timeout, || {
+        move || {
             if Instant::now() >= next_sample {
                 self.sample(journal, files);
                 next_sample =
                     Instant::now() + started.elapsed().mul_f64(SAMPLING_SHARE).min(MAX_SAMPLING_GAP);
             }
             (self.tick)()
-        })?;
-        let elapsed = process.elapsed().as_secs_f64();
-        let now = self.applied.counters(journal)?;
-        // A run that ended as Ctrl-C came may have been ended by it, and is not evidence.
-        if !end.is_success() {
-            (self.tick)()?;
         }
-        let stats = contention.map(|contention| contention.stop(journal)).transpose()?;
-        let output = process.finish(journal)?;
+    }
 
-        let seconds = now.lifetime_seconds.filter(|_| self.server.is_none()).unwrap_or(elapsed);
-        run.record.seconds = (seconds * 1e6).round() / 1e6;
-        run.record.usage = now.usage_since(&before, seconds);
-        run.neighbour_iops = stats.map(|stats| stats.iops);
-        self.set(run, WALL_TIME, Some(run.record.seconds));
-        if let Some(stats) = stats {
-            self.set(run, IO_LATENCY, now.io_latency_ms_since(&before).or(stats.probe_latency_ms));
+    /// Returns how it ended, and after how many seconds.
+    fn await_command(&mut self, journal: &mut Journal, files: Option<&DataFiles>) -> Result<(Ended, f64)> {
+        let job = self.job;
+        let mut command = job.command.fill(&self.settings());
+        let program = command.words.iter().position(|word| Path::new(word).ends_with("pgbench"));
+        let mut logs = None;
+        if let Some(program) = program.filter(|_| job.tool == Some(Tool::PgbenchRate)) {
+            let folder = TempDir::new().map_err(cannot("make a folder in", &std::env::temp_dir()))?;
+            command.words.splice(program + 1..program + 1, pgbench_log_flags(folder.path()));
+            logs = Some(folder);
         }
-        self.check_workload(run, &now, &output);
-        match end.code() {
-            _ if end == Exit::TimedOut => {
-                run.mark_failed(
-                    Status::Timeout,
-                    format!("the command did not end {}", within(job.timeout)),
-                    output.excerpt(),
-                );
-            }
-            Some(code) if job.tool.map_or(code == 0, |tool| tool.has_finished(code)) => {
-                self.read_metrics(run, &output)
-            }
-            _ => run.mark_failed(Status::Failed, format!("the command {end}"), output.excerpt()),
-        }
-        Ok(())
+        let mut process = match self.server {
+            Some(_) => Process::start(journal, &command, Shutdown::Kill)?,
+            None => self.applied.start(journal, &command, Shutdown::Kill)?,
+        };
+        let end = process.wait(job.timeout, self.sampler(journal, files))?;
+        let seconds = process.elapsed().as_secs_f64();
+        Ok((Ended::Command { process, end, logs }, seconds))
+    }
+
+    fn offer_load(
+        &mut self,
+        journal: &mut Journal,
+        files: Option<&DataFiles>,
+        http: &HttpLoad,
+    ) -> Result<(Ended, f64)> {
+        let targets = self.experiment.goal().into_iter().flat_map(|goal| &goal.targets);
+        let latencies = targets.filter(|target| target.metric.ends_with("_ms") && target.value > 0.0);
+        let latency = latencies.map(|target| target.value / 1e3).reduce(f64::max).unwrap_or(USUAL_LATENCY);
+        let latency = Duration::from_secs_f64(latency.min(self.job.timeout.as_secs_f64()));
+        let period =
+            Job::rate_input(self.experiment).and_then(|input| rate_period(&self.settings()[input].name));
+        let rate = self.rate().unwrap_or(0.0) / period.unwrap_or(1.0);
+        let (uri, schedule) =
+            (http.uri(&self.settings())?, Schedule { rate, duration: http.duration, latency });
+        let summary = http::offer(uri, schedule, self.sampler(journal, files))?;
+        let seconds = summary.seconds;
+        Ok((Ended::Load(summary), seconds))
     }
 
     /// Only the kernel's counter proves that memory ran out: a probe or a timeout also ends in 137.
@@ -253,46 +298,6 @@ impl Trial<'_> {
             && let Some(end) = server.poll(Duration::ZERO).filter(|end| !end.is_success())
         {
             run.mark_failed(Status::Failed, format!("the server {end}"), server.output().excerpt());
-        }
-    }
-
-    fn set(&self, run: &mut Measurement, metric: &str, value: Option<f64>) {
-        if let Some(index) = self.experiment.metric_index(metric) {
-            run.record.metrics[index] = value.map(plimsoll_core::units::tidy);
-        }
-    }
-
-    fn read_metrics(&self, run: &mut Measurement, output: &Output) {
-        for capture in &self.job.captures {
-            match capture.read(output) {
-                Ok(value) => self.set(run, &capture.name, Some(value)),
-                Err(problem) => run.mark_failed(Status::Failed, problem, output.excerpt()),
-            }
-        }
-        let Some(tool) = self.job.tool else { return };
-        let Some((values, errors)) = tool.read(&output.stdout) else {
-            return run.mark_failed(
-                Status::Failed,
-                format!("no results were found in the output: {}", tool.advice()),
-                output.excerpt(),
-            );
-        };
-        for (metric, value) in tool.metrics().iter().zip(values) {
-            self.set(run, metric, value);
-        }
-        run.errors = Some(errors.count);
-        if errors.share > self.job.max_errors {
-            run.mark_failed(
-                Status::Failed,
-                format!("{:.1}% of the requests failed, which is over ‹max_errors›", 100.0 * errors.share),
-                output.excerpt(),
-            );
-        }
-        for Target { metric, .. } in self.experiment.goal().iter().flat_map(|goal| &goal.targets) {
-            if self.experiment.metric_index(metric).is_some_and(|index| run.record.metrics[index].is_none()) {
-                let note = format!("no {metric} was found in the output: {}", tool.advice());
-                run.mark_failed(Status::Failed, note, output.excerpt());
-            }
         }
     }
 }

@@ -45,6 +45,22 @@ pub(super) enum RunsWarning {
     MightYetDo { size: String, budget: Option<usize> },
     #[error("no runs were left to confirm this size: {}", go_on(*budget))]
     Unconfirmed { budget: Option<usize> },
+    #[error("no runs were left to confirm this answer: {}", go_on(*budget))]
+    #[strum(to_string = "unconfirmed")]
+    UnconfirmedRate { budget: Option<usize> },
+    #[error("the load generator could not offer much more than {}, so the server may carry more, and a larger \
+        size may be cheaper per request. Give the generator more connections or CPU", readable(*.0))]
+    GeneratorLimit(f64),
+    #[error("the machine was too busy to tell sizes apart reliably: other work took {other:.1} cores, and other \
+        virtual machines {:.0}% of its time. The rate holds beside that load, and may be higher without it", 100.0 * steal)]
+    #[strum(to_string = "noisy_machine")]
+    BusyMachine { other: f64, steal: f64 },
+    #[error(
+        "the machine is too noisy to tell sizes apart reliably: {disturbed} of {made} runs were disturbed, \
+        which is as many as are repeated. Use a quieter one"
+    )]
+    #[strum(to_string = "noisy_machine")]
+    OftenDisturbed { disturbed: usize, made: usize },
     #[error("this size met the targets by less than its runs vary, so its typical run may fall just short.{} \
         Add ‹confidence=0.9› to insist on that chance",
         safer.as_ref().map_or(String::new(), |size| format!(" {size} is the cheapest size with a 90% chance.")))]

@@ -8,12 +8,14 @@ use plimsoll_learn::stats::{correlation, mean};
 use plimsoll_learn::{ColumnKind, Dataset, Learner, Matrix};
 
 use super::failures::Failures;
+use super::search::rate;
 use super::space::{Dimension, Effect, combinations};
 use super::{Decision, Experiment, Goal, Point, Record, Role, Search, Space, Step, Stop};
 use crate::model::Scale;
 
 /// Without a budget, the most runs that count. Kundu et al. trained on at most 198.
 const SEARCH_LENGTH: usize = 20;
+const RATE_LENGTH: usize = 30;
 const UNCERTAINTY_LENGTH: usize = 30;
 const PAPER_LENGTH: usize = 200;
 /// A space with few sizes is done once each has had this many runs.
@@ -44,6 +46,13 @@ pub enum Design {
     Uncertainty,
     /// The cheapest size that meets the targets.
     Search(Goal),
+    /// The size with the least cost per request, and its highest rate.
+    FindRate {
+        /// What a run must achieve.
+        goal: Goal,
+        /// The offered rate's position among the inputs.
+        input: usize,
+    },
 }
 
 impl Design {
@@ -54,6 +63,7 @@ impl Design {
             Self::Paper { .. } => PAPER_LENGTH,
             Self::Uncertainty => space.count().saturating_mul(DEFAULT_REPEATS).min(UNCERTAINTY_LENGTH),
             Self::Search(_) => SEARCH_LENGTH,
+            Self::FindRate { .. } => RATE_LENGTH,
         }
     }
 
@@ -76,15 +86,20 @@ impl Design {
                 points
             }
             Self::Uncertainty => spread_out(space, seed),
-            Self::Search(goal) => match Search::new(experiment, goal, &[]).next(usize::MAX) {
-                Step::Run(point, _) => vec![point],
-                Step::Stop(_) => Vec::new(),
-            },
+            Self::Search(_) | Self::FindRate { .. } => {
+                match self.next(experiment, &[], usize::MAX / 2).step {
+                    Step::Run(point, _) => vec![point],
+                    Step::Stop(_) => Vec::new(),
+                }
+            }
         }
     }
 
     pub(super) fn next(&self, experiment: &Experiment, records: &[Record], left: usize) -> Decision {
         let sample = |point| Step::Run(point, Role::Sample);
+        if let Self::FindRate { goal, .. } = self {
+            return rate::next(experiment, goal, records, left);
+        }
         if let Self::Search(goal) = self {
             let search = Search::new(experiment, goal, records);
             let best = search.incumbent().filter(|_| !records.is_empty()).map(|best| best.point.clone());

@@ -7,10 +7,10 @@ use crate::sizing::Allocation;
 use crate::units::{Unit, readable};
 
 /// A limit has had an effect once use comes to this share of it. A mean rate includes time spent starting.
-const REACHED_MEMORY: f64 = 0.9;
+pub(super) const REACHED_MEMORY: f64 = 0.9;
 const REACHED_RATE: f64 = 0.5;
 /// The share of throttled periods from which a CPU limit has had an effect.
-const THROTTLED: f64 = 0.02;
+pub(super) const THROTTLED: f64 = 0.02;
 /// A rate is exceeded beyond this multiple of it, after a burst of this many seconds' worth.
 const EXCEEDED: f64 = 1.15;
 const BURST_SECONDS: f64 = 0.5;

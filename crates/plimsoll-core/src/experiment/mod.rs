@@ -3,6 +3,7 @@
 //! Every choice is a function of the seed and the earlier runs alone, so an experiment that is
 //! resumed goes on as if it had never stopped.
 
+mod bottleneck;
 mod caveats;
 mod designs;
 mod enforcement;
@@ -18,6 +19,7 @@ mod summary;
 mod tests;
 mod warmup;
 
+pub use bottleneck::check_binding;
 pub use designs::Design;
 pub use enforcement::Unenforced;
 pub use health::runs_in_outage;
@@ -25,12 +27,15 @@ pub use limits::{IO_NAMES, Limits};
 pub use record::{Record, Role, Usage};
 pub use search::Goal;
 use search::Search;
+pub use search::rate::Generator;
 use serde::Serialize;
 pub use space::{Point, Space};
 pub use summary::{MeasuredSize, Spread};
 pub use warmup::Warmup;
 
 use crate::Warning;
+use crate::model::{Run, Runs};
+use crate::sizing::load::served_metric;
 
 /// The metric that every run has.
 pub const WALL_TIME: &str = "wall_s";
@@ -120,9 +125,43 @@ impl Experiment {
     /// What is searched for, if this is a search.
     pub fn goal(&self) -> Option<&Goal> {
         match &self.design {
-            Design::Search(goal) => Some(goal),
+            Design::Search(goal) | Design::FindRate { goal, .. } => Some(goal),
             _ => None,
         }
+    }
+
+    /// Whether it searches for a rate as well as a size.
+    pub fn finds_rate(&self) -> bool {
+        self.rate_input().is_some()
+    }
+
+    /// In a search for a rate, its position among the inputs.
+    pub fn rate_input(&self) -> Option<usize> {
+        if let Design::FindRate { input, .. } = self.design { Some(input) } else { None }
+    }
+
+    /// In a search for a rate, the index of the metric that says what was served.
+    pub fn served_metric(&self) -> Option<usize> {
+        served_metric(&self.metrics).filter(|_| self.finds_rate())
+    }
+
+    /// The metric that must settle. Near its limit, a server's latency never does.
+    fn warmup_metric(&self) -> usize {
+        self.served_metric().unwrap_or(self.main_metric())
+    }
+
+    fn run(&self, record: &Record) -> Run {
+        Run {
+            inputs: self.space.values(&record.point),
+            metrics: record.metrics.clone(),
+            status: record.status,
+        }
+    }
+
+    /// The runs that count, as a table.
+    fn runs(&self, records: &[Record]) -> Runs {
+        let rows = records.iter().filter(|run| run.counts()).map(|run| self.run(run)).collect();
+        Runs { inputs: self.space.names(), metrics: self.metrics.clone(), rows, ..Runs::default() }
     }
 
     /// Decides what follows `records`.
@@ -132,9 +171,13 @@ impl Experiment {
         if runs_in_outage(records) > 0 {
             return decided(Step::Stop(Stop::Outage));
         }
-        let control =
-            |failures| health::control(records, failures).filter(|_| left > 0 || self.budget.is_none());
-        let probe = health::probe(self, records).filter(|step| left > 0 || matches!(step, Step::Stop(_)));
+        // A search for a rate overloads sizes on purpose, and tells that from an outage itself.
+        let control = |failures| {
+            health::control(records, failures)
+                .filter(|_| !self.finds_rate() && (left > 0 || self.budget.is_none()))
+        };
+        let probe = health::probe(self, records)
+            .filter(|step| !self.finds_rate() && (left > 0 || matches!(step, Step::Stop(_))));
         if let Some(step) = probe.or_else(|| control(health::FAILURES_BEFORE_CONTROL)) {
             return decided(step);
         }
@@ -215,13 +258,15 @@ impl Experiment {
             && self.budget.is_some_and(|budget| visit.len() > budget / BUDGET_PER_FIRST_WARMUP);
         (self.warms_each_size || (is_first && !is_too_costly))
             && !is_last
-            && !self.warmup.is_over(visit, self.main_metric())
+            && !self.warmup.is_over(visit, self.warmup_metric())
     }
 
     /// Reasons to doubt the runs. `ceiling` is what binds the workload whatever its own limits.
     pub fn warnings(&self, records: &[Record], ceiling: &Limits) -> Vec<Warning> {
         let mut caveats = enforcement::warnings(&self.space, records, ceiling);
-        caveats.extend(order::warnings(self, records).into_iter().chain(health::warning(records)));
+        if !self.finds_rate() {
+            caveats.extend(order::warnings(self, records).into_iter().chain(health::warning(records)));
+        }
         caveats.into_iter().map(Warning::from).collect()
     }
 }

@@ -22,12 +22,16 @@ pub enum Role {
     Search,
     /// To see whether a size that worked still does, after others have failed.
     Control,
+    /// It missed while the machine was disturbed, and was made again. No model learns from it.
+    Disturbed,
+    /// It missed because the load generator fell behind. No model learns from it.
+    GeneratorLimit,
 }
 
 impl Role {
     /// Whether a design or a search picked the size.
     pub(super) fn is_chosen(self) -> bool {
-        matches!(self, Self::Sample | Self::Search | Self::Confirm)
+        matches!(self, Self::Sample | Self::Search | Self::Confirm | Self::GeneratorLimit)
     }
 }
 
@@ -48,6 +52,12 @@ pub struct Usage {
     pub buffered_mib: Option<f64>,
     /// The size of its files that were found and dropped from the page cache. Without it, they may have cost it nothing.
     pub evicted_mib: Option<f64>,
+    /// The cores that the host gave to anything but the workload and its load.
+    pub other_cpu: Option<f64>,
+    /// The cores that the host left idle.
+    pub idle_cpu: Option<f64>,
+    /// The share of the host's processor time that went to other virtual machines.
+    pub steal_share: Option<f64>,
 }
 
 /// One run.
@@ -70,7 +80,7 @@ pub struct Record {
 impl Record {
     /// Whether it is evidence about its size, as a warm-up is not.
     pub fn counts(&self) -> bool {
-        self.role != Role::Warmup
+        !matches!(self.role, Role::Warmup | Role::Disturbed | Role::GeneratorLimit)
     }
 
     /// Whether it counts and succeeded.

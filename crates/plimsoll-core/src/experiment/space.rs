@@ -85,6 +85,13 @@ impl Space {
         Self { dimensions: axes.iter().map(Dimension::of).collect(), axes }
     }
 
+    /// The same with only the lowest level of one input.
+    pub(super) fn pinned(&self, input: usize) -> Self {
+        let mut axes = self.axes.clone();
+        axes[input].values.truncate(1);
+        Self::new(axes)
+    }
+
     /// The inputs and their values.
     pub fn axes(&self) -> &[Axis] {
         &self.axes

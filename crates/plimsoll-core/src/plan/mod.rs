@@ -47,8 +47,9 @@ pub use memory::MemoryPeak;
 pub use planner::plan;
 pub use policy::{Policy, Rule, Spare};
 pub(crate) use replicas::is_rate_name;
-pub use replicas::is_throughput_name;
 pub(crate) use request::{MIN_HISTORY, PastUse};
 pub use run_out::{RunOut, RunOutDate};
 pub use scenario::Scenario;
 pub use settings::{Cover, CurrentSupply, DemandUnit, NodeChoice, PlanSettings, ReplicaChoice, Supply};
+
+pub use crate::sizing::is_throughput_name;

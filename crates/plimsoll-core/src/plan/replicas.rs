@@ -5,71 +5,56 @@ use rayon::prelude::*;
 use super::load::Load;
 use super::supply_unit::{SupplyUnit, UnitCapacity};
 use super::{DemandUnit, PlanError, PlanWarning, ReplicaChoice};
-use crate::model::{Estimate, Runs};
+use crate::model::Runs;
 use crate::series::{Kind, Series};
-use crate::sizing::judge::{Judge, Judged, require_metric};
+use crate::sizing::judge::{Judge, require_metric};
+use crate::sizing::load::{Capacities, Capacity, Offered};
 use crate::sizing::space::{Candidate, Space};
-use crate::sizing::{Axis, Bound, MAX_CANDIDATES, Question, Setting, Size, SizingError, Target};
+use crate::sizing::{Bound, Setting, Size, SizingError, is_offered_rate_name};
 use crate::units::{Dimension, Resource, Unit, canonical_name, rate_period, readable, show_duration};
 use crate::{Value, Warning};
-
-/// A replica keeps up with an offered rate if it serves this share of it. Load generators run a little under their rate.
-const KEEPING_UP: f64 = 0.9;
 
 /// Every allowed size of replica, with what it carries in a second.
 pub(super) struct ReplicaSizes<'a> {
     choice: &'a ReplicaChoice<'a>,
-    /// The user's, with the offered rate pinned so that it is not taken for a choice.
-    question: Question,
     serves: Option<String>,
-    /// The offered rate's position among the inputs, and the rates to try.
-    rate: Option<(usize, Vec<f64>)>,
+    /// The offered rate's position among the inputs, and what sizes carry of it.
+    rate: Option<usize>,
+    loaded: Option<Capacities<'a>>,
     sizes: Vec<(Candidate, UnitCapacity)>,
+    /// With an offered rate, one for each of the sizes.
+    capacities: Vec<Capacity>,
     /// Set when no size meets the targets.
     pub(super) closest: Option<Size>,
 }
 
 pub(crate) fn is_rate_name(name: &str) -> bool {
     Resource::of_name(name).is_none()
-        && (rate_period(name).is_some() || name.split('_').any(|word| ["rate", "offered"].contains(&word)))
+        && (is_offered_rate_name(name)
+            || rate_period(name).is_some()
+            || name.split('_').any(|word| ["rate", "offered"].contains(&word)))
 }
 
-/// Whether a column's name says that it is a rate served, and not one offered.
-pub fn is_throughput_name(name: &str) -> bool {
-    let is_set = |word: &str| ["offered", "target", "rate", "limit", "errors"].contains(&word);
-    name.ends_with("_per_s") && !name.split('_').any(is_set)
-}
-
-/// The measured range of an input, if it is a number that varies.
-fn range_of(runs: &Runs, input: usize) -> Option<(f64, f64)> {
-    let (low, high) = plimsoll_learn::stats::range(
-        &runs.rows.iter().filter_map(|run| run.inputs[input].number()).collect::<Vec<_>>(),
-    );
-    (low < high).then_some((low, high))
+/// Whether an input is a number that varies.
+fn varies(runs: &Runs, input: usize) -> bool {
+    let mut numbers = runs.rows.iter().filter_map(|run| run.inputs[input].number());
+    numbers.next().is_some_and(|first| numbers.any(|number| number != first))
 }
 
 impl ReplicaChoice<'_> {
-    fn rate(&self) -> Result<Option<(usize, Vec<f64>)>, PlanError> {
+    fn rate(&self) -> Result<Option<usize>, PlanError> {
         let runs = self.performance.runs();
         let is_given = |name: &String| self.question.given.iter().any(|setting| setting.name == *name);
         let wanted = self.rate_input.as_deref().map(canonical_name);
         let fits = |name: &String| {
             wanted.as_ref().map_or_else(|| is_rate_name(name) && !is_given(name), |wanted| wanted == name)
         };
-        let found: Vec<_> = (0..runs.inputs.len())
-            .filter(|&input| fits(&runs.inputs[input]))
-            .filter_map(|input| Some((input, range_of(runs, input)?)))
+        let found: Vec<usize> = (0..runs.inputs.len())
+            .filter(|&input| fits(&runs.inputs[input]) && varies(runs, input))
             .collect();
         match found[..] {
             [] if wanted.is_none() => Ok(None),
-            [(input, (low, high))] => Ok(Some((
-                input,
-                Axis::spanning(&runs.inputs[input], low, high)
-                    .values
-                    .iter()
-                    .filter_map(Value::number)
-                    .collect(),
-            ))),
+            [input] => Ok(Some(input)),
             _ => Err(PlanError::RateInput(runs.inputs.clone())),
         }
     }
@@ -99,35 +84,38 @@ pub(super) fn objection(series: &Series) -> Option<PlanError> {
 impl<'a> ReplicaSizes<'a> {
     pub(super) fn new(choice: &'a ReplicaChoice<'a>) -> Result<Self, PlanError> {
         let (runs, rate) = (choice.performance.runs(), choice.rate()?);
-        let mut question = choice.question.clone();
-        if let Some((input, rates)) = &rate {
-            question
-                .given
-                .push(Setting { name: runs.inputs[*input].clone(), value: Value::Number(rates[0]) });
+        let serves = choice.serves(rate.is_some())?;
+        let offered =
+            rate.map(|input| Offered::new(runs, input, serves.as_deref(), &choice.question.targets));
+        let loaded = offered
+            .transpose()?
+            .map(|offered| Capacities::new(&choice.question, choice.performance, offered));
+        let mut sizes =
+            Self { choice, serves, rate, loaded, sizes: Vec::new(), capacities: Vec::new(), closest: None };
+        let space = sizes.space()?;
+        if let Some(loaded) = &sizes.loaded {
+            let mut all = loaded.rated(&space, space.candidates()?)?;
+            let closest = loaded.closest(&space, &all).map(|(size, _)| size);
+            all.retain(|(_, capacity)| loaded.is_enough(capacity));
+            let carry = |capacity: &Capacity| {
+                UnitCapacity { typical: capacity.max_rate, outcomes: capacity.outcomes.clone() }
+                    .scaled(sizes.utilisation())
+            };
+            let carried = all.iter().map(|(size, capacity)| (size.clone(), carry(capacity))).collect();
+            (sizes.sizes, sizes.closest) = (carried, closest);
+            sizes.capacities = all.into_iter().map(|(_, capacity)| capacity).collect();
+            return Ok(sizes);
         }
-        let mut sizes = Self {
-            serves: choice.serves(rate.is_some())?,
-            choice,
-            question,
-            rate,
-            sizes: Vec::new(),
-            closest: None,
-        };
-        let space = Space::new(&sizes.question, runs)?;
-        let judge = Judge::new(choice.performance, &space, &sizes.question.targets)?;
+        let judge = Judge::new(choice.performance, &space, &choice.question.targets)?;
         let all = judge.judge(space.candidates()?)?;
         let passing: Vec<Candidate> = all
             .iter()
-            .filter(|judged| judged.confidence >= sizes.question.confidence)
+            .filter(|judged| judged.confidence >= choice.question.confidence)
             .map(|judged| judged.candidate.clone())
             .collect();
-        let carries = match (&sizes.rate, &sizes.serves) {
-            (Some((input, rates)), _) => sizes.carries_by_rate(&judge, &passing, *input, rates)?,
-            (None, serves) => {
-                sizes.carries_by_throughput(&judge, &passing, serves.as_deref().unwrap_or_default())?
-            }
-        };
-        let closest = crate::sizing::evidence::closest_miss(&all, &sizes.question.targets)
+        let carries =
+            sizes.carries_by_throughput(&judge, &passing, sizes.serves.as_deref().unwrap_or_default())?;
+        let closest = crate::sizing::evidence::closest_miss(&all, &choice.question.targets)
             .map(|closest| judge.describe(closest));
         (sizes.sizes, sizes.closest) = (passing.into_iter().zip(carries).collect(), closest);
         Ok(sizes)
@@ -152,47 +140,11 @@ impl<'a> ReplicaSizes<'a> {
             .collect())
     }
 
-    fn carries_by_rate(
-        &self,
-        judge: &Judge<'_>,
-        sizes: &[Candidate],
-        input: usize,
-        rates: &[f64],
-    ) -> Result<Vec<UnitCapacity>, SizingError> {
-        if sizes.len() * rates.len() > MAX_CANDIDATES {
-            return Err(SizingError::TooManyCandidates);
-        }
-        let at_rate = |size: &Candidate, rate: f64| {
-            let mut values = size.values.clone();
-            values[input] = Value::Number(rate);
-            judge.space.candidate(values, size.machine)
-        };
-        let loaded = judge
-            .judge(sizes.iter().flat_map(|size| rates.iter().map(|&rate| at_rate(size, rate))).collect())?;
-        let points: Vec<Vec<Value>> = loaded.iter().map(|judged| judged.candidate.point.clone()).collect();
-        let served = self.serves.as_ref().map(|serves| judge.estimate(serves, &points)).transpose()?;
-        let holds = |(index, judged): (usize, &Judged)| {
-            let rate = rates[index % rates.len()];
-            let keeps_up =
-                served.as_ref().map_or(1.0, |served| 1.0 - served[index].run_chance_below(KEEPING_UP * rate));
-            let in_time: f64 = self
-                .question
-                .targets
-                .iter()
-                .zip(&judged.estimates)
-                .map(|(target, estimate)| run_chance(target, estimate))
-                .product();
-            (rate, if judged.candidate.ruled_out_by.is_some() { 0.0 } else { keeps_up * in_time })
-        };
-        let holding: Vec<(f64, f64)> = loaded.iter().enumerate().map(holds).collect();
-        Ok(holding
-            .chunks(rates.len())
-            .map(|holds| UnitCapacity::of_rates(holds, self.utilisation()))
-            .collect())
-    }
-
     fn space(&self) -> Result<Space<'_>, SizingError> {
-        Space::new(&self.question, self.choice.performance.runs())
+        match &self.loaded {
+            Some(loaded) => loaded.space(),
+            None => Space::new(&self.choice.question, self.choice.performance.runs()),
+        }
     }
 
     pub(super) fn prices(&self) -> &crate::sizing::Prices {
@@ -200,7 +152,7 @@ impl<'a> ReplicaSizes<'a> {
     }
 
     pub(super) fn is_priced(&self) -> bool {
-        self.question.catalog.is_some() || !self.question.prices.is_default()
+        self.choice.question.catalog.is_some() || !self.choice.question.prices.is_default()
     }
 
     /// The seconds that one of `series`' values is counted over.
@@ -215,7 +167,7 @@ impl<'a> ReplicaSizes<'a> {
 
     /// How much of `series`' demand one of the model's units of throughput is.
     fn conversion(&self, series: &Series) -> f64 {
-        let offered = self.rate.as_ref().map(|(input, _)| &self.choice.performance.runs().inputs[*input]);
+        let offered = self.rate.map(|input| &self.choice.performance.runs().inputs[input]);
         let served = offered.or(self.serves.as_ref()).map_or("", String::as_str);
         let counted = |name: &str| Unit::of_name(name.split_once("_per_")?.0);
         let units = counted(served).zip(series.unit.or_else(|| counted(&series.resource)));
@@ -227,7 +179,11 @@ impl<'a> ReplicaSizes<'a> {
     pub(super) fn supply_units(&self, series: &Series) -> Result<Vec<SupplyUnit>, PlanError> {
         let (space, conversion) = (self.space()?, self.conversion(series));
         let supply_unit = |(size, carry): &(Candidate, UnitCapacity)| SupplyUnit {
-            allocation: Some(space.allocation(size)),
+            allocation: Some(
+                self.loaded
+                    .as_ref()
+                    .map_or_else(|| space.allocation(size), |loaded| loaded.allocation(&space, size)),
+            ),
             machine_type: size.machine.map(|machine| space.machines[machine].name.clone()),
             price: Some(size.cost),
             carries: vec![carry.scaled(conversion)],
@@ -243,7 +199,12 @@ impl<'a> ReplicaSizes<'a> {
     /// Caveats on the supply unit at `index`.
     pub(super) fn warnings(&self, index: usize) -> Result<Vec<Warning>, PlanError> {
         let mut warnings = self.space()?.warnings(Some(&self.sizes[index].0));
-        let bounds_latency = self.question.targets.iter().any(|target| target.bound == Bound::AtMost);
+        warnings.extend(
+            self.loaded
+                .iter()
+                .flat_map(|loaded| loaded.warnings(&self.sizes[index].0, &self.capacities[index])),
+        );
+        let bounds_latency = self.choice.question.targets.iter().any(|target| target.bound == Bound::AtMost);
         if bounds_latency && self.rate.is_none() && self.choice.max_utilisation.is_none() {
             warnings.push(PlanWarning::LatencyAtOneLoad.into());
         }
@@ -252,16 +213,15 @@ impl<'a> ReplicaSizes<'a> {
 
     /// Why the supply unit at `index` was chosen, and what it carries.
     pub(super) fn reason(&self, index: usize) -> String {
-        let targets = self.question.targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
+        let targets =
+            self.choice.question.targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
         let typical = readable(self.sizes[index].1.typical);
         let carries = match (&self.rate, &self.serves) {
-            (None, Some(serves)) => format!("{typical} {serves}"),
+            (None, Some(serves)) => format!("typically carries {typical} {serves}"),
             _ if targets.is_empty() => {
-                format!("{typical} a second, the highest rate in the measured range that it keeps up with")
+                format!("carries {typical} a second, the highest rate that it keeps up with")
             }
-            _ => {
-                format!("{typical} a second, the highest rate in the measured range at which {targets} holds")
-            }
+            _ => format!("carries {typical} a second, the highest rate at which {targets} holds"),
         };
         let meeting = if targets.is_empty() { String::new() } else { format!(" that meet {targets}") };
         let held = self
@@ -269,7 +229,7 @@ impl<'a> ReplicaSizes<'a> {
             .max_utilisation
             .map(|share| format!(" at {}% utilisation", readable(100.0 * share)))
             .unwrap_or_default();
-        format!("the cheapest of {} sizes{meeting}; one typically carries {carries}{held}", self.sizes.len())
+        format!("the cheapest of {} sizes{meeting}; one {carries}{held}", self.sizes.len())
     }
 
     pub(super) fn assumptions(&self, loads: &[Load]) -> Vec<String> {
@@ -303,10 +263,4 @@ impl<'a> ReplicaSizes<'a> {
         }
         assumptions
     }
-}
-
-/// The chance that one run meets `target`.
-fn run_chance(target: &Target, estimate: &Estimate) -> f64 {
-    let below = estimate.run_chance_below(target.value);
-    if target.bound == Bound::AtMost { below } else { 1.0 - below }
 }

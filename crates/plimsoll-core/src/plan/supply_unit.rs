@@ -37,7 +37,7 @@ impl SupplyUnit {
 /// How much demand one unit carries, which for a replica is uncertain.
 #[derive(Debug, Clone)]
 pub(super) struct UnitCapacity {
-    /// The median.
+    /// The median or, where the runs were made at several rates, the highest that holds.
     pub(super) typical: f64,
     /// Possible amounts in ascending order, each with its chance.
     pub(super) outcomes: Vec<(f64, f64)>,
@@ -61,23 +61,5 @@ impl UnitCapacity {
             (scale * estimate.run_quantile(edges[0].midpoint(edges[1])).max(0.0), edges[1] - edges[0])
         };
         Self { typical: scale * estimate.value().max(0.0), outcomes: EDGES.windows(2).map(slice).collect() }
-    }
-
-    /// From ascending rates, each with the chance that a replica holds its targets there.
-    ///
-    /// A replica is credited with the highest rate that holds, and never with one above a rate that does not.
-    pub(super) fn of_rates(holds: &[(f64, f64)], scale: f64) -> Self {
-        let mut carry = Self { typical: 0.0, outcomes: Vec::new() };
-        let (mut rate, mut still_holding) = (0.0, 1.0_f64);
-        for &(next_rate, chance) in holds {
-            let holding = still_holding.min(chance);
-            carry.outcomes.push((scale * rate, still_holding - holding));
-            (rate, still_holding) = (next_rate, holding);
-            if holding >= 0.5 {
-                carry.typical = scale * rate;
-            }
-        }
-        carry.outcomes.push((scale * rate, still_holding));
-        carry
     }
 }

@@ -44,6 +44,9 @@ pub struct Sizing {
     pub frontier: Vec<Level>,
     /// What runs today, if that was given.
     pub current: Option<Current>,
+    /// The rates that sizes carry, where the runs were made at several.
+    #[serde(flatten)]
+    pub load: Option<LoadSizing>,
     /// The rules that decided the answer.
     #[serde(rename = "reasons")]
     pub rules: Vec<String>,
@@ -132,4 +135,63 @@ pub struct Surface {
     pub candidates: Vec<(Vec<f64>, f64)>,
     /// The amounts of each run, with how it ended.
     pub runs: Vec<(Vec<f64>, Status)>,
+}
+
+/// What a [`Sizing`] adds where the runs were made at several offered rates.
+#[derive(Debug, Clone, Serialize)]
+pub struct LoadSizing {
+    /// What the chosen size carries, or `None` when no size is enough.
+    pub max_rate: Option<f64>,
+    /// The same with its uncertainty.
+    pub capacity: Option<SizeCapacity>,
+    /// The input that is the offered rate.
+    pub rate_input: String,
+    /// The chance that one new run at a size's `max_rate` holds.
+    pub run_confidence: f64,
+    /// What a size had to carry, if that was asked.
+    pub required_rate: Option<f64>,
+    /// The rate that the closest miss's metrics are for.
+    pub closest_rate: Option<f64>,
+    /// The chosen size and those that were run, the cheapest per request first.
+    pub capacities: Vec<SizeCapacity>,
+    /// The target whose metric the curves show.
+    #[serde(skip)]
+    pub drawn: Option<Target>,
+    /// For drawing: one for each of the capacities.
+    #[serde(skip)]
+    pub curves: Vec<LatencyCurve>,
+}
+
+/// What one replica of a size carries.
+#[derive(Debug, Clone, Serialize)]
+pub struct SizeCapacity {
+    /// The amounts.
+    pub allocation: Allocation,
+    /// Its name in the catalogue.
+    pub machine_type: Option<String>,
+    /// Its cost for an hour.
+    pub cost: f64,
+    /// The highest rate at which a new run meets the targets and keeps up, with the asked confidence. Zero if none.
+    pub max_rate: f64,
+    /// The best guess at the rate at which half of its runs do.
+    pub typical_rate: f64,
+    /// The low end of a 90% interval for that rate.
+    pub lower_rate: f64,
+    /// Its high end.
+    pub upper_rate: f64,
+    /// The cost of a million requests at `max_rate`.
+    pub cost_per_million: Option<f64>,
+    /// How many runs it had.
+    pub runs: usize,
+    /// How many of them held at `max_rate` or above.
+    pub runs_held: usize,
+}
+
+/// Latency against the offered rate, at one size.
+#[derive(Debug, Clone, Default)]
+pub struct LatencyCurve {
+    /// The typical run, where a single target lets it be told.
+    pub typical: Vec<(f64, f64)>,
+    /// Each run's rate and latency, and whether it held.
+    pub runs: Vec<(f64, f64, bool)>,
 }

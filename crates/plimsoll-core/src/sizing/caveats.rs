@@ -40,6 +40,23 @@ pub enum SizingWarning {
     /// The chosen size is less sure than was asked, which a rule that ignores model uncertainty allows.
     #[error("this size has only a {:.0}% chance of meeting the targets; the default strategy would hold it to ‹confidence›", 100.0 * .0)]
     LowConfidence(f64),
+    /// Runs at one size differ too much.
+    #[error("the runs are too noisy to tell sizes apart: this one typically carries {}, but only {} is assured. \
+        Make each run longer, or use a quieter machine", readable(typical.round()), readable(*rate))]
+    TooNoisy {
+        /// The rate that is stated.
+        rate: f64,
+        /// The rate at which half of the runs hold.
+        typical: f64,
+    },
+    /// The size held at this rate, and none higher was offered.
+    #[error("this size held at {}, the highest rate that was offered, so it may carry more: \
+        measure again with a higher rate", readable(*.0))]
+    TopOfRange(f64),
+    /// Runs fell short above this rate with no rise in latency.
+    #[error("above {}, less was served than offered, yet latency did not rise: the load generator may be the \
+        bottleneck, and the server may carry more. Give the generator more connections or CPU", readable(*.0))]
+    GeneratorLimit(f64),
     /// The chosen machine does not own its cores.
     #[error("{name} shares its cores, so it is counted as the {} that it can sustain", readable(*cores))]
     SharedCore {

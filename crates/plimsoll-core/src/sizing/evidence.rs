@@ -8,9 +8,9 @@ use crate::model::{Estimate, Status};
 use crate::units::Resource;
 
 /// A resource binds if 1% more of it gains at least this many percent.
-const MIN_ELASTICITY: f64 = 0.1;
+pub(super) const MIN_ELASTICITY: f64 = 0.1;
 /// The ratio over which that gain is measured.
-const PROBE: f64 = 1.2;
+pub(super) const PROBE: f64 = 1.2;
 /// Two sizes are told apart when their estimates differ by this many standard errors, which is 90% one-sided.
 const TOLD_APART: f64 = 1.28;
 const MAX_LEVELS: usize = 10;

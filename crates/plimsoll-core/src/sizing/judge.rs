@@ -13,6 +13,11 @@ pub trait Performance {
     /// The runs behind the belief, failed ones included.
     fn runs(&self) -> &Runs;
 
+    /// Whether it has been moved away from those runs, so that they no longer describe it.
+    fn has_left_its_runs(&self) -> bool {
+        false
+    }
+
     /// An estimate of `metric` at each point. A point has a value for each of the runs' inputs.
     fn estimate(&self, metric: &str, points: &[Vec<Value>]) -> Result<Vec<Estimate>, SizingError>;
 }
@@ -20,6 +25,10 @@ pub trait Performance {
 impl Performance for Model {
     fn runs(&self) -> &Runs {
         Model::runs(self)
+    }
+
+    fn has_left_its_runs(&self) -> bool {
+        self.is_recalibrated()
     }
 
     fn estimate(&self, metric: &str, points: &[Vec<Value>]) -> Result<Vec<Estimate>, SizingError> {

@@ -13,6 +13,7 @@ mod error;
 pub(crate) mod evidence;
 mod failures;
 pub(crate) mod judge;
+pub(crate) mod load;
 mod prices;
 mod question;
 mod solve;
@@ -20,12 +21,16 @@ pub(crate) mod space;
 mod strategy;
 mod target;
 
-pub use answer::{Allocation, Current, Level, Neighbour, Outcome, Size, Sizing, Surface, show_allocation};
+pub use answer::{
+    Allocation, Current, LatencyCurve, Level, LoadSizing, Neighbour, Outcome, Size, SizeCapacity, Sizing,
+    Surface, show_allocation,
+};
 pub use axis::{Axis, MAX_CANDIDATES, Setting};
 pub use catalog::{MachineType, Shape};
 pub use caveats::SizingWarning;
 pub use error::SizingError;
 pub use judge::Performance;
+pub use load::{is_offered_rate_name, is_throughput_name};
 pub use prices::{Price, Prices};
 pub use question::{Existing, Question, Strategy};
 pub use target::{Bound, Target};

@@ -1,15 +1,21 @@
 //! The steps that answer a question.
 
 use super::judge::Judge;
+use super::load::Capacities;
 use super::space::{Candidate, Space};
 use super::{
-    Allocation, Current, Existing, Performance, Question, Sizing, SizingError, SizingWarning, evidence,
+    Allocation, Current, Existing, Performance, Question, Sizing, SizingError, SizingWarning, Strategy,
+    evidence,
 };
 
 impl Question {
-    /// Finds the size.
+    /// Finds the size. Where the runs were made at several offered rates, it also says what each size carries.
     pub fn answer(&self, performance: &dyn Performance) -> Result<Sizing, SizingError> {
-        self.solve(performance, None)
+        let is_usual = self.strategy == Strategy::Cheapest && !self.targets.is_empty();
+        match is_usual.then(|| Capacities::find(self, performance)).transpose()?.flatten() {
+            Some(capacities) => capacities.sizing(),
+            None => self.solve(performance, None),
+        }
     }
 
     /// Gives the evidence around a size that was chosen by other means, or for there being none.
@@ -78,6 +84,7 @@ impl Question {
             frontier: evidence::frontier(&judge, &all, self.confidence),
             current: current.transpose()?,
             surface: focus.and_then(|focus| evidence::surface(&space, &all, focus)),
+            load: None,
             rules,
             warnings,
         })

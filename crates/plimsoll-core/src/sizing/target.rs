@@ -38,6 +38,12 @@ impl Target {
         }
     }
 
+    /// The chance that one run is good enough.
+    pub(super) fn run_chance(&self, estimate: &Estimate) -> f64 {
+        let below = estimate.run_chance_below(self.value);
+        if self.bound == Bound::AtMost { below } else { 1.0 - below }
+    }
+
     /// The chance that the typical run is good enough.
     pub fn chance(&self, estimate: &Estimate) -> f64 {
         let below = estimate.typical_chance_below(self.value);

@@ -113,7 +113,7 @@ impl Layout {
                 warm_ups += 1;
                 continue;
             }
-            if ["warmup", VOID_ROLE].contains(&text(role)) {
+            if ["warmup", "disturbed", "generator_limit", VOID_ROLE].contains(&text(role)) {
                 continue;
             }
             let mut outcome = outcomes.read(&row).max(self.outcome_in_metrics(&row));

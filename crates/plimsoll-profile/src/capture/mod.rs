@@ -2,10 +2,14 @@
 
 mod fio;
 mod json;
+mod open_loop;
+mod reading;
 mod tools;
 
 pub(crate) use json::documents;
+pub(crate) use open_loop::pgbench_log_flags;
 use plimsoll_core::units::{Quantity, Unit, canonical_name};
+pub(crate) use reading::{Errors, Reading, percentile};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Serialize;
 pub use tools::Tool;

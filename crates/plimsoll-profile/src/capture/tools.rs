@@ -2,12 +2,17 @@
 //!
 //! Each rate counts successes alone: a server that fails fast is not a fast server.
 
-use regex::bytes::Regex;
-use serde::Serialize;
-use serde_json::Value;
+use std::path::Path;
 
-use super::documents;
+use plimsoll_core::experiment::Generator;
+use serde::Serialize;
+
 use super::fio::Totals;
+use super::open_loop;
+use super::reading::{Errors, Reading, groups, last_document_with, number};
+
+/// wrk's default. Its output does not say what it was given.
+const WRK_TIMEOUT_MS: f64 = 2000.0;
 
 /// A load generator whose output Plimsoll can read.
 #[derive(
@@ -25,43 +30,36 @@ pub enum Tool {
     Sysbench,
     Pgbench,
     RedisBenchmark,
+    Hey,
+    Vegeta,
+    #[strum(to_string = "wrk2")]
+    Wrk2,
+    /// pgbench with `--rate`, and with percentiles from a log that Plimsoll asks it for.
+    PgbenchRate,
 }
-
-/// The requests that failed in a run.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Errors {
-    pub(crate) count: f64,
-    /// Of all that were tried.
-    pub(crate) share: f64,
-}
-
-impl Errors {
-    fn among(count: f64, tried: f64) -> Self {
-        Self { count, share: if count > 0.0 { (count / tried).min(1.0) } else { 0.0 } }
-    }
-}
-
-/// A value for each of a tool's metrics, where the tool printed one.
-type Reading = (Vec<Option<f64>>, Errors);
 
 impl Tool {
     /// The metrics that it can give. The rate comes last, where a table's main metric is.
     pub(crate) fn metrics(self) -> &'static [&'static str] {
         match self {
-            Self::Wrk => &["mean_ms", "p50_ms", "p99_ms", "requests_per_s"],
-            Self::Oha | Self::K6 | Self::RedisBenchmark => {
+            Self::Wrk | Self::Wrk2 => &["mean_ms", "p50_ms", "p99_ms", "requests_per_s"],
+            Self::Oha | Self::K6 | Self::RedisBenchmark | Self::Hey | Self::Vegeta => {
                 &["mean_ms", "p50_ms", "p95_ms", "p99_ms", "requests_per_s"]
             }
             Self::Fio => &["mean_ms", "p99_ms", "mib_per_s", "ops_per_s"],
             Self::Sysbench => &["mean_ms", "p95_ms", "p99_ms", "events_per_s"],
             Self::Pgbench => &["mean_ms", "transactions_per_s"],
+            Self::PgbenchRate => &["mean_ms", "p50_ms", "p95_ms", "p99_ms", "transactions_per_s"],
         }
     }
 
     /// What the user must ask of the tool.
     pub(crate) fn advice(self) -> String {
         let needs = match self {
-            Self::Wrk => "--latency for percentiles",
+            Self::Wrk | Self::Wrk2 => "--latency for percentiles",
+            Self::Hey => "its usual summary, and not -o csv",
+            Self::Vegeta => "its attack piped into `vegeta report -type=json`",
+            Self::PgbenchRate => "to be a word of COMMAND, not inside a script, and to finish",
             Self::Oha => "--no-tui --output-format json",
             Self::K6 => {
                 "--summary-export /dev/stdout, and --summary-trend-stats 'avg,med,p(95),p(99)' for p99_ms"
@@ -79,34 +77,24 @@ impl Tool {
         code == 0 || (self, code) == (Self::K6, 99)
     }
 
-    pub(crate) fn read(self, stdout: &[u8]) -> Option<Reading> {
-        let (values, errors) = match self {
-            Self::Wrk => wrk(stdout),
+    /// `offered` is the rate that it was asked for, and `logs` the folder of pgbench's logs.
+    pub(crate) fn read(self, stdout: &[u8], offered: Option<f64>, logs: Option<&Path>) -> Option<Reading> {
+        match self {
+            Self::Wrk | Self::Wrk2 => wrk(stdout),
+            Self::Hey => open_loop::hey(stdout),
+            Self::Vegeta => open_loop::vegeta(stdout, offered),
             Self::Oha => oha(stdout),
             Self::K6 => k6(stdout),
             Self::Fio => fio(stdout),
             Self::Sysbench => sysbench(stdout),
-            Self::Pgbench => pgbench(stdout),
+            Self::Pgbench => pgbench(stdout, &[]),
+            Self::PgbenchRate => pgbench(stdout, &open_loop::pgbench_percentiles(logs)),
             Self::RedisBenchmark => redis_benchmark(stdout),
-        }?;
-        Some((values.into_iter().map(|value| value.filter(|value| value.is_finite())).collect(), errors))
+        }
     }
 }
 
-/// The groups of the first line that `pattern` matches from its start, indentation aside.
-fn groups<'a>(text: &'a [u8], pattern: &str) -> Option<Vec<&'a str>> {
-    let found = Regex::new(&format!(r"(?m)^[ \t]*{pattern}")).ok()?.captures(text)?;
-    found.iter().skip(1).flatten().map(|group| str::from_utf8(group.as_bytes()).ok()).collect()
-}
-
-fn number(text: &[u8], pattern: &str) -> Option<f64> {
-    groups(text, pattern)?.first()?.parse().ok()
-}
-
-fn last_document_with(text: &[u8], key: &str) -> Option<Value> {
-    documents(text).into_iter().rfind(|document| document.get(key).is_some())
-}
-
+/// wrk, or wrk2, which prints its percentiles with decimals.
 fn wrk(text: &[u8]) -> Option<Reading> {
     let latency = |label: &str| {
         let found = groups(text, &format!(r"{label}\s+([\d.]+)(us|ms|s|m|h)\b"))?;
@@ -118,10 +106,22 @@ fn wrk(text: &[u8]) -> Option<Reading> {
     let sockets = groups(text, r"Socket errors: connect (\d+), read (\d+), write (\d+), timeout (\d+)")
         .unwrap_or_default();
     let broken: f64 = sockets.iter().filter_map(|count| count.parse::<f64>().ok()).sum();
-    let good_rate = rate * (1.0 - Errors::among(refused, answered).share);
+    let timeouts = sockets.last().and_then(|count| count.parse().ok()).unwrap_or(0.0);
     // With no answer at all, wrk prints a latency of zero.
-    let latencies = ["Latency", "50%", "99%"].map(|label| latency(label).filter(|_| answered > 0.0));
-    Some(([&latencies[..], &[Some(good_rate)]].concat(), Errors::among(refused + broken, answered + broken)))
+    let [mut mean, p50, mut p99] = ["Latency", r"50(?:\.000)?%", r"99(?:\.000)?%"]
+        .map(|label| latency(label).filter(|_| answered > 0.0));
+    // wrk counts an answer that came after its timeout, but leaves it out of its latencies. wrk2 keeps it in.
+    let late = Errors::among(timeouts, answered).share;
+    if late > 0.0 && latency(r"99\.000%").is_none() {
+        let slowest = latency(r"Latency\s+\S+\s+\S+").unwrap_or(0.0);
+        let timeout = slowest.max(WRK_TIMEOUT_MS);
+        mean = mean.map(|mean| (1.0 - late) * mean + late * timeout);
+        // The true percentile lies this far through the slowest hundredth of those that were timed.
+        let further = (0.99 / (1.0 - late) - 0.99) / 0.01;
+        p99 = p99.map(|p99| if further < 1.0 { p99 + further * (slowest - p99).max(0.0) } else { timeout });
+    }
+    let good_rate = rate * (1.0 - Errors::among(refused + timeouts, answered).share);
+    Some(Reading::new(&[mean, p50, p99], good_rate, Errors::among(refused + broken, answered + broken)))
 }
 
 fn oha(text: &[u8]) -> Option<Reading> {
@@ -139,7 +139,7 @@ fn oha(text: &[u8]) -> Option<Reading> {
         ["/summary/average", "/latencyPercentiles/p50", "/latencyPercentiles/p95", "/latencyPercentiles/p99"]
             .map(in_ms);
     let rate = good / report["summary"]["total"].as_f64()?;
-    Some(([&latencies[..], &[Some(rate)]].concat(), Errors::among(bad, good + bad)))
+    Some(Reading::new(&latencies, rate, Errors::among(bad, good + bad)))
 }
 
 fn k6(text: &[u8]) -> Option<Reading> {
@@ -150,23 +150,32 @@ fn k6(text: &[u8]) -> Option<Reading> {
         metric.get("values").unwrap_or(metric)[name].as_f64()
     };
     // What "passes" the test of having failed is a failure.
-    let errors =
-        Errors::among(figure("http_req_failed", "passes").unwrap_or(0.0), figure("http_reqs", "count")?);
+    let (failed, sent) = (figure("http_req_failed", "passes").unwrap_or(0.0), figure("http_reqs", "count")?);
+    // At a set arrival rate, it drops the iterations for which no user is free, and so leaves out the slowest.
+    let dropped = figure("dropped_iterations", "count").unwrap_or(0.0);
     let latencies = ["avg", "med", "p(95)", "p(99)"].map(|name| figure("http_req_duration", name));
-    Some(([&latencies[..], &[Some(figure("http_reqs", "rate")? * (1.0 - errors.share))]].concat(), errors))
+    let rate = figure("http_reqs", "rate")? * (1.0 - Errors::among(failed, sent).share);
+    let generator = if dropped > 0.0 { Generator::Short } else { Generator::Sound };
+    Some(Reading {
+        generator,
+        ..Reading::new(&latencies, rate, Errors::among(failed + dropped, sent + dropped))
+    })
 }
 
 fn fio(text: &[u8]) -> Option<Reading> {
     let report = last_document_with(text, "jobs")?;
     let (jobs, totals) = (report["jobs"].as_array()?, Totals::of(&report)?);
-    let values = vec![
+    let values = [
         Some(totals.latency_ns / totals.requests / 1e6),
         totals.worst_p99_ns.map(|nanoseconds| nanoseconds / 1e6),
         Some(totals.bytes / totals.seconds / f64::from(1 << 20)),
-        Some(totals.requests / totals.seconds),
     ];
     let stopped = jobs.iter().filter(|job| job["error"] != 0).count();
-    Some((values, Errors::among(stopped as f64, jobs.len() as f64)))
+    Some(Reading::new(
+        &values,
+        totals.requests / totals.seconds,
+        Errors::among(stopped as f64, jobs.len() as f64),
+    ))
 }
 
 /// Every test counts its events, and for OLTP an event is a transaction that succeeded.
@@ -176,19 +185,17 @@ fn sysbench(text: &[u8]) -> Option<Reading> {
     let retried = number(text, r"ignored errors:\s+(\d+)").unwrap_or(0.0);
     let latencies = ["avg", "95th percentile", "99th percentile"]
         .map(|label| number(text, &format!(r"{label}:\s+([\d.]+)")));
-    Some(([&latencies[..], &[Some(events / seconds)]].concat(), Errors::among(retried, events + retried)))
+    Some(Reading::new(&latencies, events / seconds, Errors::among(retried, events + retried)))
 }
 
-fn pgbench(text: &[u8]) -> Option<Reading> {
+fn pgbench(text: &[u8], percentiles: &[Option<f64>]) -> Option<Reading> {
     // Before version 14 there are two totals. The lines about single scripts begin with a dash.
     let rate = number(text, r"tps = ([\d.]+) \((?:without|excluding|including reconnection)")?;
     let done = number(text, r"number of transactions actually processed: (\d+)")?;
     let count = |label| number(text, &format!(r"number of {label}: (\d+)")).unwrap_or(0.0);
     let failed = count("failed transactions") + count("transactions skipped");
-    Some((
-        vec![number(text, r"latency average [=:] ([\d.]+) ms"), Some(rate)],
-        Errors::among(failed, done + failed),
-    ))
+    let latencies = [&[number(text, r"latency average [=:] ([\d.]+) ms")][..], percentiles].concat();
+    Some(Reading::new(&latencies, rate, Errors::among(failed, done + failed)))
 }
 
 /// Tests run in turn with as many requests each, so the rate is their harmonic mean. Latencies are
@@ -207,5 +214,5 @@ fn redis_benchmark(text: &[u8]) -> Option<Reading> {
         .map(|name| column(&format!("{name}_latency_ms")).into_iter().reduce(f64::max));
     let rates = Some(column("rps")).filter(|rates| !rates.is_empty())?;
     let rate = rates.len() as f64 / rates.iter().map(|rate| rate.recip()).sum::<f64>();
-    Some(([&latencies[..], &[Some(rate)]].concat(), Errors::default()))
+    Some(Reading::new(&latencies, rate, Errors::default()))
 }

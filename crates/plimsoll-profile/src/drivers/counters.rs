@@ -51,7 +51,7 @@ impl Counters {
             oom_kills: increase(self.oom_kills, before.oom_kills),
             io: std::array::from_fn(|index| rate(self.io[index], before.io[index])),
             buffered_mib: self.unthrottled_bytes.map(|bytes| bytes / Unit::MIB.size),
-            evicted_mib: None,
+            ..Usage::default()
         }
     }
 

@@ -9,7 +9,7 @@ use plimsoll_core::model::Status;
 use serde::de::DeserializeOwned;
 
 use crate::job::IO_LATENCY;
-use crate::trial::Measurement;
+use crate::results::Measurement;
 use crate::{Job, Subject, neighbour, procfs};
 use plimsoll_io::output::spreadsheet_safe;
 
@@ -18,7 +18,11 @@ const FORMAT_VERSION: &str = "v1";
 pub(super) const FINGERPRINT: &str = "run_experiment";
 pub(super) const READY_TIME: &str = "run_ready_s";
 /// Columns that a file of this version may lack. They are added with its next run.
-pub(super) const OPTIONAL: [&str; 2] = [READY_TIME, "run_evicted_mib"];
+pub(super) const OPTIONAL: [&str; 5] =
+    [READY_TIME, "run_evicted_mib", "run_other_cpu", "run_idle_cpu", "run_steal_share"];
+
+/// What else the host did, which only experiments with an offered rate record.
+const HOST: [&str; 3] = ["other_cpu", "idle_cpu", "steal_share"];
 
 /// The text of each column.
 pub(super) type Cells = BTreeMap<String, String>;
@@ -36,6 +40,7 @@ fn usage_columns(usage: &mut Usage) -> Vec<(String, &mut Option<f64>)> {
     single
         .into_iter()
         .chain(IO_NAMES.into_iter().zip(&mut usage.io))
+        .chain(HOST.into_iter().zip([&mut usage.other_cpu, &mut usage.idle_cpu, &mut usage.steal_share]))
         .map(|(name, figure)| (format!("run_{name}"), figure))
         .collect()
 }
@@ -50,10 +55,13 @@ pub(crate) fn columns(job: &Job, experiment: &Experiment) -> Vec<String> {
         ["status", "run_number", "run_role", "run_started", FINGERPRINT, "run_note"].map(String::from),
     );
     if job.subject != Subject::Unlimited {
-        columns.extend(usage_columns(&mut Usage::default()).into_iter().map(|(name, _)| name));
+        let is_kept =
+            |name: &String| job.watches_host(experiment) || !HOST.iter().any(|host| name.ends_with(host));
+        columns
+            .extend(usage_columns(&mut Usage::default()).into_iter().map(|(name, _)| name).filter(is_kept));
     }
     columns.extend(job.server.as_ref().map(|_| READY_TIME.into()));
-    columns.extend(job.tool.map(|_| "run_errors".into()));
+    columns.extend((job.tool.is_some() || job.http.is_some()).then(|| "run_errors".into()));
     columns.extend(neighbours);
     columns.extend(has_neighbour.then(|| "neighbour_iops".into()));
     columns.push("hardware".into());

@@ -18,7 +18,7 @@ use table::{Parsed, Table};
 
 use super::Job;
 use super::error::{Result, RunsFileError, cannot, fail};
-use super::trial::Measurement;
+use super::results::Measurement;
 
 const NUMBER: &str = "run_number";
 

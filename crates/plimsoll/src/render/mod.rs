@@ -43,6 +43,8 @@ pub(crate) use page::{Page, percent, printable, sparkline, sparkline_of_means};
 pub(crate) use plan_forms::PlanForm;
 #[cfg(feature = "report")]
 pub(crate) use simulate::featured;
+#[cfg(feature = "report")]
+pub(crate) use size::{per, show_size};
 pub(crate) use size_forms::{SizeForm, left_out, whole_machine};
 #[cfg(feature = "report")]
 pub(crate) use usage::{charge_unit, ending, hours_of};

@@ -30,6 +30,10 @@ impl Answer for Profile {
         };
         let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let (runs, tried) = (counted(self.runs, "run"), counted(self.sizes.len(), "size"));
+        if let Some(load) = self.sizing.as_ref().and_then(|sizing| sizing.load.as_ref()) {
+            let tried = counted(load.capacities.len(), "size");
+            return page.heading(format!("{} holds {runs} at {tried}; {reason}.", self.out));
+        }
         page.heading(format!("{} holds {runs} at {tried}; {reason}.", self.out));
         page.gap();
         sizes(self, page);

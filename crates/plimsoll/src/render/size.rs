@@ -1,14 +1,17 @@
 //! A size as text.
 
 use plimsoll_core::model::Status;
-use plimsoll_core::sizing::{Allocation, Current, Neighbour, Outcome, Size, Sizing, show_allocation};
-use plimsoll_core::units::readable;
+use plimsoll_core::sizing::{
+    Allocation, Current, LoadSizing, Neighbour, Outcome, Size, SizeCapacity, Sizing, show_allocation,
+};
+use plimsoll_core::units::{rate_period, readable, show_duration};
 
 use super::{Answer, Page, percent};
 
 /// `cpu=1, memory_mib=512`, or `e2-small (cpu=0.5, memory_mib=2048)`.
 pub(crate) fn show_size(allocation: &Allocation, machine_type: Option<&String>) -> String {
-    let amounts = show_allocation(allocation);
+    let amounts =
+        if allocation.is_empty() { "the server as it is".into() } else { show_allocation(allocation) };
     machine_type.map_or_else(|| amounts.clone(), |name| format!("{name} ({amounts})"))
 }
 
@@ -24,7 +27,9 @@ impl Answer for Sizing {
             true => format!("{} an hour", readable(cost)),
             false => format!("{} (in cores)", readable(cost)),
         };
-        if let (Some(allocation), Some(price), Some(confidence)) =
+        if let Some(load) = &self.load {
+            describe_load(page, self, load, &format!("{targets}{given}"), &cost);
+        } else if let (Some(allocation), Some(price), Some(confidence)) =
             (&self.allocation, self.cost, self.confidence)
         {
             page.line(format!(
@@ -37,7 +42,7 @@ impl Answer for Sizing {
         } else {
             page.line(format!("No allowed size is enough for {targets}{given}."));
         }
-        if let Some(closest) = &self.closest {
+        if let Some(closest) = self.closest.as_ref().filter(|_| self.load.is_none()) {
             describe_closest(page, closest);
         }
         page.gap();
@@ -46,12 +51,14 @@ impl Answer for Sizing {
                 format!("{name} binds: it is given, but more of it would help most.")
             }
             Some(name) => format!("{name} binds: more of it would help most."),
+            None if self.load.is_some() => "No resource is seen to limit it.".to_owned(),
             None => "No resource binds here: a little more of any would change little.".to_owned(),
         });
         if let Some(current) = &self.current {
             describe_current(page, current, &cost);
         }
         describe_neighbours(page, self);
+        self.load.iter().for_each(|load| describe_capacities(page, load, self.priced));
         if let (Some(target), 2..) = (self.targets.first(), self.frontier.len()) {
             page.heading(format!(
                 "The cheapest size for each level of {}, at the asked confidence:",
@@ -69,6 +76,93 @@ impl Answer for Sizing {
         page.gap();
         self.rules.iter().for_each(|rule| page.line(rule));
     }
+}
+
+/// What follows a rate, as in `1,200 a second`.
+pub(crate) fn per(load: &LoadSizing) -> String {
+    let period = rate_period(&load.rate_input).filter(|&seconds| seconds > 1.0);
+    period.map_or("a second".into(), |seconds| format!("per {}", show_duration(seconds as i64)))
+}
+
+fn describe_load(
+    page: &mut Page,
+    sizing: &Sizing,
+    load: &LoadSizing,
+    targets: &str,
+    cost: &dyn Fn(f64) -> String,
+) {
+    let rate = |rate: f64| format!("{} requests {}", readable(rate), per(load));
+    let Some(size) = &load.capacity else {
+        let wanted = load
+            .required_rate
+            .map_or("at any rate that was tried".into(), |asked| format!("at {}", rate(asked)));
+        page.line(format!("No allowed size is enough for {targets} {wanted}."));
+        let Some((closest, at)) = sizing.closest.as_ref().zip(load.closest_rate) else { return };
+        if closest.ruled_out_by.is_some() {
+            return describe_closest(page, closest);
+        }
+        page.line(format!(
+            "The closest is {}, at {}.",
+            show_size(&closest.allocation, closest.machine_type.as_ref()),
+            rate(at)
+        ));
+        return closest
+            .metrics
+            .iter()
+            .for_each(|each| page.line(format!("  {}: {}", each.metric, readable(each.value))));
+    };
+    page.line(format!(
+        "Use {}: one replica carries {} with {targets}.",
+        show_size(&size.allocation, size.machine_type.as_ref()),
+        rate(size.max_rate)
+    ));
+    let each = size
+        .cost_per_million
+        .filter(|_| sizing.priced)
+        .map(|each| format!(", or {} per million requests", readable(each)));
+    page.line(format!("It costs {}{}.", cost(size.cost), each.unwrap_or_default()));
+    page.line(format!(
+        "At that rate a new run has at least a {} chance of keeping up and meeting the targets.",
+        percent(load.run_confidence)
+    ));
+    let [typical, lower, upper] = [size.typical_rate, size.lower_rate, size.upper_rate].map(readable);
+    page.line(format!(
+        "Half of its runs would at {typical}, which is likely to lie between {lower} and {upper}."
+    ));
+    page.line(match size.runs {
+        0 => "This size was not run, so its rate comes from the sizes around it.".to_owned(),
+        runs => {
+            format!("Of its {runs} runs, {} held at {} or more.", size.runs_held, readable(size.max_rate))
+        }
+    });
+    describe_outcomes(page, &sizing.metrics);
+}
+
+fn describe_capacities(page: &mut Page, load: &LoadSizing, is_priced: bool) {
+    if load.capacities.len() < 2 || load.capacities.iter().all(|size| size.max_rate == 0.0) {
+        return;
+    }
+    page.heading(format!("What each size that was run carries, in requests {}:", per(load)));
+    let best = load.capacity.as_ref();
+    let row = |size: &SizeCapacity| {
+        let may_be_better = best.is_some_and(|best| {
+            best.allocation != size.allocation && size.upper_rate * best.cost >= best.typical_rate * size.cost
+        });
+        [
+            show_size(&size.allocation, size.machine_type.as_ref()),
+            size.runs.to_string(),
+            readable(size.max_rate),
+            readable(size.typical_rate),
+            format!("{} to {}", readable(size.lower_rate), readable(size.upper_rate)),
+            size.cost_per_million.map_or("-".into(), readable),
+            if may_be_better && load.required_rate.is_none() { "may be as cheap" } else { "" }.to_owned(),
+        ]
+    };
+    let cost = if is_priced { "cost per million" } else { "core-hours per million" };
+    page.table(
+        &["size", "runs", "carries", "typical", "likely range", cost, ""],
+        load.capacities.iter().map(row),
+    );
 }
 
 pub(crate) fn describe_closest(page: &mut Page, closest: &Size) {

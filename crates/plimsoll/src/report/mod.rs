@@ -12,6 +12,7 @@ mod fleet;
 mod forecast;
 mod html;
 mod inputs;
+mod load;
 mod outline;
 mod pack;
 mod plan;

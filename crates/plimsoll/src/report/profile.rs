@@ -16,6 +16,10 @@ impl Draw for Profile {
     fn draw(&self, report: &mut Report) {
         if let Some(sizing) = &self.sizing {
             sizing.draw(report);
+            if sizing.load.is_some() {
+                report.kind = "Profile";
+                return;
+            }
             report.section("What was measured");
         }
         report.kind = "Profile";

@@ -23,6 +23,9 @@ const ENDINGS: [(Status, &str, &str, &str); 4] = [
 impl Draw for Sizing {
     fn draw(&self, report: &mut Report) {
         report.kind = "Size";
+        if let Some(load) = &self.load {
+            return super::load::draw(self, load, report);
+        }
         report.add(self.surface.as_ref().map(|surface| chances(self, surface)));
         report.add(cost_of_performance(self));
     }

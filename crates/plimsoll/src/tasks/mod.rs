@@ -58,7 +58,9 @@ pub use plimsoll_io::table::{DateOrder, DecimalMark, TableOptions};
 pub use plimsoll_kube::Pods;
 pub use plimsoll_kube::manifests::Place;
 #[cfg(unix)]
-pub use plimsoll_profile::{Capture, Event, Hooks, Job, Neighbour, Server, Subject, Template, Tool};
+pub use plimsoll_profile::{
+    Capture, Event, Hooks, HttpLoad, Job, Neighbour, RateRange, Server, Subject, Template, Tool,
+};
 
 #[cfg(feature = "cluster")]
 pub use self::apply::{ApplyRequest, UndoRequest, apply, undo};

@@ -8,10 +8,11 @@ use plimsoll_core::evaluation::{self, Evaluation, EvaluationSettings};
 use plimsoll_core::model::{
     Drift, FitReport, FitSettings, Method, Model, ModelError, Predictions, Runs, Submodelling, Transform,
 };
-use plimsoll_core::sizing::Setting;
+use plimsoll_core::sizing::{Setting, is_throughput_name};
 use plimsoll_core::units::canonical_name;
 use plimsoll_io::Input;
 use plimsoll_io::measurements::{self, Named, Table};
+use plimsoll_io::table::TableReader;
 use serde::Serialize;
 use strum::VariantArray;
 
@@ -121,6 +122,27 @@ impl ModelSource {
             Some(path) => Error::about(path.display(), error),
             None => error.into(),
         }
+    }
+
+    /// The header and rows of a table of runs. A pipe can be read only once, and a saved model has none.
+    pub(super) fn table(&self) -> Result<Option<Input>, Error> {
+        let input = self.path().filter(|path| path.is_file()).map(|path| Input::open(path)).transpose()?;
+        Ok(input.filter(|input| !measurements::is_model(input)))
+    }
+
+    /// The columns of a table of runs that may be what a replica serves, so that they are fitted as metrics.
+    pub(super) fn throughputs(
+        &self,
+        columns: &Columns,
+        rate_input: Option<&str>,
+        common: &Common,
+    ) -> Result<Vec<String>, Error> {
+        let Some(input) = self.table()? else { return Ok(Vec::new()) };
+        let table = TableReader::new(input, &common.tables)?;
+        let offered = rate_input.and_then(|name| table.find(name));
+        let others = table.columns().iter().enumerate().filter(|(index, _)| Some(*index) != offered);
+        let names = others.map(|(_, column)| column.name.clone());
+        Ok(names.filter(|name| is_throughput_name(name) && !columns.inputs.contains(name)).collect())
     }
 
     /// The model. A table is fitted with `metrics` among its metrics, and only its runs on `hardware`.

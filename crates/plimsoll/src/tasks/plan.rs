@@ -12,8 +12,6 @@ use plimsoll_core::series::Demand;
 use plimsoll_core::sizing::{Price, Prices, Question, Setting};
 use plimsoll_core::units::{Step, canonical_name, show_duration};
 use plimsoll_io::source::{Division, Format};
-use plimsoll_io::table::TableReader;
-use plimsoll_io::{Input, measurements};
 use plimsoll_kube::{Pods, Sizing};
 
 use super::{
@@ -216,7 +214,11 @@ impl PlanRequest {
     pub fn plan(&self, history: &History, control: &Control<'_>) -> Result<Plan, Error> {
         let question = self.catalog.complete(&self.question, &self.common)?;
         let load = |source: &ModelSource| {
-            let metrics = [size::metrics(&question), self.throughputs(source)?].concat();
+            let served = match &self.serves {
+                Some(serves) => vec![serves.clone()],
+                None => source.throughputs(&self.columns, self.rate_input.as_deref(), &self.common)?,
+            };
+            let metrics = [size::metrics(&question), served].concat();
             source.load(&self.columns, (&metrics, question.hardware.as_deref()), &self.common, control)
         };
         let model = self.model.as_ref().map(load).transpose()?;
@@ -234,6 +236,9 @@ impl PlanRequest {
             (None, None) => Supply::Nodes(NodeChoice::Shape(self.node.clone(), question.prices.clone())),
         };
         let serves = self.serves.as_deref().map(canonical_name);
+        let rate_input = self.rate_input.as_deref().map(canonical_name);
+        let ignores_fit =
+            model.as_ref().is_some_and(|model| question.ignores_fit(&**model, rate_input.as_deref()));
         let is_asked = |metric: &str| {
             question.asks_about(metric)
                 || serves.as_ref().map_or(plan::is_throughput_name(metric), |name| name == metric)
@@ -247,7 +252,8 @@ impl PlanRequest {
                 _ => error.into(),
             })
         })?;
-        plan.warnings.extend(model.iter().flat_map(|model| model.warnings_about(is_asked)));
+        let is_used = |metric: &str| !ignores_fit && is_asked(metric);
+        plan.warnings.extend(model.iter().flat_map(|model| model.warnings_about(is_used)));
         if let Some(jobs) = &history.jobs {
             let is_of_cpu =
                 plan.form == Form::Capacity && demand.series.iter().all(|series| series.resource == "cpu");
@@ -256,25 +262,6 @@ impl PlanRequest {
             plan.queue = plan_queue::simulate(jobs, &self.node, cores, control)?.map(Box::new);
         }
         Ok(plan)
-    }
-
-    /// The columns of a table of runs that may be what a replica serves, so that they are fitted as metrics.
-    fn throughputs(&self, source: &ModelSource) -> Result<Vec<String>, Error> {
-        // A pipe can be read only once, and there the table's own default holds.
-        let Some(path) = source.path().filter(|path| self.serves.is_none() && path.is_file()) else {
-            return Ok(Vec::from_iter(self.serves.clone()));
-        };
-        let input = Input::open(path)?;
-        if measurements::is_model(&input) {
-            return Ok(Vec::new());
-        }
-        let table = TableReader::new(input, &self.common.tables)?;
-        let offered = self.rate_input.as_deref().and_then(|name| table.find(name));
-        let others = table.columns().iter().enumerate().filter(|(index, _)| Some(*index) != offered);
-        let names = others.map(|(_, column)| column.name.clone());
-        Ok(names
-            .filter(|name| plan::is_throughput_name(name) && !self.columns.inputs.contains(name))
-            .collect())
     }
 
     fn settings(

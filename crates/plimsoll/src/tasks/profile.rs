@@ -3,10 +3,13 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use plimsoll_core::experiment::{Design, Experiment, Goal, Limits, Warmup};
-use plimsoll_core::sizing::{Axis, Price, Prices, Setting, Target};
-use plimsoll_core::units::Choice;
-use plimsoll_profile::{Job, Preview, Profile, ProfileError, Restored, Session, Subject, UsageError};
+use plimsoll_core::experiment::{Design, Experiment, Goal, Limits, WALL_TIME, Warmup};
+use plimsoll_core::sizing::{Axis, Bound, Price, Prices, Setting, Target, is_offered_rate_name};
+use plimsoll_core::units::{Choice, Dimension, Unit};
+use plimsoll_profile::{
+    Job, Preview, Profile, ProfileError, RateRange, Restored, Server, Session, Subject, Template, Tool,
+    UsageError,
+};
 
 use super::{Common, Control, Error, RequestError, Stage};
 
@@ -16,6 +19,8 @@ const DEFAULT_REPEATS: usize = 3;
 const DEFAULT_ERROR_BOUND: f64 = 0.1;
 /// Checking for drift then takes about a tenth of the runs.
 const DEFAULT_DRIFT_EVERY: usize = 8;
+
+const ONE_SERVER: &str = "the server once: with ‹url›, it is either ‹server› or the COMMAND after --";
 
 /// What enforces the limits.
 #[derive(
@@ -65,6 +70,8 @@ pub struct ProfileRequest {
     pub given: Vec<Setting>,
     /// What a size must achieve. With any, the runs search for the cheapest such size.
     pub targets: Vec<Target>,
+    /// The offered load, whose highest value is found along with the size that costs least per request.
+    pub find_rate: Option<RateRange>,
     /// In a search, what resources cost.
     pub prices: Vec<Price>,
     /// In a search, the least accepted chance that the typical run meets every target.
@@ -115,21 +122,67 @@ impl ProfileRequest {
         self.out.as_deref().ok_or(RequestError::Missing("the file of runs as ‹out›, such as ‹out=runs.csv›"))
     }
 
+    /// The rates among which to find the highest: those asked for, or those varied against a bound on latency alone.
+    fn rates(&self) -> Option<Axis> {
+        let is_latency = |target: &Target| {
+            target.metric != WALL_TIME
+                && Unit::of_name(&target.metric).is_some_and(|unit| unit.dimension == Dimension::Seconds)
+        };
+        let prefers_least = self.targets.iter().any(is_latency)
+            && self.targets.iter().all(|target| target.bound == Bound::AtMost);
+        let is_rate = |axis: &&Axis| {
+            is_offered_rate_name(&axis.name) && axis.values.len() > 1 && axis.values[0].number() > Some(0.0)
+        };
+        let varied = self.vary.iter().find(is_rate).filter(|_| prefers_least);
+        self.find_rate.as_ref().map(RateRange::axis).or(varied.cloned())
+    }
+
+    /// The job, with what follows from the rest of the request.
+    fn job(&self) -> Result<Job, Error> {
+        let mut job = Job { subject: self.subject().map_err(ProfileError::Usage)?, ..self.job.clone() };
+        let (url, has_command) = (("url", job.http.is_some()), !job.command.0.is_empty());
+        let of_command = [("tool", job.tool.is_some()), ("capture", !job.captures.is_empty())];
+        RequestError::conflicts(&of_command, url)?;
+        match &job.server {
+            Some(_) if url.1 && has_command => return Err(RequestError::Missing(ONE_SERVER).into()),
+            Some(server) if !url.1 => {
+                RequestError::needs(&[("server", true)], ("ready", !server.ready.0.is_empty()))?
+            }
+            // With a URL to load, the command can only be the server.
+            None if url.1 && (has_command || matches!(job.subject, Subject::Image { .. })) => {
+                let (command, ready) = (std::mem::take(&mut job.command), Template::default());
+                job.server = Some(Server { command, ready, ready_timeout: Server::READY_TIMEOUT });
+            }
+            _ => {}
+        }
+        if self.find_rate.is_some() && job.tool == Some(Tool::Pgbench) {
+            job.tool = Some(Tool::PgbenchRate);
+        }
+        Ok(job)
+    }
+
     fn resolve(&self) -> Result<(Job, Experiment), Error> {
-        let job = Job { subject: self.subject().map_err(ProfileError::Usage)?, ..self.job.clone() };
+        let (job, rates) = (self.job()?, self.rates());
         let running = if matches!(job.subject, Subject::Container(_)) { "container" } else { "domain" };
         let of_new = [("server", job.server.is_some()), ("io_path", job.io_path.is_some())];
         RequestError::conflicts(&of_new, (running, job.subject.is_running()))?;
         let is_unlimited = job.subject == Subject::Unlimited;
+        let space =
+            job.space(&self.vary, &self.given, rates.as_ref().filter(|_| self.find_rate.is_some()))?;
+        let rate = rates.and_then(|rates| space.axes().iter().position(|axis| *axis == rates));
         let experiment = Experiment {
-            space: job.space(&self.vary, &self.given)?,
+            space,
             metrics: job.metrics(),
-            design: self.design()?,
+            design: self.design(rate)?,
             budget: self.budget.map(NonZeroUsize::get),
             warmup: self.warmup.unwrap_or(if is_unlimited { Warmup::Runs(0) } else { Warmup::UntilSettled }),
             // A command in a new group or container keeps nothing from one size to the next but the host's caches.
             warms_each_size: is_unlimited || job.server.is_some() || job.subject.is_running(),
-            drift_every: self.drift_every.unwrap_or(if is_unlimited { 0 } else { DEFAULT_DRIFT_EVERY }),
+            drift_every: self.drift_every.unwrap_or(if is_unlimited || rate.is_some() {
+                0
+            } else {
+                DEFAULT_DRIFT_EVERY
+            }),
             seed: self.common.seed,
         };
         Ok((job, experiment))
@@ -151,9 +204,10 @@ impl ProfileRequest {
         }
     }
 
-    fn design(&self) -> Result<Design, RequestError> {
+    fn design(&self, rate: Option<usize>) -> Result<Design, RequestError> {
         let (target, confidence) = (("target", !self.targets.is_empty()), self.confidence);
         let [grid, paper] = [DesignName::Grid, DesignName::Paper].map(|design| self.design == Some(design));
+        RequestError::needs(&[("find_rate", rate.is_some())], target)?;
         RequestError::conflicts(&[("design", self.design.is_some())], target)?;
         RequestError::needs(&[("repeats", self.repeats.is_some())], ("design=grid", grid))?;
         RequestError::needs(&[("error_bound", self.error_bound.is_some())], ("design=paper", paper))?;
@@ -169,6 +223,8 @@ impl ProfileRequest {
             Design::Paper { error_bound: self.error_bound.unwrap_or(DEFAULT_ERROR_BOUND) }
         } else if targets.is_empty() {
             Design::Uncertainty
+        } else if let Some(input) = rate {
+            Design::FindRate { goal: Goal { targets, prices, confidence }, input }
         } else {
             Design::Search(Goal { targets, prices, confidence })
         })

@@ -2,10 +2,26 @@
 
 use std::path::PathBuf;
 
-use plimsoll_core::sizing::{Question, Sizing};
+use plimsoll_core::experiment::{Usage, check_binding};
+use plimsoll_core::model::Status;
+use plimsoll_core::sizing::{Question, Setting, Sizing, is_offered_rate_name, is_throughput_name};
+use plimsoll_io::Input;
 use plimsoll_io::catalog::{Selection, read_catalog};
+use plimsoll_io::measurements::{Named, read_runs};
+use plimsoll_io::table::TableReader;
 
 use super::{Columns, Common, Control, Error, ModelSource, RequestError, Stage};
+
+/// The columns in which `profile` records what a run used.
+const COUNTERS: [&str; 7] = [
+    "run_cpu_used",
+    "run_throttled_share",
+    "run_peak_memory_mib",
+    "run_read_iops",
+    "run_write_iops",
+    "run_read_bps",
+    "run_write_bps",
+];
 
 /// A price list, and which of its machine types are allowed.
 #[derive(Debug, Clone, Default)]
@@ -62,9 +78,39 @@ pub struct SizeRequest {
 pub fn size(request: &SizeRequest, control: &Control<'_>) -> Result<Sizing, Error> {
     let SizeRequest { model: source, question, catalog, columns, common } = request;
     let question = catalog.complete(question, common)?;
-    let model = source.load(columns, (&metrics(&question), question.hardware.as_deref()), common, control)?;
+    let header = source.table()?.map(|input| TableReader::new(input, &common.tables)).transpose()?;
+    let names: Vec<String> =
+        header.iter().flat_map(TableReader::columns).map(|column| column.name.clone()).collect();
+    let mut metrics = metrics(&question);
+    if names.iter().any(|name| is_offered_rate_name(name) && !is_throughput_name(name)) {
+        metrics.extend(source.throughputs(columns, None, common)?);
+    }
+    let model = source.load(columns, (&metrics, question.hardware.as_deref()), common, control)?;
     let mut sizing =
         control.stage(Stage::Sizing, || question.answer(&*model).map_err(|error| source.blame(error)))?;
-    sizing.warnings.extend(model.warnings_about(|metric| question.asks_about(metric)));
+    let ignores_fit = sizing.load.is_some() && question.ignores_fit(&*model, None);
+    sizing.warnings.extend(model.warnings_about(|metric| !ignores_fit && question.asks_about(metric)));
+    if let Some(input) = source.table()?.filter(|_| names.iter().any(|name| name == COUNTERS[0])) {
+        check_binding(&mut sizing, &counters(input, &names, &model.runs().inputs, common)?);
+    }
     Ok(sizing)
+}
+
+/// The inputs and counters of each run that succeeded, from a table that `profile` wrote.
+fn counters(
+    input: Input,
+    columns: &[String],
+    inputs: &[String],
+    common: &Common,
+) -> Result<Vec<(Vec<Setting>, Usage)>, Error> {
+    let metrics = COUNTERS.map(String::from).into_iter().filter(|name| columns.contains(name)).collect();
+    let runs = read_runs(input, &Named { metrics, inputs: inputs.to_vec() }, &common.tables)?.runs;
+    let counted = runs.rows.iter().filter(|run| run.status == Status::Ok).map(|run| {
+        let figure = |name: &str| run.metrics[runs.metrics.iter().position(|metric| metric == name)?];
+        let [cpu, throttled_share, peak_memory_mib, io @ ..] = COUNTERS.map(figure);
+        let settings = runs.inputs.iter().cloned().zip(run.inputs.iter().cloned());
+        let settings = settings.map(|(name, value)| Setting { name, value }).collect();
+        (settings, Usage { cpu, throttled_share, peak_memory_mib, io, ..Usage::default() })
+    });
+    Ok(counted.collect())
 }

@@ -5,6 +5,7 @@
 
 mod posterior;
 mod predictions;
+pub(super) mod rate;
 mod report;
 mod surface;
 
@@ -47,6 +48,22 @@ pub struct Goal {
     pub confidence: Option<f64>,
 }
 
+impl Goal {
+    /// The price, with a little added for resources that have none. If nothing has, smaller is cheaper.
+    fn cost_per_replica(&self, space: &Space, point: &[usize]) -> f64 {
+        let (names, mut unpriced, mut is_priced) = (space.names(), 0.0, false);
+        for ((name, dimension), &level) in names.iter().zip(&space.dimensions).zip(point) {
+            if self.prices.of(name).is_some_and(|price| price > 0.0) {
+                is_priced |= dimension.top() > 0;
+            } else if dimension.is_resource() {
+                unpriced += dimension.distance(0, level);
+            }
+        }
+        let price = self.prices.cost(&names, &space.values(point));
+        if is_priced { price * (1.0 + UNPRICED_SHARE * unpriced) } else { 1.0 + unpriced }
+    }
+}
+
 /// A size, and the evidence for it.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Candidate {
@@ -72,7 +89,6 @@ impl Candidate {
 pub(super) struct Search<'a> {
     space: &'a Space,
     goal: &'a Goal,
-    names: Vec<String>,
     predictions: Predictions<'a>,
     /// Passes and misses at each size tried.
     tallies: BTreeMap<&'a Point, (usize, usize)>,
@@ -94,8 +110,7 @@ impl<'a> Search<'a> {
         let mut points = space.sample(MAX_CANDIDATES, &mut stream(experiment.seed, records.len() as u64));
         points.extend(tallies.keys().map(|&point| point.clone()).chain([space.smallest(), space.largest()]));
         let predictions = Predictions::new(experiment, goal, records);
-        let mut search =
-            Self { space, goal, names: space.names(), predictions, tallies, candidates: BTreeMap::new() };
+        let mut search = Self { space, goal, predictions, tallies, candidates: BTreeMap::new() };
         search.consider(points);
         for _ in 0..REFINEMENTS {
             let leaders =
@@ -113,25 +128,12 @@ impl<'a> Search<'a> {
         points.dedup();
         let judge = |point: Point| {
             let (passes, misses) = self.tallies.get(&point).copied().unwrap_or_default();
-            let (chance, cost) = (self.predictions.chance(&point), self.cost(&point));
+            let (chance, cost) =
+                (self.predictions.chance(&point), self.goal.cost_per_replica(self.space, &point));
             (point.clone(), Candidate { point, chance, passes, misses, cost })
         };
         let judged: Vec<_> = points.into_par_iter().map(judge).collect();
         self.candidates.extend(judged);
-    }
-
-    /// The price, with a little added for resources that have none. If nothing has, smaller is cheaper.
-    fn cost(&self, point: &[usize]) -> f64 {
-        let (mut unpriced, mut is_priced) = (0.0, false);
-        for ((name, dimension), &level) in self.names.iter().zip(&self.space.dimensions).zip(point) {
-            if self.goal.prices.of(name).is_some_and(|price| price > 0.0) {
-                is_priced |= dimension.top() > 0;
-            } else if dimension.is_resource() {
-                unpriced += dimension.distance(0, level);
-            }
-        }
-        let price = self.goal.prices.cost(&self.names, &self.space.values(point));
-        if is_priced { price * (1.0 + UNPRICED_SHARE * unpriced) } else { 1.0 + unpriced }
     }
 
     fn cheapest(&self, is_allowed: impl Fn(&Candidate) -> bool) -> Option<&Candidate> {

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::{Candidate, Goal, SAFE, Search};
 use crate::experiment::caveats::RunsWarning;
-use crate::experiment::{Experiment, Point, Record};
-use crate::model::{Estimate, Run, Runs, Status};
+use crate::experiment::{Experiment, Point, Record, check_binding};
+use crate::model::{Estimate, Runs, Status};
 use crate::sizing::{Allocation, Axis, Performance, Question, Sizing, SizingError};
 use crate::{Value, Warning};
 
@@ -65,15 +65,26 @@ impl Goal {
         records: &[Record],
         given: &[String],
     ) -> Result<Sizing, SizingError> {
-        let (space, search) = (&experiment.space, Search::new(experiment, self, records));
-        let run = |run: &Record| Run {
-            inputs: space.values(&run.point),
-            metrics: run.metrics.clone(),
-            status: run.status,
+        let budget = experiment.budget.is_none().then_some(records.len() + FURTHER_RUNS);
+        let mut sizing = match experiment.finds_rate() {
+            true => self.rate_sizing(experiment, records, (given, budget))?,
+            false => self.cheapest_sizing(experiment, records, (given, budget))?,
         };
-        let rows = records.iter().filter(|run| run.counts()).map(run).collect();
-        let runs =
-            Runs { inputs: space.names(), metrics: experiment.metrics.clone(), rows, ..Runs::default() };
+        let succeeded = records.iter().filter(|run| run.has_succeeded());
+        let counters: Vec<_> =
+            succeeded.map(|run| (experiment.space.settings(&run.point), run.usage)).collect();
+        check_binding(&mut sizing, &counters);
+        Ok(sizing)
+    }
+
+    fn cheapest_sizing(
+        &self,
+        experiment: &Experiment,
+        records: &[Record],
+        (given, budget): (&[String], Option<usize>),
+    ) -> Result<Sizing, SizingError> {
+        let (space, search) = (&experiment.space, Search::new(experiment, self, records));
+        let runs = experiment.runs(records);
         let question = self.question(experiment, &runs, given);
         let answer = search.answer();
         let allocation = answer
@@ -89,12 +100,11 @@ impl Goal {
         let mut sizing =
             question.explain(&SearchModel { search: &search, runs }, allocation.as_ref(), &rule)?;
         sizing.confidence = answer.map(|answer| answer.chance);
-        let budget = experiment.budget.is_none().then_some(records.len() + FURTHER_RUNS);
         sizing.warnings.extend(caveat(&search, answer, budget).map(Warning::from));
         Ok(sizing)
     }
 
-    fn question(&self, experiment: &Experiment, runs: &Runs, given: &[String]) -> Question {
+    pub(super) fn question(&self, experiment: &Experiment, runs: &Runs, given: &[String]) -> Question {
         let mut vary = experiment.space.axes().to_vec();
         // Evidence can be given only for categories that have been seen to work, if any run has.
         let any_worked = runs.rows.iter().any(|run| run.status == Status::Ok);

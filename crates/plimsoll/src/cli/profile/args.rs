@@ -14,8 +14,8 @@ use crate::cli::context::Context;
 use crate::cli::size::QuestionArgs;
 use crate::cli::values::choice;
 use crate::tasks::{
-    Capture, DesignName, Driver, Hooks, Job, Neighbour, ProfileRequest, Server, Subject, Template, Tool,
-    Warmup,
+    Capture, DesignName, Driver, Hooks, HttpLoad, Job, Neighbour, ProfileRequest, RateRange, Server, Subject,
+    Template, Tool, Warmup,
 };
 
 const LIMITS: &str = "Where the limits are set";
@@ -25,12 +25,16 @@ const RUNS: &str = "Choosing the runs";
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("running").args(["container", "domain"]))]
+#[command(group = ArgGroup::new("generator").args(["tool", "url"]))]
 pub(crate) struct ProfileArgs {
     /// The command to measure. {cpu}, {memory_mib} and the like become each run's values
     #[arg(last = true)]
     command: Vec<String>,
     #[command(flatten)]
     question: QuestionArgs,
+    /// Also find the highest offered rate that meets the targets, such as rate=10:20000, and the size that costs least per request
+    #[arg(long, value_name = "NAME=LOW:HIGH")]
+    find_rate: Option<RateRange>,
     /// Show what would run, and run nothing
     #[arg(long)]
     pub(super) dry_run: bool,
@@ -82,14 +86,20 @@ pub(crate) struct ProfileArgs {
     neighbour_size: Option<u64>,
 
     /// Start this server under the limits, and run COMMAND outside them as its load
-    #[arg(long, value_name = "CMD", requires = "ready", help_heading = WORK)]
+    #[arg(long, value_name = "CMD", help_heading = WORK)]
     server: Option<Template>,
-    /// Succeeds once the server can take load
+    /// Succeeds once the server can take load [default: when --url answers]
     #[arg(long, value_name = "CMD", requires = "server", help_heading = WORK)]
     ready: Option<Template>,
     /// How long the server may take to be ready [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = parse_timeout, requires = "server", help_heading = WORK)]
     ready_timeout: Option<Duration>,
+    /// Make the load here, with GET requests for this URL. COMMAND is then the server
+    #[arg(long, help_heading = WORK)]
+    url: Option<String>,
+    /// How long each run of --url is measured for [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout, requires = "url", help_heading = WORK)]
+    duration: Option<Duration>,
     /// How long one run may take [default: 1h]
     #[arg(long, value_name = "DURATION", value_parser = parse_timeout, help_heading = WORK)]
     timeout: Option<Duration>,
@@ -116,13 +126,13 @@ pub(crate) struct ProfileArgs {
     #[arg(long, value_parser = PossibleValuesParser::new(Tool::VARIANTS).try_map(|name| name.parse::<Tool>()), help_heading = METRICS)]
     tool: Option<Tool>,
     /// The share of the tool's requests that may fail before the run does [default: 0.01]
-    #[arg(long, value_name = "SHARE", value_parser = parse_fraction, requires = "tool", help_heading = METRICS)]
+    #[arg(long, value_name = "SHARE", value_parser = parse_fraction, requires = "generator", help_heading = METRICS)]
     max_errors: Option<f64>,
 
     /// How to choose sizes when there is no --target [default: uncertainty]
     #[arg(long, value_parser = choice::<DesignName>(), help_heading = RUNS)]
     design: Option<DesignName>,
-    /// The most runs of COMMAND, warm-ups and earlier runs included [default: enough for 20 sizes in a search, else 30]
+    /// The most runs of COMMAND, warm-ups and earlier runs included [default: enough for 20 sizes in a search for a size, else 30]
     #[arg(long, value_name = "RUNS", help_heading = RUNS)]
     budget: Option<NonZeroUsize>,
     /// Runs at each size of a grid [default: 3]
@@ -157,14 +167,15 @@ impl ProfileArgs {
         let job = Job {
             subject,
             command: Template(self.command),
-            server: self.server.zip(self.ready).map(|(command, ready)| Server {
+            server: self.server.map(|command| Server {
                 command,
-                ready,
+                ready: self.ready.unwrap_or_default(),
                 ready_timeout,
             }),
             hooks: Hooks { setup, before, after, cleanup },
             captures: [self.json_captures, self.captures].concat(),
             tool,
+            http: self.url.map(|url| HttpLoad { url, duration: self.duration.unwrap_or(HttpLoad::DURATION) }),
             max_errors: self.max_errors.unwrap_or(Job::default().max_errors),
             timeout: self.timeout.unwrap_or(Job::default().timeout),
             evict,
@@ -182,6 +193,7 @@ impl ProfileArgs {
             vary,
             given,
             targets,
+            find_rate: self.find_rate,
             prices,
             confidence,
             design,

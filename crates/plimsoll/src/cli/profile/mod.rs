@@ -26,6 +26,10 @@ Examples:
   Measure a command's wall time over a range of sizes:
     plimsoll profile --vary cpu=0.25:2 --vary memory=128Mi:2Gi --out runs.csv -- xz -k -f data.tar
 
+  Find how many requests a second one replica carries, and the size that costs least per request:
+    plimsoll profile --find-rate rate=10:20000 --target 'p99_ms<=20' --vary cpu=0.25:2:0.25 --out runs.csv \\
+        --url http://127.0.0.1:8080/ -- ./server --port 8080
+
   Find the cheapest size at which a server takes 20,000 requests a second:
     plimsoll profile --vary cpu=0.1:1:0.1 --target 'requests_per_s>=20000' --out runs.csv \\
         --server 'redis-server --bind 127.0.0.1 --port 7000' --ready 'redis-cli -p 7000 ping' \\
@@ -33,7 +37,8 @@ Examples:
 
 /// A search has another default than `size`, whose flag it shares.
 const CONFIDENCE: &str = "The least accepted chance that the typical run meets every target \
-    [default: none; at least two runs at the size, and most, must meet them]";
+    [default: none; at least two runs at the size, and most, must meet them. With --find-rate, the chance that \
+    one run at the rate does, and 0.9]";
 
 #[derive(Subcommand)]
 pub(super) enum Command {

@@ -78,20 +78,29 @@ impl<'a> Progress<'a> {
     }
 
     fn result(&self, experiment: &Experiment, run: &Record, note: &str) -> String {
-        if run.status != Status::Ok {
-            return format!("{}: {}", run.status, self.context.with_flags(note));
-        }
-        let value = run.metrics[experiment.main_metric()].map_or("none".into(), readable);
-        let throttled = run.usage.throttled_share.filter(|&share| share > 0.0);
-        let throttled = throttled.map(|share| format!("  throttled {}", percent(share)));
         let role = match run.role {
             Role::Sample | Role::Search => "",
             Role::Control => "  (checking for an outage)",
             Role::Warmup => "  (warm-up)",
             Role::Reference => "  (reference)",
             Role::Confirm => "  (confirming)",
+            Role::Disturbed => "  (does not count: the machine was disturbed)",
+            Role::GeneratorLimit => "  (does not count: the load generator fell behind)",
         };
-        format!("{}={value}{}{role}", experiment.main_metric_name(), throttled.unwrap_or_default())
+        if run.status != Status::Ok {
+            return format!(
+                "{}: {}{}",
+                run.status,
+                self.context.with_flags(note),
+                if run.counts() { "" } else { role }
+            );
+        }
+        let served = experiment.served_metric().and_then(|metric| run.metrics[metric]);
+        let served = served.map(|served| format!("  served {}", readable(served))).unwrap_or_default();
+        let value = run.metrics[experiment.main_metric()].map_or("none".into(), readable);
+        let throttled = run.usage.throttled_share.filter(|&share| share > 0.0);
+        let throttled = throttled.map(|share| format!("  throttled {}", percent(share)));
+        format!("{}={value}{served}{}{role}", experiment.main_metric_name(), throttled.unwrap_or_default())
     }
 
     fn time_left(&self, experiment: &Experiment, records: &[Record]) -> String {

@@ -5,14 +5,17 @@ mod cgroup;
 mod docker;
 mod editing;
 mod failures;
+mod families;
 mod library;
 mod libvirt;
 mod measuring;
 mod neighbour;
+mod rate;
 mod recovery;
 mod search;
 mod servers;
 mod tools;
+mod url;
 mod workloads;
 
 use std::collections::BTreeMap;

@@ -126,3 +126,41 @@ fn the_rate_of_real_fio_is_that_of_the_jobs_that_run_at_once() {
         assert!((rate / at_once - 100.0).abs() < 10.0, "{jobs}: {rate}");
     }
 }
+
+/// The run that `tool` gives for a recorded `output`.
+fn replayed(tool: &str, output: &str) -> Row {
+    let (scratch, line) = replay(output, "--max-errors 50%");
+    scratch.json(&line.replace(&format!("--tool {output}"), &format!("--tool {tool}")));
+    rows(&scratch).remove(0)
+}
+
+#[test]
+fn presets_for_a_set_rate_count_what_was_not_served() {
+    for (tool, output, [rate, p99, errors]) in [
+        ("hey", "hey", [0.75 * 99.7102, 5.5, 75.0]),
+        ("vegeta", "vegeta", [270.0, 9.0, 90.0]),
+        ("wrk2", "wrk2", [499.0, 12.0, 20.0]),
+        // One user could not start 60 of 151 iterations.
+        ("k6", "k6-arrival", [30.2805, 125.833, 60.0]),
+        // It prints a 99th percentile of 5 ms, though 12 of 796 answers took over a second.
+        ("wrk", "wrk-timeouts", [197.8 * 784.0 / 796.0, 2000.0, 12.0]),
+    ] {
+        let row = replayed(tool, output);
+        for (name, value) in [("requests_per_s", rate), ("p99_ms", p99), ("run_errors", errors)] {
+            assert!((row.number(name) - value).abs() <= 1e-4 * value, "{tool} {name}: {row:?}");
+        }
+    }
+}
+
+#[test]
+fn pgbench_is_asked_for_a_log_that_gives_its_percentiles() {
+    let (scratch, recorded) = (Scratch::new(), in_repository("crates/plimsoll/tests/cli/profile/output"));
+    let script = format!(
+        "cp '{recorded}/pgbench-rate-log.txt' \"${{2#--log-prefix=}}.1\"; cat '{recorded}/pgbench-rate.txt'"
+    );
+    scratch.write("pgbench", script);
+    scratch.json(&format!("{ONCE} --vary rate=50 --tool pgbench-rate -- sh pgbench --rate {{rate}}"));
+    // The second slowest of its 100 transactions.
+    let row = &rows(&scratch)[0];
+    assert_eq!([row.number("p99_ms"), row.number("mean_ms")], [3.228, 0.897]);
+}

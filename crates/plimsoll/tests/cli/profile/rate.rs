@@ -1,0 +1,102 @@
+//! `--find-rate`, and what `size` and `plan` make of its runs.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::plan::{figures, hourly};
+use crate::support::warning_codes;
+
+/// A queue that serves 1,000 a second for each of up to two cores, and whose latency passes 20 ms at 80% of that.
+const SERVER: &str = "BEGIN { most = 1000 * (cpu < 2 ? cpu : 2); spare = 1 - rate / most; \
+    print \"served\", (rate < most ? rate : most), \"p99\", 4 / (spare < 0.001 ? 0.001 : spare) }";
+/// With a price for each replica's memory, two cores are cheapest per request.
+const PRICES: &str = "--price cpu=1 --price memory_gib=1";
+const SIZES: &str = "--vary cpu=1:4:1 --given memory=1Gi";
+
+fn search(flags: &str) -> String {
+    format!(
+        r"profile --driver none --out runs.csv {flags} --capture 'requests_per_s=served (\S+)' --capture 'p99_ms=p99 (\S+)' -- awk -v cpu={{cpu}} -v rate={{rate}} -v memory={{memory_mib}} '{SERVER}'"
+    )
+}
+
+fn find_rate(flags: &str) -> String {
+    search(&format!("--find-rate rate=10:20000 {SIZES} {PRICES} {flags}"))
+}
+
+#[track_caller]
+fn assert_carries(answer: &Value, cpu: u32, truth: f64) {
+    let rate = answer["max_rate"].as_f64().unwrap();
+    assert!(answer["allocation"]["cpu"] == cpu && (0.93 * truth..=truth).contains(&rate), "{answer:#}");
+}
+
+#[test]
+fn profile_size_and_plan_agree_on_what_a_replica_carries() {
+    let scratch = Scratch::new();
+    let found = scratch.json(&find_rate("--target 'p99_ms<=20' --report page.html"));
+    assert_carries(&found, 2, 1600.0);
+    let capacity = &found["capacity"];
+    assert!(capacity["runs_held"].as_u64() >= Some(3) && capacity["upper_rate"].as_f64() >= Some(1570.0));
+    assert_eq!(warning_codes(&found), [""; 0]);
+    let page = scratch.read("page.html");
+    assert!(page.contains("Latency against load") && page.contains("Cost per request"));
+
+    let question = format!("--target 'p99_ms<=20' --vary cpu=1:4:1 {PRICES}");
+    let sized = scratch.json(&format!("size runs.csv {question}"));
+    assert_eq!((&sized["max_rate"], warning_codes(&sized)), (&found["max_rate"], vec![]));
+    scratch.write("demand.csv", hourly("requests_per_s", 15, |_| "29000".into()));
+    let plan = scratch.json(&format!("plan demand.csv --model runs.csv {question} --horizon 2h"));
+    assert_eq!(found["max_rate"], figures(&plan, "capacity")[0] / figures(&plan, "count")[0]);
+
+    let cpu_for = |rate: &Value| {
+        scratch.run(&format!("--json size runs.csv {question} --given rate={rate}")).json()["allocation"]["cpu"].clone()
+    };
+    assert_eq!(
+        [&json!(400), &found["max_rate"], &json!(1700)].map(cpu_for),
+        [json!(1), json!(2), Value::Null]
+    );
+}
+
+#[test]
+fn a_varied_rate_is_raised_as_far_as_latency_allows() {
+    let flags = format!("--vary rate=200:2600:300 {SIZES} {PRICES} --target 'p99_ms<=20'");
+    assert_eq!(Scratch::new().json(&search(&flags))["max_rate"], 1400.0);
+}
+
+#[test]
+fn with_every_resource_given_it_finds_that_sizes_rate() {
+    let flags = "--find-rate 10:20000 --given cpu=1 --given memory=1Gi --target 'p99_ms<=20'";
+    assert_carries(&Scratch::new().json(&search(flags)), 1, 800.0);
+    let capped = Scratch::new().json(&search(&flags.replace("20000", "300")));
+    assert_eq!((&capped["max_rate"], warning_codes(&capped)), (&json!(300.0), vec!["top_of_range"]));
+}
+
+#[test]
+fn a_server_that_never_meets_the_target_gives_the_closest_miss() {
+    let answer = Scratch::new().run(&find_rate("--json --target 'p99_ms<=3'")).expect_code(3).json();
+    assert!(
+        answer["allocation"].is_null() && answer["max_rate"].is_null() && answer["runs"].as_u64() <= Some(6)
+    );
+    assert_eq!(
+        (&answer["closest_rate"], &answer["closest"]["metrics"][0]["value"]),
+        (&json!(10.0), &json!(4.0201))
+    );
+}
+
+#[test]
+fn a_search_that_is_killed_ends_as_one_that_is_not() {
+    let (whole, killed, line) = (Scratch::new(), Scratch::new(), find_rate("--target 'p99_ms<=20'"));
+    whole.json(&line);
+    let resumed = survive_kills(&killed, &line, 4, 250, || ());
+    assert_eq!(column(&resumed, "rate"), column(&rows(&whole), "rate"));
+}
+
+#[test]
+fn a_rate_search_that_makes_no_sense_is_refused() {
+    for (flags, words) in [
+        ("--find-rate rate=0:100 --target 'p99_ms<=5'", "above zero"),
+        ("--find-rate rate=10:100", "--target"),
+        ("--find-rate rate=10:100 --vary rate=1,2 --target 'p99_ms<=5'", "once"),
+    ] {
+        Scratch::new().run(&search(&format!("{SIZES} {flags}"))).expect_error(2, &[words]);
+    }
+}
