@@ -42,7 +42,7 @@ TARGET_MS = 50
 SIZES = ["--vary", "cpu=0.1:0.4:0.1"]
 QUESTION = ["--target", f"p99_ms<={TARGET_MS}", "--price", "cpu=0.03"]
 AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
-NGINX = """daemon off; master_process off; pid {folder}/pid; error_log stderr;
+NGINX = """user nobody nogroup; daemon off; master_process off; pid {folder}/pid; error_log stderr;
 events {{ worker_connections 4096; }}
 http {{ access_log off; keepalive_requests 1000000; {temporary}
   server {{ listen 127.0.0.1:{port}; root {folder}; ssi on; }} }}

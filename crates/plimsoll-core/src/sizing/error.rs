@@ -86,9 +86,6 @@ pub enum SizingError {
         "there are over {MAX_CANDIDATES} candidate sizes; fix some inputs with ‹given›, or give ‹vary› larger steps"
     )]
     TooManyCandidates,
-    /// None of these metrics says what a replica serves.
-    #[error("the model has no throughput, such as requests_per_s, and no offered rate; its metrics are {}", .0.join(", "))]
-    NoThroughput(Vec<String>),
     /// The model could not give an estimate.
     #[error(transparent)]
     Estimate(#[from] ModelError),

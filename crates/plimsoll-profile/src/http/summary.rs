@@ -39,7 +39,7 @@ pub(super) struct Window {
 
 pub(crate) struct Summary {
     pub(crate) reading: Reading,
-    /// How long load was offered for.
+    /// How long the run took, with the wait for its last answers.
     pub(crate) seconds: f64,
     pub(crate) is_queue_growing: bool,
     pub(crate) first_error: Option<String>,
@@ -88,7 +88,12 @@ impl Summary {
         let in_ms = [mean, p50, p95, p99].map(|seconds| Some((seconds? * 1e6).round() / 1e3));
         let values = [&in_ms[..], &[Some((10.0 * served / (end - start)).round() / 10.0)]].concat();
         let errors = Errors::among((requests.len() - latencies.len()) as f64, requests.len() as f64);
-        Self { reading: Reading { values, errors, generator }, seconds: end, is_queue_growing, first_error }
+        Self {
+            reading: Reading { values, errors, generator },
+            seconds: window.ended,
+            is_queue_growing,
+            first_error,
+        }
     }
 }
 

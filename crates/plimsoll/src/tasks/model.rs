@@ -8,7 +8,7 @@ use plimsoll_core::evaluation::{self, Evaluation, EvaluationSettings};
 use plimsoll_core::model::{
     Drift, FitReport, FitSettings, Method, Model, ModelError, Predictions, Runs, Submodelling, Transform,
 };
-use plimsoll_core::sizing::{Setting, is_throughput_name};
+use plimsoll_core::sizing::{Setting, is_offered_rate_name, is_throughput_name};
 use plimsoll_core::units::canonical_name;
 use plimsoll_io::Input;
 use plimsoll_io::measurements::{self, Named, Table};
@@ -143,6 +143,22 @@ impl ModelSource {
         let others = table.columns().iter().enumerate().filter(|(index, _)| Some(*index) != offered);
         let names = others.map(|(_, column)| column.name.clone());
         Ok(names.filter(|name| is_throughput_name(name) && !columns.inputs.contains(name)).collect())
+    }
+
+    /// The names of a table's columns.
+    pub(super) fn header(&self, common: &Common) -> Result<Vec<String>, Error> {
+        let table = self.table()?.map(|input| TableReader::new(input, &common.tables)).transpose()?;
+        Ok(table.iter().flat_map(TableReader::columns).map(|column| column.name.clone()).collect())
+    }
+
+    /// As [`Self::throughputs`], if the table has an offered rate: they then show whether a run kept up.
+    pub(super) fn served_at_rates(&self, columns: &Columns, common: &Common) -> Result<Vec<String>, Error> {
+        let is_offered = |name: &String| is_offered_rate_name(name) && !is_throughput_name(name);
+        if self.header(common)?.iter().any(is_offered) {
+            self.throughputs(columns, None, common)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// The model. A table is fitted with `metrics` among its metrics, and only its runs on `hardware`.

@@ -59,8 +59,9 @@ impl RightsizeRequest {
             let model = model.as_ref().ok_or_else(|| RequestError::NoModelOf(name.clone()))?;
             let (targets, given, prices) = (targets.clone(), given.clone(), prices.clone());
             let question = Question { targets, given, prices, ..Question::default() };
+            let served = model.served_at_rates(&Columns::default(), &self.common)?;
             let load = |more: &[String]| {
-                let metrics = [&size::metrics(&question)[..], more].concat();
+                let metrics = [&size::metrics(&question)[..], &served, more].concat();
                 model.load(&Columns::default(), (&metrics, None), &self.common, control)
             };
             // Not every table of runs has that column, and a pipe can be read only once.
@@ -88,7 +89,8 @@ pub fn rightsize(request: &RightsizeRequest, control: &Control<'_>) -> Result<Fl
     let fleet = request.source.read(&request.common, control)?;
     let mut advice = control.stage(Stage::Sizing, || fleet::rightsize(&fleet, &settings))?;
     for WorkloadModel { model, question, .. } in &settings.models {
-        advice.warnings.extend(model.warnings_about(|metric| question.asks_about(metric)));
+        let uses_fit = !question.ignores_fit(&**model, None);
+        advice.warnings.extend(model.warnings_about(|metric| uses_fit && question.asks_about(metric)));
     }
     Ok(advice)
 }

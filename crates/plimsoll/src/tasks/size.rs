@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use plimsoll_core::experiment::{Usage, check_binding};
 use plimsoll_core::model::Status;
-use plimsoll_core::sizing::{Question, Setting, Sizing, is_offered_rate_name, is_throughput_name};
+use plimsoll_core::sizing::{Question, Setting, Sizing};
 use plimsoll_io::Input;
 use plimsoll_io::catalog::{Selection, read_catalog};
 use plimsoll_io::measurements::{Named, read_runs};
-use plimsoll_io::table::TableReader;
 
 use super::{Columns, Common, Control, Error, ModelSource, RequestError, Stage};
 
@@ -78,18 +77,13 @@ pub struct SizeRequest {
 pub fn size(request: &SizeRequest, control: &Control<'_>) -> Result<Sizing, Error> {
     let SizeRequest { model: source, question, catalog, columns, common } = request;
     let question = catalog.complete(question, common)?;
-    let header = source.table()?.map(|input| TableReader::new(input, &common.tables)).transpose()?;
-    let names: Vec<String> =
-        header.iter().flat_map(TableReader::columns).map(|column| column.name.clone()).collect();
-    let mut metrics = metrics(&question);
-    if names.iter().any(|name| is_offered_rate_name(name) && !is_throughput_name(name)) {
-        metrics.extend(source.throughputs(columns, None, common)?);
-    }
+    let metrics = [metrics(&question), source.served_at_rates(columns, common)?].concat();
     let model = source.load(columns, (&metrics, question.hardware.as_deref()), common, control)?;
     let mut sizing =
         control.stage(Stage::Sizing, || question.answer(&*model).map_err(|error| source.blame(error)))?;
     let ignores_fit = sizing.load.is_some() && question.ignores_fit(&*model, None);
     sizing.warnings.extend(model.warnings_about(|metric| !ignores_fit && question.asks_about(metric)));
+    let names = source.header(common)?;
     if let Some(input) = source.table()?.filter(|_| names.iter().any(|name| name == COUNTERS[0])) {
         check_binding(&mut sizing, &counters(input, &names, &model.runs().inputs, common)?);
     }

@@ -20,6 +20,9 @@ use crate::sizing::{Prices, Target};
 
 /// The search ends when no run is expected to save this share of the cost.
 const WORTHWHILE_SAVING: f64 = 0.004;
+/// Once some size is likely to do, one with less chance than this gets no run, however much it would save.
+/// Such chances come from the tails of the prior, which no run has tested.
+const LONG_SHOT: f64 = 0.07;
 /// How many of a size's runs, and most of them, must meet the targets. The first may have been luck.
 const PASSES_TO_CONFIRM: usize = 2;
 /// The most runs at one size: enough for a majority, or for the sureness that was asked for.
@@ -180,6 +183,7 @@ impl<'a> Search<'a> {
         let max_cost = self.candidates.values().map(|each| each.cost).fold(0.0, f64::max);
         let to_beat = self.incumbent().map_or(COST_OF_NO_ANSWER * max_cost, |incumbent| incumbent.cost);
         let open = self.candidates.values().filter(|each| self.is_open(each) && each.cost < to_beat);
+        let open = open.filter(|each| each.chance >= LONG_SHOT || to_beat > max_cost);
         let savings = open.map(|each| (each, each.chance * (1.0 - each.cost / to_beat)));
         savings.max_by(|one, other| one.1.total_cmp(&other.1))
     }

@@ -3,7 +3,7 @@
 use plimsoll_learn::stats::{quantile_of_sorted, range, sorted};
 use rayon::prelude::*;
 
-use super::{CONFIRMING_RUNS, Curves, DRAWS, Offered, served_metric};
+use super::{CONFIRMING_RUNS, Curves, DRAWS, Offered};
 use crate::model::{Run, Runs, Status};
 use crate::sizing::dimension::Origin;
 use crate::sizing::judge::Judge;
@@ -314,51 +314,6 @@ impl Bounds<'_> {
 }
 
 impl Question {
-    /// What one replica of each allowed size carries.
-    ///
-    /// Where the runs were not made at several offered rates, that is its throughput if it meets the targets.
-    pub fn capacities(&self, performance: &dyn Performance) -> Result<Vec<SizeCapacity>, SizingError> {
-        let Some(capacities) = Capacities::find(self, performance)? else {
-            return self.throughputs(performance);
-        };
-        let space = capacities.space()?;
-        let sizes = space.candidates()?;
-        let rates = capacities.of(&space, &sizes)?;
-        Ok(sizes.iter().zip(&rates).map(|(size, rate)| capacities.describe(&space, size, rate)).collect())
-    }
-
-    fn throughputs(&self, performance: &dyn Performance) -> Result<Vec<SizeCapacity>, SizingError> {
-        let runs = performance.runs();
-        let served =
-            served_metric(&runs.metrics).ok_or_else(|| SizingError::NoThroughput(runs.metrics.clone()))?;
-        let (served, space) = (&runs.metrics[served], Space::new(self, runs)?);
-        let judge = Judge::new(performance, &space, &self.targets)?;
-        let all = judge.judge(space.candidates()?)?;
-        let points: Vec<Vec<Value>> = all.iter().map(|judged| judged.candidate.point.clone()).collect();
-        let capacities = all.iter().zip(judge.estimate(served, &points)?).map(|(judged, estimate)| {
-            let size = judge.describe(judged);
-            let assured = estimate.run_quantile(1.0 - self.confidence);
-            let max_rate = if judged.confidence >= self.confidence { round_down(assured) } else { 0.0 };
-            let per_hour = max_rate * 3600.0 / rate_period(served).unwrap_or(1.0);
-            let [lower_rate, typical_rate, upper_rate] =
-                [0.05, 0.5, 0.95].map(|share| round_down(estimate.typical_quantile(share)));
-            let own = runs.rows.iter().filter(|run| run.inputs == judged.candidate.point);
-            SizeCapacity {
-                cost_per_million: (max_rate > 0.0).then(|| 1e6 * size.cost / per_hour),
-                allocation: size.allocation,
-                machine_type: size.machine_type,
-                cost: size.cost,
-                max_rate,
-                typical_rate,
-                lower_rate,
-                upper_rate,
-                runs: own.count(),
-                runs_held: 0,
-            }
-        });
-        Ok(capacities.collect())
-    }
-
     /// Whether an answer would rest on curves that are learned from the runs, so that the fit's caveats do not apply.
     pub fn ignores_fit(&self, performance: &dyn Performance, rate_input: Option<&str>) -> bool {
         let runs = performance.runs();

@@ -65,7 +65,7 @@ fn a_url_that_cannot_be_used_is_refused_before_any_load() {
 
 #[test]
 fn a_generator_that_cannot_keep_up_does_not_blame_the_server() {
-    let line = load(&serve(|_| 200)).replace("rate=100", "rate=50000000");
+    let line = load(&serve(|_| 200)).replace("rate=100", "rate=5000000");
     Scratch::new().run(&line).expect_error(1, &["load generator cannot send"]);
 }
 
