@@ -101,7 +101,7 @@ score-sizing:
 	$(SCORE) sizing $(DATA)/grids 'met>=0.97' 'optimal>=0.45' 'cost<=1.10' 'overconfidence<=0.02'
 
 score-search:
-	$(SCORE) search $(DATA)/grids 'met>=0.97' 'optimal>=0.85' 'cost<=1.04' 'runs<=12' 'most_runs<=20'
+	$(SCORE) search $(DATA)/grids 'met>=0.97' 'optimal>=0.95' 'cost<=1.04' 'runs<=8' 'most_runs<=20'
 
 score-load:
 	$(SCORE) load $(DATA)/services 'met>=0.95' 'rate>=0.94' 'cost<=1.08' 'runs<=24'

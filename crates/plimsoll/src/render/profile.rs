@@ -32,7 +32,8 @@ impl Answer for Profile {
         let (runs, tried) = (counted(self.runs, "run"), counted(self.sizes.len(), "size"));
         if let Some(load) = self.sizing.as_ref().and_then(|sizing| sizing.load.as_ref()) {
             let tried = counted(load.capacities.len(), "size");
-            return page.heading(format!("{} holds {runs} at {tried}; {reason}.", self.out));
+            page.gap();
+            return page.line(format!("{} holds {runs} at {tried}; {reason}.", self.out));
         }
         page.heading(format!("{} holds {runs} at {tried}; {reason}.", self.out));
         page.gap();

@@ -126,9 +126,9 @@ fn describe_load(
         percent(load.run_confidence)
     ));
     let [typical, lower, upper] = [size.typical_rate, size.lower_rate, size.upper_rate].map(readable);
-    page.line(format!(
-        "Half of its runs would at {typical}, which is likely to lie between {lower} and {upper}."
-    ));
+    if lower != upper {
+        page.line(format!("Half of its runs would at about {typical}, or between {lower} and {upper}."));
+    }
     page.line(match size.runs {
         0 => "This size was not run, so its rate comes from the sizes around it.".to_owned(),
         runs => {
@@ -153,7 +153,11 @@ fn describe_capacities(page: &mut Page, load: &LoadSizing, is_priced: bool) {
             size.runs.to_string(),
             readable(size.max_rate),
             readable(size.typical_rate),
-            format!("{} to {}", readable(size.lower_rate), readable(size.upper_rate)),
+            match size.lower_rate {
+                // No run was offered more.
+                lower if lower > 0.0 && lower == size.upper_rate => format!("{} or more", readable(lower)),
+                lower => format!("{} to {}", readable(lower), readable(size.upper_rate)),
+            },
             size.cost_per_million.map_or("-".into(), readable),
             if may_be_better && load.required_rate.is_none() { "may be as cheap" } else { "" }.to_owned(),
         ]

@@ -167,10 +167,16 @@ impl<'a> RateSearch<'a> {
         if rate < low { 0.0 } else { rate.min(high) }
     }
 
+    /// The rate at which a size's runs must hold. A size is never credited with more than one of them held at.
+    fn to_confirm(&self, size: &Contender, assured: f64) -> f64 {
+        let highest = size.held.iter().copied().fold(0.0, f64::max);
+        assured.min(highest).max(self.rates[self.level(assured)])
+    }
+
     fn is_confirmed(&self, size: &Contender) -> bool {
         size.held.len() >= CONFIRMING_RUNS && {
             let assured = self.assured(size);
-            let needed = self.rates[self.level(assured)];
+            let needed = self.to_confirm(size, assured);
             assured > 0.0 && size.held.iter().filter(|&&rate| rate >= needed).count() >= CONFIRMING_RUNS
         }
     }
@@ -306,6 +312,9 @@ impl<'a> RateSearch<'a> {
     fn confirm(&self, size: &Contender) -> Step {
         let (assured, typical) = (self.assured(size), median(&size.rates));
         let share = if self.is_confirmed(size) { 1.0 } else { 0.5 };
-        self.run(&size.point, self.level(assured + share * (typical - assured).max(0.0)), Role::Confirm)
+        let needed = self.to_confirm(size, assured);
+        let lowest = self.rates.partition_point(|&rate| rate < needed).min(self.levels.1);
+        let level = self.level(assured + share * (typical - assured).max(0.0));
+        self.run(&size.point, level.max(lowest), Role::Confirm)
     }
 }
