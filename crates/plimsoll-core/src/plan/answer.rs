@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Commitment, Cover, Order, Rule, RunOut};
+use super::{Commitment, Cover, Order, Rule, RunOut, Slowdown};
 use crate::Warning;
 use crate::forecast::{PastError, Skipped};
 use crate::queue::Simulation;
@@ -51,6 +51,9 @@ pub struct Plan {
     pub assumptions: Vec<String>,
     /// Where jobs waited: the least size at which waits would be short.
     pub queue: Option<Box<Simulation>>,
+    /// Production's latency beside the model's, where that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<Slowdown>,
     /// The plan for each scenario that was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scenarios: Vec<ScenarioPlan>,

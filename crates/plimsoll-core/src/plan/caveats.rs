@@ -58,6 +58,17 @@ pub enum PlanWarning {
         "an order placed now would arrive after the horizon, so none is planned; give a longer ‹horizon›"
     )]
     LeadTimeBeyondHorizon,
+    /// Production is this many times as slow as the model, which is more than is corrected.
+    #[error(
+        "requests take {0} times as long as the model says, which is more than the plan corrects; profile again, \
+         and check that ‹latency_query› gives seconds"
+    )]
+    ModelOutdated(f64),
+    /// Production has too few recent steps with both figures.
+    #[error(
+        "production has too little recent load and latency to compare with the model, so nothing is corrected"
+    )]
+    SlowdownUnknown,
     /// Latency is not known as a function of load.
     #[error(
         "latency was measured at one load only, so it may differ at the planned one; leave headroom with ‹max_utilisation›, or profile with the offered rate as an input"

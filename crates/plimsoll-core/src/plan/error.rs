@@ -77,6 +77,12 @@ pub enum PlanError {
     /// A forecast covers only this long.
     #[error("the forecast covers only {0}; give a shorter ‹horizon›, or none")]
     ForecastTooShort(String),
+    /// Production cannot be compared with this model.
+    #[error(
+        "‹latency_query› needs runs at several offered rates, one ‹target› on a latency whose name has its unit, \
+         and the size that is deployed, stated with ‹vary›"
+    )]
+    NoLatencyCurve,
     /// No series could be forecast.
     #[error(transparent)]
     Forecast(#[from] ForecastError),

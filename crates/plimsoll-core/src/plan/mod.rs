@@ -29,6 +29,7 @@ mod run_out;
 mod scenario;
 mod schedule;
 mod settings;
+mod slowdown;
 mod spikes;
 mod supplier;
 mod supply_unit;
@@ -51,5 +52,6 @@ pub(crate) use request::{MIN_HISTORY, PastUse};
 pub use run_out::{RunOut, RunOutDate};
 pub use scenario::Scenario;
 pub use settings::{Cover, CurrentSupply, DemandUnit, NodeChoice, PlanSettings, ReplicaChoice, Supply};
+pub use slowdown::{Observed, Slowdown};
 
 pub use crate::sizing::is_throughput_name;

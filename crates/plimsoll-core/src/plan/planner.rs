@@ -34,6 +34,7 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
         pools: Vec::new(),
         assumptions: Vec::new(),
         queue: None,
+        slowdown: None,
         scenarios: Vec::new(),
         warnings: Vec::new(),
     };
@@ -63,6 +64,9 @@ pub fn plan(demand: &Demand, supply: &Supply<'_>, settings: &PlanSettings) -> Re
             loads[0].series.resource.clone(),
             other.series.resource.clone(),
         ));
+    }
+    if let Supplier::Replicas(sizes) = &supplier {
+        plan.slowdown = sizes.slowdown;
     }
     plan.assumptions = supplier.assumptions(&loads);
     if let Some(given) = settings.given.first() {

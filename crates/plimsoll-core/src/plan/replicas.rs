@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use super::load::Load;
 use super::supply_unit::{SupplyUnit, UnitCapacity};
-use super::{DemandUnit, PlanError, PlanWarning, ReplicaChoice};
+use super::{DemandUnit, PlanError, PlanWarning, ReplicaChoice, Slowdown};
 use crate::model::Runs;
 use crate::series::{Kind, Series};
 use crate::sizing::judge::{Judge, require_metric};
-use crate::sizing::load::{Capacities, Capacity, Offered};
+use crate::sizing::load::{Capacities, Capacity, Curves, DRAWS, Offered};
 use crate::sizing::space::{Candidate, Space};
 use crate::sizing::{Bound, Setting, Size, SizingError, is_offered_rate_name};
 use crate::units::{Dimension, Resource, Unit, canonical_name, rate_period, readable, show_duration};
@@ -24,6 +24,8 @@ pub(super) struct ReplicaSizes<'a> {
     sizes: Vec<(Candidate, UnitCapacity)>,
     /// With an offered rate, one for each of the sizes.
     capacities: Vec<Capacity>,
+    /// What production says of the only size.
+    pub(super) slowdown: Option<Slowdown>,
     /// Set when no size meets the targets.
     pub(super) closest: Option<Size>,
 }
@@ -90,22 +92,32 @@ impl<'a> ReplicaSizes<'a> {
         let loaded = offered
             .transpose()?
             .map(|offered| Capacities::new(&choice.question, choice.performance, offered));
-        let mut sizes =
-            Self { choice, serves, rate, loaded, sizes: Vec::new(), capacities: Vec::new(), closest: None };
+        let mut sizes = Self {
+            choice,
+            serves,
+            rate,
+            loaded,
+            sizes: Vec::new(),
+            capacities: Vec::new(),
+            slowdown: None,
+            closest: None,
+        };
         let space = sizes.space()?;
         if let Some(loaded) = &sizes.loaded {
             let mut all = loaded.rated(&space, space.candidates()?)?;
             let closest = loaded.closest(&space, &all).map(|(size, _)| size);
             all.retain(|(_, capacity)| loaded.is_enough(capacity));
+            let slowdown = sizes.compare(&all)?;
             let carry = |capacity: &Capacity| {
                 UnitCapacity { typical: capacity.max_rate, outcomes: capacity.outcomes.clone() }
-                    .scaled(sizes.utilisation())
+                    .scaled(sizes.utilisation() * slowdown.map_or(1.0, |slowdown| slowdown.correction))
             };
             let carried = all.iter().map(|(size, capacity)| (size.clone(), carry(capacity))).collect();
-            (sizes.sizes, sizes.closest) = (carried, closest);
+            (sizes.sizes, sizes.closest, sizes.slowdown) = (carried, closest, slowdown);
             sizes.capacities = all.into_iter().map(|(_, capacity)| capacity).collect();
             return Ok(sizes);
         }
+        sizes.compare(&[])?;
         let judge = Judge::new(choice.performance, &space, &choice.question.targets)?;
         let all = judge.judge(space.candidates()?)?;
         let passing: Vec<Candidate> = all
@@ -119,6 +131,23 @@ impl<'a> ReplicaSizes<'a> {
             .map(|closest| judge.describe(closest));
         (sizes.sizes, sizes.closest) = (passing.into_iter().zip(carries).collect(), closest);
         Ok(sizes)
+    }
+
+    /// Compares production, if there is any, with the model of the one size in `rated`.
+    fn compare(&self, rated: &[(Candidate, Capacity)]) -> Result<Option<Slowdown>, PlanError> {
+        let Some(production) = &self.choice.production else { return Ok(None) };
+        let (targets, runs) = (&self.choice.question.targets, self.choice.performance.runs());
+        let bounds: Vec<_> = targets.iter().filter(|target| target.bound == Bound::AtMost).collect();
+        let seconds = bounds
+            .first()
+            .and_then(|target| Unit::of_name(&target.metric)?.convert(target.value, Unit::SECONDS));
+        let (Some(input), Some(bound), [_], [] | [_]) = (self.rate, seconds, &bounds[..], rated) else {
+            return Err(PlanError::NoLatencyCurve);
+        };
+        let Some((size, capacity)) = rated.first() else { return Ok(None) };
+        let curves = Curves::fit(runs, &Offered::new(runs, input, self.serves.as_deref(), targets)?, DRAWS);
+        let typical = curves.typical_latency(&size.point);
+        Ok(Slowdown::of(production, |rate| bound * typical(rate), bound, capacity.max_rate))
     }
 
     fn utilisation(&self) -> f64 {
@@ -204,6 +233,12 @@ impl<'a> ReplicaSizes<'a> {
                 .iter()
                 .flat_map(|loaded| loaded.warnings(&self.sizes[index].0, &self.capacities[index])),
         );
+        warnings.extend(match self.slowdown {
+            Some(slowdown) => {
+                slowdown.is_at_limit.then(|| PlanWarning::ModelOutdated(slowdown.factor).into())
+            }
+            None => self.choice.production.as_ref().map(|_| PlanWarning::SlowdownUnknown.into()),
+        });
         let bounds_latency = self.choice.question.targets.iter().any(|target| target.bound == Bound::AtMost);
         if bounds_latency && self.rate.is_none() && self.choice.max_utilisation.is_none() {
             warnings.push(PlanWarning::LatencyAtOneLoad.into());
@@ -229,6 +264,10 @@ impl<'a> ReplicaSizes<'a> {
             .max_utilisation
             .map(|share| format!(" at {}% utilisation", readable(100.0 * share)))
             .unwrap_or_default();
+        let slower = self.slowdown.filter(|slowdown| slowdown.correction < 1.0).map(|Slowdown { factor, correction, .. }| {
+            format!("; that is {correction} of what was measured, since requests take {factor} times as long in production")
+        });
+        let held = held + &slower.unwrap_or_default();
         format!("the cheapest of {} sizes{meeting}; one {carries}{held}", self.sizes.len())
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{GivenForecast, Policy, Scenario};
+use super::{GivenForecast, Observed, Policy, Scenario};
 use crate::forecast::ForecastSettings;
 use crate::sizing::{MachineType, Performance, Prices, Question, Setting};
 use crate::units::{ParseError, Quantity};
@@ -107,6 +107,8 @@ pub struct ReplicaChoice<'a> {
     pub demand_unit: Option<DemandUnit>,
     /// The share of its throughput that a replica may be asked for.
     pub max_utilisation: Option<f64>,
+    /// Recent steps of production, oldest first, where the model is to be checked against them.
+    pub production: Option<Vec<Observed>>,
 }
 
 /// What is provided today, written `12` or `count=12,cpu=1,memory=1Gi`.

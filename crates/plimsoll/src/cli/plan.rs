@@ -16,7 +16,7 @@ use super::size::{CatalogArgs, QuestionArgs};
 use super::source::SourceArgs;
 use super::values::choice;
 use crate::render::{PlanForm, Usage};
-use crate::tasks::{self, Control, ModelSource, PlanRequest, Pods};
+use crate::tasks::{self, Control, ModelSource, PlanRequest, Pods, Production};
 
 const SUPPLY: &str = "Nodes and replicas";
 const BUYING: &str = "Running out and buying";
@@ -108,6 +108,12 @@ pub(super) struct PlanArgs {
     /// The share of its throughput that a replica may be asked for
     #[arg(long, value_name = "SHARE", value_parser = parse_fraction, help_heading = SUPPLY)]
     max_utilisation: Option<f64>,
+    /// PromQL for the latency that --target bounds, in seconds; if it has risen, a replica is credited with less
+    #[arg(long, value_name = "PROMQL", help_heading = SUPPLY)]
+    latency_query: Option<String>,
+    /// PromQL for the load on one replica, to go with --latency-query
+    #[arg(long, value_name = "PROMQL", help_heading = SUPPLY)]
+    load_query: Option<String>,
     #[command(flatten, next_help_heading = SUPPLY)]
     question: QuestionArgs,
     #[command(flatten)]
@@ -157,6 +163,7 @@ impl PlanArgs {
             catalog: self.catalog.into(),
             model: self.model.map(ModelSource::File),
             question: self.question.into(),
+            production: Production { load_query: self.load_query, latency_query: self.latency_query },
             serves: self.serves,
             rate_input: self.rate_input,
             demand_unit: self.demand_unit,

@@ -92,6 +92,8 @@ pub(super) fn set(request: &mut PlanRequest, key: &str, texts: &[String]) -> Par
         "node" => request.node = listed(texts)?,
         "model" => request.model = some(texts)?.map(ModelSource::File),
         "serves" => request.serves = some(texts)?,
+        "load-query" => request.production.load_query = some(texts)?,
+        "latency-query" => request.production.latency_query = some(texts)?,
         "rate-input" => request.rate_input = some(texts)?,
         "demand-unit" => request.demand_unit = Some(one(texts, Choice::parse)?),
         "max-utilisation" => request.max_utilisation = Some(one(texts, parse_fraction)?),

@@ -16,7 +16,15 @@ pub(super) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0
 /// A gauge's name, its help, and its value. What is unknown is left out, since a zero would be acted on.
 type Gauge<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
 
-const OF_WORKLOADS: [Gauge<Status>; 3] = [
+const OF_WORKLOADS: [Gauge<Status>; 5] = [
+    ("plimsoll_model_slowdown_ratio", "How many times as long requests take as the model says.", |status| {
+        status.slowdown
+    }),
+    (
+        "plimsoll_capacity_correction_ratio",
+        "The share of its measured capacity that a replica keeps.",
+        |status| status.capacity_correction,
+    ),
     ("plimsoll_plan_age_seconds", "Time since the last good plan was made.", |status| {
         status.age_seconds.map(|age| age as f64)
     }),

@@ -147,6 +147,7 @@ pub(super) fn replan(workload: &Workload, earlier: Option<&Planned>) -> Result<P
     let json = serde_json::to_string(&plan)?;
     let planned = Planned::new(now(), workload.settings, json, schedules.collect(), earlier);
     let mut planned = planned.map_err(|problem| anyhow!(problem))?;
+    planned.slowdown = plan.slowdown.map(|slowdown| (slowdown.factor, slowdown.correction));
     // A plan that cannot be drawn is still good to scale on.
     planned.page = report::plan_page(&plan, routes::SCRIPT_FROM_PAGE).ok();
     Ok(planned)

@@ -56,6 +56,9 @@ pub(super) struct Planned {
     #[serde(default)]
     pub(super) page: Option<String>,
     pub(super) schedules: Vec<Schedule>,
+    /// How many times as long requests take as the model says, and the share of its capacity that a replica keeps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) slowdown: Option<(f64, f64)>,
 }
 
 /// A step that was forecast and has since been observed.

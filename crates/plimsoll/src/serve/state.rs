@@ -60,7 +60,7 @@ impl Planned {
             schedule.is_carried_over = true;
             schedule
         }));
-        Ok(Self { planned_at: now, settings, json, page: None, schedules })
+        Ok(Self { planned_at: now, settings, json, page: None, schedules, slowdown: None })
     }
 }
 
@@ -84,6 +84,10 @@ pub(super) struct Status {
     pub(super) age_seconds: Option<i64>,
     pub(super) replan_failures: u64,
     pub(super) error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) slowdown: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) capacity_correction: Option<f64>,
     pub(super) current: Vec<Current>,
 }
 
@@ -109,7 +113,11 @@ impl State {
         let schedules = self.planned.iter().flat_map(|planned| &planned.schedules);
         let current: Vec<Current> = schedules.filter_map(|schedule| self.current(schedule, now)).collect();
         let planned_at = self.planned.as_ref().map(|planned| planned.planned_at);
+        let (slowdown, capacity_correction) =
+            self.planned.as_ref().and_then(|planned| planned.slowdown).unzip();
         Status {
+            slowdown,
+            capacity_correction,
             name: name.to_owned(),
             stale: current.iter().all(|series| series.stale),
             planned_at,

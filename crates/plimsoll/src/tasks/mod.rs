@@ -34,6 +34,7 @@ mod model;
 mod pack;
 mod plan;
 mod plan_queue;
+mod production;
 #[cfg(unix)]
 mod profile;
 mod prometheus;
@@ -80,6 +81,7 @@ pub use self::model::{
 };
 pub use self::pack::{PackRequest, pack};
 pub use self::plan::{History, PlanRequest, plan};
+pub use self::production::Production;
 #[cfg(unix)]
 pub use self::profile::{DesignName, Driver, ProfileRequest, profile};
 pub use self::prometheus::PrometheusSource;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use plimsoll_core::demand::{JobLog, Purpose, TOTAL};
 use plimsoll_core::forecast::Method;
 use plimsoll_core::plan::{
-    self, Cover, CurrentSupply, DemandUnit, Form, GivenForecast, NodeChoice, Plan, PlanError, PlanSettings,
-    Policy, ReplicaChoice, Scenario, Supply,
+    self, Cover, CurrentSupply, DemandUnit, Form, GivenForecast, NodeChoice, Observed, Plan, PlanError,
+    PlanSettings, Policy, ReplicaChoice, Scenario, Supply,
 };
 use plimsoll_core::series::Demand;
 use plimsoll_core::sizing::{Price, Prices, Question, Setting};
@@ -15,8 +15,8 @@ use plimsoll_io::source::{Division, Format};
 use plimsoll_kube::{Pods, Sizing};
 
 use super::{
-    By, Catalog, Columns, Common, Control, DemandSource, Error, ModelSource, RequestError, Stage, forecast,
-    plan_queue, size,
+    By, Catalog, Columns, Common, Control, DemandSource, Error, ModelSource, Production, RequestError, Stage,
+    forecast, plan_queue, size,
 };
 
 /// More would not fit side by side.
@@ -70,6 +70,8 @@ pub struct PlanRequest {
     pub demand_unit: Option<DemandUnit>,
     /// The share of its throughput that a replica may be asked for.
     pub max_utilisation: Option<f64>,
+    /// Where to see whether the model still holds.
+    pub production: Production,
     /// The columns of a table of runs that is fitted first.
     pub columns: Columns,
     /// The seed, and how to read tables.
@@ -83,6 +85,7 @@ impl Default for PlanRequest {
             Default::default();
         Self {
             horizon: None,
+            production: Production::default(),
             lead_time: None,
             committed_prices: Vec::new(),
             scenarios: Vec::new(),
@@ -116,6 +119,7 @@ pub struct History {
     demand: Demand,
     /// Where the source is a forecast: its quantiles.
     given: Arc<[GivenForecast]>,
+    production: Option<Vec<Observed>>,
     /// The jobs, where they waited.
     jobs: Option<JobLog>,
 }
@@ -156,6 +160,7 @@ impl PlanRequest {
         if self.plans_nodes() && self.source.prometheus.pods == Some(Pods::Busiest) {
             return Err(RequestError::BusiestPod.into());
         }
+        self.production.check(&self.source, model.1)?;
         self.catalog.check()?;
         self.source.check()
     }
@@ -183,7 +188,7 @@ impl PlanRequest {
         demand.series.retain(|series| !sums_pods || series.name == TOTAL);
         let jobs = plan_queue::remove_waits(&mut demand, &read, &source, &options)?;
         let given = self.given_forecasts(&mut demand)?;
-        Ok(History { demand, given, jobs })
+        Ok(History { production: self.production.read(&self.source)?, demand, given, jobs })
     }
 
     /// The forecasts that `demand` holds, if it is no history. Their series then take the place of its own.
@@ -230,6 +235,7 @@ impl PlanRequest {
                 rate_input: self.rate_input.clone(),
                 demand_unit: self.demand_unit,
                 max_utilisation: self.max_utilisation,
+                production: history.production.clone(),
             })),
             (None, Some(machines)) => Supply::Nodes(NodeChoice::Catalog(machines)),
             (None, None) if self.node.is_empty() => Supply::Capacity(question.prices.clone()),

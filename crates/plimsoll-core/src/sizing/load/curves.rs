@@ -148,6 +148,15 @@ impl<'a> Curves<'a> {
         self.of_new_runs(point, |curve, quantiles| curve.response(rate, quantiles).exp())
     }
 
+    /// The typical run's latency at any rate, as a share of the bound.
+    pub(crate) fn typical_latency(&self, point: &[Value]) -> impl Fn(f64) -> f64 {
+        let draws = self.draws(point);
+        move |rate| {
+            let latencies = draws.iter().map(|curve| curve.response(rate, [0.5; 2]).exp()).collect();
+            quantile_of_sorted(&sorted(&or_zero(latencies)), 0.5)
+        }
+    }
+
     /// The runs at a size.
     pub(crate) fn runs_at(&self, point: &[Value]) -> Vec<&'a Run> {
         self.runs.rows.iter().filter(|run| self.offered.is_at(run, point)).collect()

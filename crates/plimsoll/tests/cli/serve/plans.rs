@@ -1,9 +1,10 @@
 //! What is published for a workload whose source is well.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::service::Service;
 use super::{now, switchable, workload};
+use crate::prometheus::mock::{Mock, matrix};
 use crate::prometheus::real::eventually;
 use crate::support::Scratch;
 
@@ -106,4 +107,43 @@ fn replicas_are_published_only_for_a_stated_size() {
     service.failed("free", "vary = [\"cpu=");
     service.failed("hopeless", "no allowed size");
     assert_eq!(["free", "hopeless"].map(|name| service.metric("replicas", name)), [None; 2]);
+}
+
+#[test]
+fn a_slower_release_gets_more_replicas() {
+    // Synthetic runs of an M/M/1 queue that serves 100 a second, and so carries 80 at 50 ms.
+    let run = |index: i32| {
+        let rate = f64::from(10 + 5 * (index / 2));
+        format!("1,{rate},{rate},{}\n", (990.0 + 20.0 * f64::from(index % 2)) / (100.0 - rate))
+    };
+    let scratch = Scratch::new();
+    scratch.write(
+        "runs.csv",
+        format!("cpu,rate,requests_per_s,mean_ms\n{}", (0..36).map(run).collect::<String>()),
+    );
+    scratch
+        .run("fit runs.csv --metric requests_per_s,mean_ms --method linear --out model.json")
+        .expect_code(0);
+    let mock = Mock::start(|asked| {
+        let answers = [("each", 40.0), ("usual", 1.0 / 60.0), ("slower", 1.0 / 35.0), ("sum(load)", 3000.0)];
+        let found = answers.into_iter().find(|(name, _)| asked.query.contains(name));
+        matrix([asked.stream(json!({}), |_| Some(found?.1))])
+    });
+    let names = ["usual", "slower", "silent"];
+    let keys = "model = 'model.json'\nvary = ['cpu=1']\ntarget = ['mean_ms<=50']\nload-query = 'each'";
+    let config = names.map(|name| workload(name, &mock.url, &format!("{keys}\nlatency-query = '{name}'")));
+    let service = Service::start(&scratch, &config.concat().replace("'1s'", "'1h'"), &[]);
+    let [usual, slower, silent] = names.map(|name| {
+        service.planned(name);
+        ["replicas", "model_slowdown_ratio", "capacity_correction_ratio"]
+            .map(|metric| service.metric(metric, name))
+    });
+    assert!((0.9..1.1).contains(&usual[1].unwrap()) && usual[2] == Some(1.0), "{usual:?}");
+    // It now serves 75 a second, and carries 55.
+    assert!(
+        (1.25..1.42).contains(&slower[1].unwrap()) && (0.62..0.75).contains(&slower[2].unwrap()),
+        "{slower:?}"
+    );
+    assert!((55.0..66.0).contains(&slower[0].unwrap()) && usual[0] < Some(46.0), "{usual:?} {slower:?}");
+    assert_eq!(silent, [usual[0], None, None]);
 }
