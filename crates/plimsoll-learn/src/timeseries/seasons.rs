@@ -50,7 +50,15 @@ pub(super) fn yearly(logs: &[f64], days: f64, ahead: usize) -> Vec<f64> {
     let trend = yearly_means(&smooth, width);
     let slow: Vec<f64> = smooth.iter().zip(trend).map(|(smooth, trend)| smooth - trend).collect();
     let sharp: Vec<f64> = logs.iter().zip(&smooth).map(|(log, smooth)| log - smooth).collect();
-    let [slow, sharp] = [agreed(&slow, period, width, reach > 0), agreed(&sharp, period, reach, false)];
+    let [mut slow, sharp] = [agreed(&slow, period, width, reach > 0), agreed(&sharp, period, reach, false)];
+    // A season ends where it began. Under two years, a bend in the trend leaves a gap there, which would be a jump
+    // from today to tomorrow.
+    if reach > 0 && count < 2 * width {
+        let gap = slow[width - 1] - slow[0];
+        for (phase, effect) in slow.iter_mut().enumerate() {
+            *effect -= gap * (phase as f64 / (width - 1) as f64 - 0.5);
+        }
+    }
     let effect = |index: usize| {
         let phase = (index as f64 - count as f64 + 0.5).rem_euclid(period) as usize % width;
         slow[phase] + sharp[phase]
