@@ -177,7 +177,7 @@ impl<'a> ReplicaSizes<'a> {
     }
 
     pub(super) fn prices(&self) -> &crate::sizing::Prices {
-        &self.question.prices
+        &self.choice.question.prices
     }
 
     pub(super) fn is_priced(&self) -> bool {
