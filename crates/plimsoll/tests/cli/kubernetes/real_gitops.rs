@@ -196,6 +196,7 @@ impl Bed {
 
     /// Does the work of kubelets and the metrics server, until the autoscaler of `api` is content with its pods.
     fn settled_replicas(&self, cores: f64) -> usize {
+        let mut earlier = Vec::new();
         eventually("the autoscaler settles", || {
             let pods: Vec<Value> = self
                 .plane
@@ -203,6 +204,9 @@ impl Bed {
                 .into_iter()
                 .filter(|pod| pod["metadata"]["labels"]["app"] == "api")
                 .collect();
+            // While a new pod has no metrics, the autoscaler holds the count, which is not yet its answer.
+            let names: Vec<Value> = pods.iter().map(|pod| pod["metadata"]["name"].clone()).collect();
+            let is_steady = std::mem::replace(&mut earlier, names.clone()) == names;
             let metrics = |pod: &Value| {
                 json!({
                     "apiVersion": "metrics.k8s.io/v1beta1", "kind": "PodMetrics", "timestamp": jiff::Timestamp::now().to_string(), "window": "30s",
@@ -218,11 +222,12 @@ impl Bed {
             let counts = [
                 &deployment["replicas"],
                 &deployment["updatedReplicas"],
+                &deployment["readyReplicas"],
                 &scaler["desiredReplicas"],
                 &scaler["currentReplicas"],
             ];
             let is_fresh = (seen * pods.len() as f64 - 1000.0 * cores).abs() < 20.0;
-            (is_fresh && counts.iter().all(|count| **count == pods.len())).then_some(pods.len())
+            (is_steady && is_fresh && counts.iter().all(|count| **count == pods.len())).then_some(pods.len())
         })
     }
 
@@ -278,7 +283,7 @@ impl Bed {
         self.plane.kubectl("scale deployment api -n shop --replicas 2");
         let settled = self.settled_replicas(2.8);
         println!("predicted {predicted} replicas, and the autoscaler settled at {settled}");
-        assert!((settled as f64 - predicted).abs() < 0.75, "{settled} against {predicted}");
+        assert_eq!(settled as f64, predicted.round(), "{}", self.plane.kubectl("describe hpa api -n shop"));
         self.undo("all.json").expect_code(0);
         assert_eq!(self.specs(), before);
     }
