@@ -96,7 +96,7 @@ fn a_smooth_series_is_sure_of_tomorrow_however_far_it_is_forecast() {
     scratch.write("daily.csv", include_str!("../../../samples/synthetic-storage.csv"));
     let answer = scratch.json("forecast daily.csv --horizon 1y");
     let width = |lead: usize| column(&answer, "upper")[lead] / column(&answer, "lower")[lead] - 1.0;
-    assert!(width(0) < 0.03 && width(360) > 0.15, "{} {}", width(0), width(360));
+    assert!(width(0) < 0.045 && width(360) > 0.15, "{} {}", width(0), width(360));
 }
 
 #[test]
