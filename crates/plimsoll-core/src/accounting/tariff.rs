@@ -80,7 +80,8 @@ impl Tariff {
         }
         let [cpu, memory, _] = self.resources;
         let is_in_bytes = runs.log.summary.header.scale == Scale::Absolute;
-        let needs: [(f64, _, _, &dyn Fn(Held<'_>) -> bool); 4] = [
+        type IsKnown<'a> = &'a dyn Fn(Held<'_>) -> bool;
+        let needs: [(f64, _, _, IsKnown<'_>); 4] = [
             (cpu, "cpu", "its jobs' cores", &|held| held.job.allocated.get(JobResource::Cpu).is_some()),
             (memory, "memory", "its jobs' memory with a unit", &|held| {
                 is_in_bytes && held.job.allocated.get(JobResource::Memory).is_some()

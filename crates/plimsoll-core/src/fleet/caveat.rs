@@ -41,7 +41,7 @@ pub enum FleetError {
         /// The workload.
         name: String,
         /// Why not.
-        cause: SizingError,
+        cause: Box<SizingError>,
     },
 }
 

@@ -67,7 +67,7 @@ impl WorkloadModel {
         workload: &Workload,
         draft: &mut Draft,
     ) -> Result<Option<Caveat>, FleetError> {
-        let blame = |cause| FleetError::Model { name: self.name.clone(), cause };
+        let blame = |cause| FleetError::Model { name: self.name.clone(), cause: Box::new(cause) };
         let (runs, name) = (self.model.runs(), workload.name.clone());
         let mut question = self.question.clone();
         let targets = question.targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");

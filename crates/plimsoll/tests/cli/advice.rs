@@ -116,7 +116,7 @@ fn a_constant_cpu_request_goes_by_how_often_each_level_is_reached() {
     let level = |hour: usize| {
         if hour % 50 == 7 {
             "8"
-        } else if hour % 7 == 0 {
+        } else if hour.is_multiple_of(7) {
             "1.3"
         } else {
             "0.1"

@@ -10,7 +10,7 @@ fn table(change: impl Fn(usize, String) -> String) -> String {
     let (header, padding) = ("timestamp,name,cpu,memory_mib,note\r\n", "é".repeat(40));
     let line = |row: usize| {
         let (time, name, cpu) = (START + 60 * (row / 3), row % 3 + row / 12_000, row % 101);
-        let memory = if row % 17 == 0 { String::new() } else { (row % 89).to_string() };
+        let memory = if row.is_multiple_of(17) { String::new() } else { (row % 89).to_string() };
         let line = match row % 2003 {
             1500 => "\r\n".to_owned(),
             1600 => header.to_owned(),

@@ -49,7 +49,7 @@ fn outliers_a_past_burst_and_gaps_change_nothing() {
     let spoiled = |index: usize| match index {
         1000..1020 => 300.0,
         700..760 => f64::NAN,
-        _ if index % 53 == 0 => 0.0,
+        _ if index.is_multiple_of(53) => 0.0,
         _ if index % 67 == 27 => 2000.0,
         _ => 100.0,
     };
