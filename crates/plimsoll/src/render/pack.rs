@@ -175,7 +175,7 @@ fn overcommit(packing: &Packing, ratios: &Ratios, page: &mut Page) {
     let [cpu, memory] = [ratios.cpu, ratios.memory].map(|ratio| (100.0 * ratio).floor() / 100.0);
     let sizes = if ratios.is_of_current_sizes { "today's sizes" } else { "the advised requests" };
     page.heading(format!(
-        "Placed like this, {sizes} can be overcommitted {cpu} times in CPU and {memory} times in memory."
+        "Placed like this, {sizes} can safely come to {cpu} times the nodes' CPU and {memory} times their memory."
     ));
     page.line(format!(
         "Over {}, each node is short of CPU in at most {} of steps, and runs out of memory with a chance of {}.",
