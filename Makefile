@@ -84,7 +84,7 @@ image: release ## Build the container image, and run it (needs Docker)
 		forecast - --horizon 3h --timezone Europe/Berlin <examples/synthetic-requests.csv >/dev/null
 	docker rmi plimsoll:check >/dev/null
 
-services: ## Install and start real services, and run the ignored tests (needs Debian, and root or sudo)
+services: python ## Install and start real services, and run the ignored tests (needs Debian, and root or sudo)
 	.ci/services
 
 scores: $(SCORES) ## Hold each accuracy figure to its bound (needs the data and scorer in ../shared)

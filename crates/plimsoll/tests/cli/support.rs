@@ -16,6 +16,11 @@ pub(crate) fn shared_data(path: &str) -> String {
     in_repository(&format!("../shared/data/{path}"))
 }
 
+/// The program under test. `PLIMSOLL` names another build, as the slow tests on real data want.
+fn program() -> PathBuf {
+    std::env::var_os("PLIMSOLL").unwrap_or(env!("CARGO_BIN_EXE_plimsoll").into()).into()
+}
+
 /// A folder that the program runs in, removed when dropped.
 pub(crate) struct Scratch(TempDir);
 
@@ -48,7 +53,7 @@ impl Scratch {
 
     /// The program with its arguments, not yet started.
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
+        let mut command = Command::new(program());
         command.current_dir(self.0.path()).args(arguments);
         command
     }
