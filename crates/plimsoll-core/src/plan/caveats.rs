@@ -89,7 +89,7 @@ pub enum PlanWarning {
     JobsWaited,
     /// The same, where the jobs cannot be read one by one.
     #[error(
-        "jobs waited in the queue, so what ran shows the cluster's size, and what waited its backlog; to plan for the demand itself, give a job log as a file, and not a pipe, a summary or a trace"
+        "jobs waited in the queue, so what ran shows the cluster's size, and what waited its backlog; to plan for the demand itself, give a job log, and not a summary or a trace"
     )]
     #[strum(serialize = "jobs_waited")]
     JobsNotReplayed,

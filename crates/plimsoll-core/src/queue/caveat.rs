@@ -12,6 +12,11 @@ pub(super) enum Caveat {
     SizeFromPeak(String, String),
     #[error("jobs held {0} at once, which is more than the {1} installed; check ‹current›, and the log")]
     HeldMoreThanInstalled(String, String),
+    #[error(
+        "the waits fit only if {0:.0}% of {1} is usable, and every size is cut to that share; \
+         check ‹current›, and that the log has every user's jobs"
+    )]
+    LittleUsable(f64, String),
     #[error("the log has no time limits, so backfill expects each job to take at most twice its run")]
     NoTimeLimits,
     #[error("hardly any job waited, so the log does not show the policy; plain backfill is assumed")]

@@ -22,6 +22,8 @@ use crate::{Cancel, Warning};
 const FEW_JOBS: usize = 100;
 /// A peak this far above the installed size is more than one job's end overlapping another's start.
 const NOTABLY_MORE: f64 = 1.1;
+/// Down and reserved nodes seldom leave less than this share of a cluster.
+const LITTLE_USABLE: f64 = 0.5;
 /// A waiting time that hardly counts: a minute, or a tenth of the mean run if that is less.
 const SMALL_WAIT: f64 = 60.0;
 
@@ -244,7 +246,7 @@ impl FittedCluster {
     /// The caveats on the fit.
     pub fn warnings(&self) -> Vec<Warning> {
         let mut caveats = Vec::from_iter((!self.report.fits).then_some(Caveat::NoFit));
-        for pool in &self.pools {
+        for (pool, fit) in self.pools.iter().zip(&self.report.pools) {
             let installed = pool.installed.shown().to_string();
             if pool.stated == [false; 3] {
                 let name = if pool.name == TOTAL { "the cluster" } else { &pool.name };
@@ -254,6 +256,8 @@ impl FittedCluster {
                     |resource| if pool.installed.amounts[resource] > 0 { pool.peak[resource] } else { 0 };
                 let peak = Size { amounts: Amounts(JobResource::ALL.map(known)), nodes: None };
                 caveats.push(Caveat::HeldMoreThanInstalled(peak.shown().to_string(), installed));
+            } else if self.report.fits && fit.usable < LITTLE_USABLE {
+                caveats.push(Caveat::LittleUsable(100.0 * fit.usable, installed));
             }
         }
         caveats.extend((!self.has_limits).then_some(Caveat::NoTimeLimits));

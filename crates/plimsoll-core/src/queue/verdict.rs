@@ -110,7 +110,7 @@ pub(super) fn missing(
         }),
         (!has_limits).then(|| "The log has no time limits, which decide what backfill starts.".to_owned()),
         pools.iter().any(|pool| pool.stated == [false; 3]).then(|| "The installed size is not known; give it with ‹current›.".to_owned()),
-        (!has_partitions).then(|| "The log names no partitions, so every job is taken to suit every node.".to_owned()),
+        (!has_partitions).then(|| "The log names at most one partition, so every job is taken to suit every node.".to_owned()),
         Some("No job log shows when nodes were down or reserved, or which jobs were given priority.".to_owned()),
     ];
     reasons.into_iter().flatten().collect()

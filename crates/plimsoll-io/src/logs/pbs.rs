@@ -14,7 +14,7 @@ pub(super) const READER: LogReader = LogReader {
     format: LogFormat {
         name: "pbs",
         noun: "a PBS accounting file",
-        usage_hint: "its records have no resources_used",
+        usage_hint: "its resources_used.cput is missing or zero",
         dialect: Dialect::Accounting,
     },
     help: "The accounting files of PBS or Torque",

@@ -7,7 +7,7 @@ use clap::Args;
 use plimsoll_core::accounting::{Power, UsageTable};
 use plimsoll_core::queue::SizeSpec;
 use plimsoll_core::sizing::{Price, Setting};
-use plimsoll_core::units::{parse_duration, parse_share};
+use plimsoll_core::units::{canonical_name, parse_duration, parse_share};
 use plimsoll_io::output::has_ending;
 use plimsoll_io::source::export;
 
@@ -34,7 +34,7 @@ pub(super) struct UsageArgs {
     logs: Vec<PathBuf>,
     /// Price of an hour of cpu, memory_gib, gpu, node or Slurm's billing, or of a kwh (repeatable)
     /// [default: charges in billing-hours, else in core-hours]
-    #[arg(long, value_name = "NAME=PRICE")]
+    #[arg(long, value_name = "NAME=PRICE", value_parser = parse_price)]
     price: Vec<Price>,
     /// Watts of a cpu, gpu or node that a job holds, for jobs whose energy is not logged, or of an idle_node (repeatable)
     #[arg(long, value_name = "NAME=WATTS")]
@@ -105,4 +105,13 @@ impl UsageArgs {
         let table = table.unwrap_or(UsageTable::Charges);
         context.save_table_and_show(&report, |path| Ok(export::save_usage(path, &report, table)?))
     }
+}
+
+/// A bare `memory` stands for MiB, but the hours shown are of GiB, so a bill could be 1,024 times too high.
+fn parse_price(text: &str) -> Result<Price, String> {
+    let name = canonical_name(text.split_once('=').map_or(text, |(name, _)| name));
+    if matches!(name.as_str(), "memory" | "mem") {
+        return Err("name the unit of memory that is priced, as in memory_gib=0.005".to_owned());
+    }
+    text.parse::<Price>().map_err(|error| error.to_string())
 }

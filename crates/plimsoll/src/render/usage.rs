@@ -75,11 +75,13 @@ fn describe_total(report: &UsageReport, page: &mut Page) {
     let Usage { charge, wasted_charge, jobs, lost_jobs, .. } = report.total;
     let charged = charge_unit(report.charges.unit)
         .map_or_else(|| exact(charge), |unit| format!("{} {unit}", readable(charge)));
-    page.line(format!(
-        "Of {charged} charged, at least {} ({}) went to idle resources and to jobs that were lost.",
-        readable(wasted_charge),
-        share_of(wasted_charge.min(charge), charge)
-    ));
+    let wasted = format!("{} ({})", readable(wasted_charge), share_of(wasted_charge.min(charge), charge));
+    let knows_idle = report.total.resources.values().any(|usage| usage.idle_hours.is_some());
+    page.line(match (knows_idle, lost_jobs) {
+        (true, _) => format!("Of {charged} charged, at least {wasted} went to idle resources and to jobs that were lost."),
+        (false, 0) => format!("Of {charged} charged, the waste is unknown: the log shows no use and no lost jobs."),
+        (false, _) => format!("Of {charged} charged, {wasted} went to jobs that were lost. What the others left idle is unknown."),
+    });
     let (start, end) = (show_time(report.start), show_time(report.end));
     page.line(format!(
         "{} ran {} from {start} to {end}.",

@@ -212,6 +212,12 @@ pub enum RequestError {
     /// The address of a cluster's Prometheus has neither form. It may hold a password, and is not repeated.
     #[error("give ‹prometheus› as http://HOST:PORT, or as a service in the form NAMESPACE/NAME:PORT")]
     PrometheusAddress,
+    /// A log whose jobs waited is read twice, which a pipe cannot be.
+    #[error(
+        "jobs waited in the queue, so what ran shows only the cluster's size; planning for their demand \
+         reads the log twice, so give it as a file, and not through a pipe"
+    )]
+    QueueInPipe,
     /// Nodes were asked for one pod's demand.
     #[error("nodes must hold every pod, so leave out ‹pods=busiest›")]
     BusiestPod,

@@ -9,7 +9,7 @@ use plimsoll_core::units::{Resource, Unit};
 use plimsoll_core::users::cluster_users;
 use plimsoll_io::source::{self, Division, Source, SourceError, SourceOptions};
 
-use super::{Control, DemandSource, Error, Stage};
+use super::{Control, DemandSource, Error, RequestError, Stage};
 
 /// If jobs waited, makes `demand` what it would have been had none, and gives the jobs.
 pub(super) fn remove_waits(
@@ -17,7 +17,7 @@ pub(super) fn remove_waits(
     read: &Source,
     source: &DemandSource,
     options: &SourceOptions,
-) -> Result<Option<JobLog>, SourceError> {
+) -> Result<Option<JobLog>, Error> {
     // A log that does not record waiting has no such basis.
     let Some(needed) = read.is_log().then(|| read.demand(Basis::Needed).ok()).flatten() else {
         return Ok(None);
@@ -26,15 +26,18 @@ pub(super) fn remove_waits(
     let Some(total) = needed.series.first().filter(|_| plan::has_waiting(&held, &needed)) else {
         return Ok(None);
     };
-    // A pipe cannot be read twice, and a summary or a trace has no row for each job.
-    let can_reread = source.paths.iter().all(|path| path.is_file() || path.is_dir());
-    let Some(Ok(log)) = can_reread.then(|| source::job_log(&source.paths, options)) else {
+    if !source.paths.iter().all(|path| path.is_file() || path.is_dir()) {
+        return Err(RequestError::QueueInPipe.into());
+    }
+    // A summary or a trace has no row for each job.
+    let Ok(log) = source::job_log(&source.paths, options) else {
         demand.warnings.push(PlanWarning::JobsNotReplayed.into());
         return Ok(None);
     };
     let clusters = match &options.by {
         Some(Division::Cluster(settings)) => {
-            cluster_users(&log.summary.population()?, settings, &log.zone)?.memberships()
+            let population = log.summary.population().map_err(SourceError::from)?;
+            cluster_users(&population, settings, &log.zone).map_err(SourceError::from)?.memberships()
         }
         _ => Default::default(),
     };
@@ -47,7 +50,7 @@ pub(super) fn remove_waits(
     let basis = if source.basis == Basis::Used { Basis::Used } else { Basis::Allocated };
     let query = Query { step: total.step, basis, parts, purpose: Purpose::LookAhead };
     let window = Window { from: Some(total.start), now: Some(total.end()) };
-    let mut series = queue::demand_without_waits(&log, window, query)?.series;
+    let mut series = queue::demand_without_waits(&log, window, query).map_err(SourceError::from)?.series;
     series.retain(|series| demand.series.iter().any(|wanted| wanted.resource == series.resource));
     demand.series = series;
     if basis != Basis::Used {

@@ -5,7 +5,7 @@ use plimsoll_core::queue::{Cap, QueuedJob, Scheduler};
 use serde_json::Value;
 
 use super::{HEADER, assert_near, cores, mean, mean_wait, reference, rows, with_log, workload};
-use crate::support::{Scratch, warning_codes};
+use crate::support::{Finished, Scratch, warning_codes};
 
 #[test]
 fn a_target_gets_the_least_size_that_meets_it() {
@@ -98,4 +98,25 @@ fn a_plan_is_the_same_whatever_size_the_jobs_ran_on() {
     }
     let least = |plan: &Value| plan["queue"]["target"]["capacity"]["nodes"].as_f64().unwrap();
     assert!(nodes(&roomy) > 18.0 && least(&full) < 16.0 && least(&full) == least(&backlog), "{full}");
+}
+
+#[test]
+fn a_plan_refuses_a_piped_log_only_if_its_jobs_waited() {
+    let plan = |count: i64| {
+        let scratch = with_log(&cores(count), &workload(500, 16));
+        let log = std::fs::File::open(scratch.path("jobs.csv")).unwrap();
+        Finished::of(scratch.command(&["plan", "-", "--horizon", "2h"]).stdin(log))
+    };
+    plan(48).expect_error(2, &["jobs waited", "as a file"]);
+    plan(1000).expect_code(0);
+}
+
+#[test]
+fn a_size_far_above_what_the_waits_show_is_questioned() {
+    let scratch = with_log(&cores(56), &workload(300, 11));
+    let is_questioned = |count: i64| {
+        let answer = scratch.json(&format!("simulate jobs.csv --current cpu={count} --capacity cpu=+8"));
+        warning_codes(&answer).contains(&"little_usable")
+    };
+    assert_eq!([56, 560].map(is_questioned), [false, true]);
 }

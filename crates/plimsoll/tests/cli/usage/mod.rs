@@ -78,6 +78,7 @@ fn energy_is_from_the_log_and_else_from_stated_power() {
 fn prices_and_power_that_cannot_apply_are_refused() {
     export().run("usage log --price cpu=1 --price billing=1").expect_error(2, &["either"]);
     export().run("usage log --price iops=1").expect_error(2, &["iops", "memory_gib"]);
+    export().run("usage log --price memory=1").expect_error(2, &["unit", "memory_gib"]);
     export().run("usage log --price cpu=1e300").expect_error(2, &["too large"]);
     export().run("usage log --power fan=3").expect_error(2, &["cpu, gpu, node"]);
     export().run("usage log --table users").expect_error(2, &["--out"]);
@@ -110,4 +111,20 @@ fn tables_and_the_report_keep_names_as_text() {
     assert!(page.contains("Charged and wasted, by account") && !page.contains("<b>air"));
     scratch.run("usage log --table users --out users.csv").expect_code(0);
     assert!(scratch.read("users.csv").contains("\n'=bo,2.0,1.0,18.0,8.0,"));
+}
+
+#[test]
+fn the_headline_does_not_pass_unknown_waste_off_as_none() {
+    let headline = |state: &str| {
+        let log = format!("user,start,end,cpus,state\na,3600,7200,3,COMPLETED\na,3600,7200,1,{state}\n");
+        with_log(log).run("usage log").expect_code(0).stdout.lines().next().unwrap().to_owned()
+    };
+    assert_eq!(
+        headline("COMPLETED"),
+        "Of 4 core-hours charged, the waste is unknown: the log shows no use and no lost jobs."
+    );
+    assert_eq!(
+        headline("FAILED"),
+        "Of 4 core-hours charged, 1 (25%) went to jobs that were lost. What the others left idle is unknown."
+    );
 }
