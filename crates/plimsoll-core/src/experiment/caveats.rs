@@ -48,6 +48,11 @@ pub(super) enum RunsWarning {
     #[error("no runs were left to confirm this answer: {}", go_on(*budget))]
     #[strum(to_string = "unconfirmed")]
     UnconfirmedRate { budget: Option<usize> },
+    #[error(
+        "too few runs held at this rate to confirm it, and a larger budget would add none: check it with runs of your own"
+    )]
+    #[strum(to_string = "unconfirmed")]
+    GivenUp,
     #[error("the load generator could not offer much more than {}, so the server may carry more, and a larger \
         size may be cheaper per request. Give the generator more connections or CPU", readable(*.0))]
     GeneratorLimit(f64),

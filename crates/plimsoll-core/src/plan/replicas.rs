@@ -55,7 +55,10 @@ impl ReplicaChoice<'_> {
             .filter(|&input| fits(&runs.inputs[input]) && varies(runs, input))
             .collect();
         match found[..] {
-            [] if wanted.is_none() => Ok(None),
+            // An offered rate that is given is the least that a replica must carry, as it is for a size.
+            [] if wanted.is_none() => {
+                Ok(Offered::input_of(runs).filter(|&input| is_rate_name(&runs.inputs[input])))
+            }
             [input] => Ok(Some(input)),
             _ => Err(PlanError::RateInput(runs.inputs.clone())),
         }
@@ -267,7 +270,10 @@ impl<'a> ReplicaSizes<'a> {
         let slower = self.slowdown.filter(|slowdown| slowdown.correction < 1.0).map(|Slowdown { factor, correction, .. }| {
             format!("; that is {correction} of what was measured, since requests take {factor} times as long in production")
         });
-        let held = held + &slower.unwrap_or_default();
+        let mut held = held + &slower.unwrap_or_default();
+        if self.loaded.as_ref().is_some_and(|loaded| loaded.runs_at(&self.sizes[index].0).is_empty()) {
+            held.push_str("; this size was not run, so its rate comes from the sizes around it");
+        }
         format!("the cheapest of {} sizes{meeting}; one {carries}{held}", self.sizes.len())
     }
 

@@ -45,15 +45,17 @@ impl Answer for Sizing {
         if let Some(closest) = self.closest.as_ref().filter(|_| self.load.is_none()) {
             describe_closest(page, closest);
         }
-        page.gap();
-        page.line(match &self.binding {
-            Some(name) if self.given.contains_key(name) => {
-                format!("{name} binds: it is given, but more of it would help most.")
-            }
-            Some(name) => format!("{name} binds: more of it would help most."),
-            None if self.load.is_some() => "No resource is seen to limit it.".to_owned(),
-            None => "No resource binds here: a little more of any would change little.".to_owned(),
-        });
+        if self.load.as_ref().is_none_or(|load| load.capacity.is_some()) {
+            page.gap();
+            page.line(match &self.binding {
+                Some(name) if self.given.contains_key(name) => {
+                    format!("{name} binds: it is given, but more of it would help most.")
+                }
+                Some(name) => format!("{name} binds: more of it would help most."),
+                None if self.load.is_some() => "No resource is seen to limit it.".to_owned(),
+                None => "No resource binds here: a little more of any would change little.".to_owned(),
+            });
+        }
         if let Some(current) = &self.current {
             describe_current(page, current, &cost);
         }
@@ -93,9 +95,14 @@ fn describe_load(
 ) {
     let rate = |rate: f64| format!("{} requests {}", readable(rate), per(load));
     let Some(size) = &load.capacity else {
-        let wanted = load
-            .required_rate
-            .map_or("at any rate that was tried".into(), |asked| format!("at {}", rate(asked)));
+        let held: usize = load.capacities.iter().map(|size| size.runs_held).sum();
+        let wanted = match load.required_rate {
+            Some(asked) => format!("at {}", rate(asked)),
+            None if held == 0 => "at any rate that was tried".to_owned(),
+            None => {
+                format!("with a chance of {}, though {held} of the runs held", percent(load.run_confidence))
+            }
+        };
         page.line(format!("No allowed size is enough for {targets} {wanted}."));
         let Some((closest, at)) = sizing.closest.as_ref().zip(load.closest_rate) else { return };
         if closest.ruled_out_by.is_some() {
@@ -120,14 +127,18 @@ fn describe_load(
         .cost_per_million
         .filter(|_| sizing.priced)
         .map(|each| format!(", or {} per million requests", readable(each)));
-    page.line(format!("It costs {}{}.", cost(size.cost), each.unwrap_or_default()));
+    if sizing.priced || !size.allocation.is_empty() {
+        page.line(format!("It costs {}{}.", cost(size.cost), each.unwrap_or_default()));
+    }
     page.line(format!(
         "At that rate a new run has at least a {} chance of keeping up and meeting the targets.",
         percent(load.run_confidence)
     ));
     let [typical, lower, upper] = [size.typical_rate, size.lower_rate, size.upper_rate].map(readable);
     if lower != upper {
-        page.line(format!("Half of its runs would at about {typical}, or between {lower} and {upper}."));
+        page.line(format!(
+            "Half of its runs would hold at about {typical} (likely range {lower} to {upper})."
+        ));
     }
     page.line(match size.runs {
         0 => "This size was not run, so its rate comes from the sizes around it.".to_owned(),

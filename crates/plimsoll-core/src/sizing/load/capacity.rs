@@ -107,8 +107,10 @@ impl<'a> Capacities<'a> {
         let succeeded = || runs.rows.iter().filter(|run| run.status == Status::Ok);
         let lowest = succeeded().map(|run| offered.rate(run)).reduce(f64::min);
         let lowest = lowest.or(runs.rows.first().map(|run| offered.rate(run))).unwrap_or(0.0);
-        question.given.retain(|given| given.name != *name);
-        question.vary.retain(|axis| axis.name != *name);
+        // A rate that is no number stays in the question, whose space then refuses it.
+        let is_text = |value: &Value| value.number().is_none();
+        question.given.retain(|given| given.name != *name || is_text(&given.value));
+        question.vary.retain(|axis| axis.name != *name || axis.values.iter().any(is_text));
         question.vary.push(Axis { name: name.clone(), values: vec![Value::Number(lowest)] });
         let shown = |run: &Run| {
             let rate = offered.rate(run);
@@ -227,7 +229,7 @@ impl<'a> Capacities<'a> {
         if allocation.is_empty() { space.given() } else { allocation }
     }
 
-    pub(super) fn runs_at(&self, size: &Candidate) -> Vec<&'a Run> {
+    pub(crate) fn runs_at(&self, size: &Candidate) -> Vec<&'a Run> {
         self.runs.rows.iter().filter(|run| self.offered.is_at(run, &size.point)).collect()
     }
 

@@ -85,7 +85,7 @@ impl Offered {
     }
 
     /// The input of `runs` that is named as the load, if there is just one and it varies.
-    pub(super) fn input_of(runs: &Runs) -> Option<usize> {
+    pub(crate) fn input_of(runs: &Runs) -> Option<usize> {
         let varies = |input: usize| {
             let mut rates = runs.rows.iter().filter_map(|run| run.inputs[input].number());
             rates.next().is_some_and(|first| rates.any(|rate| rate != first))

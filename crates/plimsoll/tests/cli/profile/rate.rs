@@ -57,6 +57,28 @@ fn profile_size_and_plan_agree_on_what_a_replica_carries() {
 }
 
 #[test]
+fn size_and_plan_take_a_given_rate_as_the_least_to_carry_and_refuse_one_that_is_no_number() {
+    let scratch = Scratch::new();
+    scratch.json(&find_rate("--target 'p99_ms<=20'"));
+    scratch.write("demand.csv", hourly("requests_per_s", 15, |_| "29000".into()));
+    let question = format!("--target 'p99_ms<=20' {PRICES}");
+    let size = format!("size runs.csv {question}");
+    let plan = format!("plan demand.csv --model runs.csv --horizon 2h {question}");
+
+    let asked = "--vary cpu=1,2 --given rate=1000";
+    let (sized, planned) =
+        (scratch.json(&format!("{size} {asked}")), scratch.json(&format!("{plan} {asked}")));
+    assert_carries(&sized, 2, 1600.0);
+    assert_eq!(sized["max_rate"], figures(&planned, "capacity")[0] / figures(&planned, "count")[0]);
+    assert!(!planned.to_string().contains("was not run"));
+    assert!(scratch.json(&format!("{plan} --given cpu=1.9")).to_string().contains("was not run"));
+
+    for line in [format!("{size} --given"), format!("{size} --vary"), format!("{plan} --given")] {
+        scratch.run(&format!("{line} rate=1000/s")).expect_error(2, &["rate cannot be", "1000/s"]);
+    }
+}
+
+#[test]
 fn a_varied_rate_is_raised_as_far_as_latency_allows() {
     let flags = format!("--vary rate=200:2600:300 {SIZES} {PRICES} --target 'p99_ms<=20'");
     assert_eq!(Scratch::new().json(&search(&flags))["max_rate"], 1400.0);
@@ -99,4 +121,21 @@ fn a_rate_search_that_makes_no_sense_is_refused() {
     ] {
         Scratch::new().run(&search(&format!("{SIZES} {flags}"))).expect_error(2, &[words]);
     }
+}
+
+#[test]
+fn a_size_that_was_given_up_is_not_said_to_need_a_larger_budget() {
+    let line = r#"profile --driver none --out runs.csv --find-rate rate=10:5000 --given cpu=1 --target 'p99_ms<=20' --budget 30 --capture 'p99_ms=p99 (\S+)' -- awk -v rate={rate} 'BEGIN { print "p99", (rate < 450 ? 5 : 900) }'"#;
+    let answer = Scratch::new().json(line);
+    assert!(answer["runs"].as_u64() < Some(30) && answer["max_rate"].as_f64() < Some(450.0), "{answer:#}");
+    assert!(warning_codes(&answer).contains(&"unconfirmed"), "{answer:#}");
+    assert!(answer["warnings"].to_string().contains("would add none"), "{answer:#}");
+}
+
+#[test]
+fn runs_that_held_are_not_denied_when_no_rate_is_assured() {
+    let scratch = Scratch::new();
+    scratch.write("runs.csv", "rate,p99_ms\n10,7.66\n600,16\n650,18\n700,21\n800,44\n");
+    let text = scratch.run("size runs.csv --target 'p99_ms<=8'").expect_code(3).stdout;
+    assert!(text.contains("though 1 of the runs held") && !text.contains("No resource"), "{text}");
 }

@@ -27,7 +27,7 @@ impl Goal {
         let chosen = answer.and_then(|answer| tried().position(|size| size.point == answer.point));
         let rule = match answer {
             Some(_) => "The search chose the size with the least cost per request that its runs bear out.",
-            None => "The search found no size and rate at which runs meet the targets and keep up.",
+            None => "The search found no size and rate at which a run is sure enough to hold.",
         };
         let sizes: Vec<_> = tried().map(|size| size.values.clone()).collect();
         let capacities =
@@ -54,11 +54,13 @@ impl Goal {
                 "Runs that missed while the machine was disturbed were repeated: {disturbed}."
             ));
         }
-        let is_unconfirmed = match answer {
-            Some(answer) => !search.is_confirmed(answer),
-            None => matches!(search.decide(usize::MAX / 2).step, Step::Run(..)),
+        let unconfirmed = if answer.is_some_and(|answer| search.is_confirmed(answer)) {
+            None
+        } else if matches!(search.decide(usize::MAX / 2).step, Step::Run(..)) {
+            Some(RunsWarning::UnconfirmedRate { budget })
+        } else {
+            answer.map(|_| RunsWarning::GivenUp)
         };
-        let unconfirmed = is_unconfirmed.then_some(RunsWarning::UnconfirmedRate { budget });
         sizing.warnings.extend(unconfirmed.into_iter().chain(discount::warning(records)).map(Warning::from));
         Ok(sizing)
     }
