@@ -16,6 +16,11 @@ pub enum FleetError {
     /// A column of today's amounts has no unit that suits it.
     #[error("the unit of {0} is unknown; name it like cpu_request or memory_limit_mib")]
     UnknownUnit(String),
+    /// A column of kills holds words such as `true`.
+    #[error(
+        "{0} holds text, so its kills cannot be counted; write 1 for a kill and 0 for none, or remove it"
+    )]
+    KillsAsText(String),
     /// The prices lack this resource's.
     #[error("there is no price for {0}; give both, as in ‹price=cpu=0.03› ‹price=memory_gib=0.004›")]
     Unpriced(&'static str),

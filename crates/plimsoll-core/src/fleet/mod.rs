@@ -55,6 +55,13 @@ pub struct Fleet {
 impl Fleet {
     /// The workloads that a table's series describe.
     pub fn from_table(demand: Demand) -> Result<Self, FleetError> {
+        // Without its kills, a workload that was killed would be given less.
+        let left_out = demand.warnings.iter().filter(|warning| warning.code == "label_left_out");
+        let kills =
+            left_out.flat_map(|warning| warning.message.split(' ')).find(|word| table::names_kills(word));
+        if let Some(column) = kills {
+            return Err(FleetError::KillsAsText(column.to_owned()));
+        }
         let (mut workloads, unused) = Workload::gather(demand.series)?;
         let now = workloads.iter().filter_map(Workload::end).max().unwrap_or_default();
         workloads.par_iter_mut().for_each(|workload| workload.replicas *= workload.running_share(now));

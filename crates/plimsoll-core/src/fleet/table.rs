@@ -7,6 +7,14 @@ use super::{FleetError, Kill, Resources, Usage, Workload};
 use crate::series::{Kind, Series, names_remainder};
 use crate::units::{Resource, Unit};
 
+/// A control group without a limit has one of about 2⁶³ bytes, which is more than this many MiB.
+const UNLIMITED: f64 = 1e12;
+
+/// Whether a column's canonical name speaks of kills for want of memory.
+pub(super) fn names_kills(name: &str) -> bool {
+    name.split('_').any(|word| ["oom", "oomkilled", "ooms"].contains(&word))
+}
+
 /// What a series says about its workload.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 enum Role {
@@ -35,9 +43,10 @@ impl Role {
     fn of(series: &Series) -> Result<(&'static [Self], f64), FleetError> {
         let name = &series.resource;
         let has = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
-        let is_size = has(&["provisioned", "allocated", "capacity", "size", "total", "memtotal", "vcpus"]);
+        let is_size = has(&["provisioned", "allocated", "capacity", "size", "total", "memtotal", "vcpus"])
+            && !has(&["used", "usage", "working", "resident", "rss"]);
         let (wanted, [used, request, limit, size]): (_, [&[Self]; 4]) = match series.met_by() {
-            _ if has(&["oom", "oomkilled", "ooms"]) => return Ok((&[Self::Kills], 1.0)),
+            _ if names_kills(name) => return Ok((&[Self::Kills], 1.0)),
             Some(Resource::Nodes) => return Ok((&[Self::Replicas], 1.0)),
             _ if ["gpus", "gpu_request", "gpu_requests", "gpu_count"].contains(&name.as_str()) => {
                 return Ok((&[Self::Gpus], 1.0));
@@ -118,7 +127,8 @@ impl Workload {
         let given_by = |role, time: i64| {
             let series = series.get(&role)?;
             let until = series.step.count_in((time - series.start).max(0)) + 1;
-            series.values.iter().take(until).rev().flatten().next().copied().filter(|amount| *amount > 0.0)
+            let last = series.values.iter().take(until).rev().flatten().next().copied();
+            last.filter(|amount| *amount > 0.0 && *amount < UNLIMITED)
         };
         let today = |role| given_by(role, series.get(&role)?.end());
         let counts = series

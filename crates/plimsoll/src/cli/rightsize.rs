@@ -82,7 +82,9 @@ impl RightsizeArgs {
             Some(Form::Markdown) => context.emit(&FleetForm::Markdown.write(&advice)?, &advice)?,
             Some(Form::Kubernetes) => {
                 let patches = plimsoll_kube::advice_patches(&advice);
-                advice.warnings.extend(patches.warnings);
+                // The advice already names the injected sidecars, in one warning.
+                let others = patches.warnings.into_iter().filter(|one| one.code != "injected_container");
+                advice.warnings.extend(others);
                 advice = context.worded(advice);
                 context.emit(&patches.yaml, &advice)?;
             }

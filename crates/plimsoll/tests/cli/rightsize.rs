@@ -252,3 +252,29 @@ fn a_noisy_leak_gets_the_headroom_of_steady_use() {
         assert!((in_a_week..1.7 * in_a_week).contains(&amounts(&leak)[2]), "{leak}");
     }
 }
+
+#[test]
+fn a_use_is_not_taken_for_a_size() {
+    let limit = |column: &str| {
+        let row = |hour: usize| format!("1,{}", if hour % 24 == 12 { 900 } else { 300 });
+        let answer = with_demand(&hourly(&format!("cpu,{column}"), 4, row)).json("rightsize demand.csv");
+        amounts(&answer["workloads"][0])[2]
+    };
+    let wanted = limit("memory_mib");
+    assert!(wanted > 900.0, "{wanted}");
+    assert_eq!(["total_memory_used_mib", "memory_working_set_size_mib"].map(limit), [wanted; 2]);
+}
+
+#[test]
+fn a_control_group_without_a_limit_has_none() {
+    let killed = advice(10, |hour| format!("0.2,400,1,2,400,8796093022208,{}", u8::from(hour == 200)));
+    assert_eq!(amounts(&killed), [0.2, 500.0, 500.0]);
+}
+
+#[test]
+fn kills_in_words_are_refused() {
+    let row = |hour: usize| format!("web,300,800,{}", hour == 200);
+    with_demand(&hourly("name,memory_mib,memory_limit_mib,oom_killed", 10, row))
+        .run("rightsize demand.csv")
+        .expect_error(1, &["oom_killed holds text"]);
+}

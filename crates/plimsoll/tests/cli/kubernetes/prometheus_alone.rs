@@ -96,3 +96,21 @@ fn a_missing_namespace_is_named_and_clusters_are_never_mixed() {
         .run(&format!("rightsize {} {FOUR_DAYS}", mixed.url))
         .expect_error(1, &["eu, us", "--label cluster=NAME"]);
 }
+
+#[test]
+fn patches_warn_once_of_an_injected_sidecar() {
+    let mock = Mock::start(|asked| {
+        let value = match &asked.query {
+            query if query.contains("kube_pod_owner") || query.contains("resource_requests") => Some(1.0),
+            query if query.starts_with("count(") && query.contains("restarts_total") => Some(1.0),
+            query if query.contains("kube_") || query.contains("offset") => None,
+            query if query.contains("cpu_usage_seconds") => Some(0.2),
+            query => query.contains("working_set").then_some(3e8),
+        };
+        let labels = |container: &str| json!({"namespace": "shop", "pod": "db-0", "container": container, "resource": "cpu", "owner_kind": "StatefulSet", "owner_name": "db"});
+        matrix(["app", "istio-proxy"].map(|container| asked.stream(labels(container), |_| value)))
+    });
+    let line = format!("rightsize {} {FOUR_DAYS} --emit kubernetes", mock.url);
+    let warnings = Scratch::new().run(&line).expect_code(0).stderr;
+    assert_eq!(warnings.matches("istio-proxy").count(), 1, "{warnings}");
+}
