@@ -16,6 +16,7 @@ use crate::render::{Answer, Page, only_warnings};
 
 const EXAMPLES: &[(&str, &str)] = &[
     ("README.md", include_str!("../../samples/README.md")),
+    ("nginx-runs.csv", include_str!("../../samples/nginx-runs.csv")),
     ("sqlite-lookup.csv", include_str!("../../samples/sqlite-lookup.csv")),
     ("synthetic-cluster-jobs.csv", include_str!("../../samples/synthetic-cluster-jobs.csv")),
     ("synthetic-daily.csv", include_str!("../../samples/synthetic-daily.csv")),
