@@ -16,6 +16,8 @@ const MAX_EVENTS: usize = 20_000;
 const MAX_NAMES: usize = 500;
 /// A stated effect beyond this is a mistake.
 const MAX_FACTOR: f64 = 1000.0;
+/// A spreadsheet's count of days, from 1995 to 2050. Events are too far apart for their spacing to show it.
+const DAY_NUMBERS: std::ops::Range<f64> = 34_700.0..54_800.0;
 /// The headings of each role. `holiday`, `ds` and the windows are Prophet's.
 const NAME: &str = "name event event_name holiday title";
 const START: &str = "start date from begin start_date start_time first_day day time timestamp ds";
@@ -101,7 +103,12 @@ impl Columns {
         if name.is_empty() {
             return Err(row.error(self.name, "is empty; name the event"));
         }
-        let time = |column: usize| Ok::<_, FileError>(row.time(column)?.map(|time| time as i64));
+        let time = |column: usize| match row.time(column)? {
+            Some(time) if DAY_NUMBERS.contains(&time) && !row.text(column).contains(':') => {
+                Err(row.error(column, "looks like a spreadsheet's day number; format the column as dates"))
+            }
+            time => Ok::<_, FileError>(time.map(|time| time as i64)),
+        };
         let start =
             time(self.start)?.ok_or_else(|| row.error(self.start, "is empty; give the event's start"))?;
         let zoned = |time: i64| {

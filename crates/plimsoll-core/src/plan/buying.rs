@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::paths::Paths;
 use super::schedule::Problem;
 use super::supply_unit::SupplyUnit;
-use crate::units::tidy;
+use crate::units::{tidy, time_after};
 
 /// A future's need is summed up by this many of its quantiles.
 const LEVELS: usize = 200;
@@ -79,15 +79,17 @@ impl Buyer<'_> {
         let Problem { now, settings, loads, adjustments, horizon, .. } = *self.problem;
         let step = loads[0].series.step;
         let end = step.after(now, horizon as i64);
+        let arrives = |time: i64| time_after(time, lead_time);
         let times = std::iter::successors(Some(now), |&time| next_quarter(time, &settings.forecast.timezone));
-        let times: Vec<i64> = times.take_while(|time| time + lead_time < end).collect();
-        let ends: Vec<i64> = times.iter().skip(1).map(|time| time + lead_time).chain([end]).collect();
+        let times: Vec<i64> = times.take_while(|&time| arrives(time) < end).collect();
+        let ends: Vec<i64> = times.iter().skip(1).map(|&time| arrives(time)).chain([end]).collect();
         let arrival =
-            (1..=horizon).take_while(|&steps| step.after(now, steps as i64) <= now + lead_time).count();
+            (1..=horizon).take_while(|&steps| step.after(now, steps as i64) <= arrives(now)).count();
         let highest = self.paths.map(|path| {
             let needs = self.needs(path);
-            let until =
-                |end: &i64| needs[arrival..step.count_in(end - now)].iter().copied().fold(0.0, f64::max);
+            let until = |end: &i64| {
+                needs.iter().take(step.count_in(end - now)).skip(arrival).copied().fold(0.0, f64::max)
+            };
             ends.iter().map(until).collect::<Vec<_>>()
         });
         let (floors, mut total) = (self.problem.floors(self.supply_unit), today);
@@ -98,7 +100,7 @@ impl Buyer<'_> {
             let need = rules.fold(need, |need, rule| rule.apply(&need, self.supply_unit, step))[0];
             let amount = tidy((need - total).max(0.0));
             total = tidy(total + amount);
-            Order { time, arrives: time + lead_time, lasts_until: ends[index], amount, total }
+            Order { time, arrives: arrives(time), lasts_until: ends[index], amount, total }
         };
         times.iter().enumerate().map(order).collect()
     }

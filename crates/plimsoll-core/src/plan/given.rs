@@ -32,6 +32,12 @@ enum Heading {
 
 /// A resource's name without the ending that says which quantile it is.
 fn heading(resource: &str) -> (String, Heading) {
+    // Excel's forecast sheet has `Forecast(cores)` and `Upper Confidence Bound(cores)`.
+    for (start, side) in [("lower_confidence_bound", -1.0), ("upper_confidence_bound", 1.0)] {
+        if let Some(rest) = resource.strip_prefix(start) {
+            return (heading(&format!("forecast{rest}")).0, Heading::Bound(side));
+        }
+    }
     let words: Vec<&str> = resource.split('_').collect();
     let percent = |text: &str| text.parse::<f64>().ok().filter(|number| *number >= 1.0 && *number < 100.0);
     let percent = |text: &str| Some(tidy(percent(text)? / 100.0));

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::paths::Paths;
+use crate::units::time_after;
 
 /// Dates are given at the stated risk, and at these chances where they are higher.
 const CHANCES: [f64; 3] = [0.25, 0.5, 0.75];
@@ -82,7 +83,7 @@ impl FirstShortage {
             resource,
             chance: self.chances.last().copied().unwrap_or_default(),
             dates: std::iter::once(first).chain(later).collect(),
-            order_by: first.time.zip(lead_time).map(|(time, lead_time)| time - lead_time),
+            order_by: first.time.zip(lead_time).map(|(time, lead_time)| time_after(time, -lead_time)),
             chances: self.chances,
         }
     }

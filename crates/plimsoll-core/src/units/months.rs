@@ -1,8 +1,8 @@
 //! Calendar months, counted from January 1970, in UTC.
 
-use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
+use jiff::{Span, Timestamp};
 
 /// The mean length of a month in the Gregorian calendar, in seconds.
 pub(crate) const MONTH: i64 = 2_629_746;
@@ -23,4 +23,14 @@ pub(crate) fn month_start(month: i64) -> i64 {
         Some(Offset::UTC.to_timestamp(first.into()).ok()?.as_second())
     };
     start().unwrap_or(month.saturating_mul(MONTH))
+}
+
+/// `seconds` after `time`, or before it. A whole number of mean months stands for calendar months.
+pub(crate) fn time_after(time: i64, seconds: i64) -> i64 {
+    let by_calendar = || {
+        let months = Span::new().try_months((seconds % MONTH == 0).then_some(seconds / MONTH)?).ok()?;
+        let moved = Offset::UTC.to_datetime(Timestamp::from_second(time).ok()?).checked_add(months).ok()?;
+        Some(Offset::UTC.to_timestamp(moved).ok()?.as_second())
+    };
+    by_calendar().unwrap_or(time + seconds)
 }

@@ -204,7 +204,9 @@ pub(super) fn ticks_per_second(typical: f64, header_unit: Option<f64>) -> f64 {
 /// Whether sorted readings look like a spreadsheet's count of days, between 1995 and 2050.
 pub(super) fn are_day_numbers(sorted: &[f64]) -> bool {
     let in_range = sorted.iter().all(|days| (34_700.0..54_800.0).contains(days));
-    in_range
-        && sorted.len() > 1
-        && sorted.windows(2).filter(|pair| pair[1] - pair[0] <= 7.0).count() * 2 >= sorted.len()
+    let gaps = || sorted.windows(2).map(|pair| pair[1] - pair[0]);
+    // Readings that are all 30 apart are seconds.
+    let has_months = gaps().any(|gap| gap == 31.0);
+    let is_days = |gap: &f64| *gap <= 7.0 || (has_months && (28.0..=31.0).contains(gap));
+    in_range && sorted.len() > 1 && gaps().filter(is_days).count() * 2 >= sorted.len()
 }

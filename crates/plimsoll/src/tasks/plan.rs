@@ -207,6 +207,8 @@ impl PlanRequest {
                 ("replay", self.replay),
                 ("step", self.source.step.is_some()),
                 ("sum", self.source.sum),
+                ("events", self.calendar.events.is_some()),
+                ("holidays", self.calendar.holidays.is_some()),
                 ("now", self.source.reading.now.is_some()),
             ];
             RequestError::conflicts(&of_history, ("format=forecast", true))?;

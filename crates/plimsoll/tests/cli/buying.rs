@@ -73,6 +73,17 @@ fn orders_arrive_before_they_are_needed() {
 }
 
 #[test]
+fn a_lead_time_in_months_follows_the_calendar() {
+    // It runs out on 20 February.
+    let plan =
+        forecast(365, |day| (1000.5 + day, 0.01)).json("plan demand.csv --current 1050 --lead-time 1mo");
+    let pool = &plan["pools"][0];
+    assert_eq!(pool["run_out"]["order_by"], START + 19 * DAY);
+    assert_eq!(pool["orders"][0]["arrives"], START + 31 * DAY);
+    assert_eq!(pool["orders"][0]["lasts_until"], START + 120 * DAY);
+}
+
+#[test]
 fn a_commitment_is_the_quantile_that_the_discount_pays_for() {
     // Need rises evenly from 100 to 200. At 60% of the price, the unit at 140 is the last that is used enough.
     let scratch = forecast(200, |day| (100.25 + day / 2.0, 0.01));
@@ -128,6 +139,11 @@ fn forecasts_are_read_as_their_makers_write_them() {
             "5,90,120,4,6,100",
             "--forecast-level 0.9",
         ),
+        (
+            "load,Forecast(load),Lower Confidence Bound(load),Upper Confidence Bound(load)",
+            "5,100,90,120",
+            "--forecast-level 0.9",
+        ),
         ("predictions,0.05,0.5,0.95", "103,90,100,120", ""),
         ("p5,p50,p95", "90,100,120", "--format forecast"),
     ] {
@@ -150,6 +166,8 @@ fn forecasts_are_read_as_their_makers_write_them() {
     };
     run("p10,p50,p90", "").expect_error(2, &["--format forecast", "--format series"]);
     run("lower,value,upper", "").expect_error(2, &["--forecast-level"]);
+    run("q05,q50,q95", "--events events.csv").expect_error(2, &["--events", "--format forecast"]);
+    run("q05,q50,q95", "--holidays US").expect_error(2, &["--holidays", "--format forecast"]);
     run("q05,q50,q95", "--horizon 30d").expect_error(2, &["only 20d"]);
     assert_eq!(warning_codes(&run("q10,q50,q90", "").json()), ["risk_beyond_quantiles"]);
     for (history, flags) in [("q1,q2,q3", ""), ("p50,p90,p99", ""), ("q05,q50,q95", "--format series")] {

@@ -24,6 +24,9 @@ const MEASURED_DAYS: i64 = 14;
 /// A holiday empties the office hours more than the night, so each stretch of this many hours has its own effect.
 const HOLIDAY_HOURS: i64 = 3;
 
+/// The times of the events of each name and stated factor, which is given as its bits.
+type Stated<'a> = IndexMap<(&'a str, u64), Vec<Range<i64>>>;
+
 /// The effects on every step of a series, and on some after it.
 pub(super) struct Effects {
     factors: Vec<f64>,
@@ -55,7 +58,7 @@ impl Effects {
             Self { factors: vec![1.0; end], errors: vec![0.0; end], found: Vec::new(), caveats: Vec::new() };
         let spans = (0..end).map(|index| series.local_span(index, zone)).collect();
         let mut fitting = Fitting { series, now, of_peaks: settings.of_peaks, spans, effects };
-        let mut stated: IndexMap<(&str, u64), Vec<Range<i64>>> = IndexMap::new();
+        let mut stated: Stated<'_> = IndexMap::new();
         let mut unstated: IndexMap<&str, Vec<Range<i64>>> = IndexMap::new();
         for event in settings.events.iter() {
             let span = local_time(event.start, zone)..event.end.map_or(i64::MAX, |end| local_time(end, zone));
@@ -64,8 +67,11 @@ impl Effects {
                 None => unstated.entry(&event.name).or_default().push(span),
             }
         }
-        for ((name, factor), spans) in stated {
-            fitting.state(name, &spans, f64::from_bits(factor));
+        for (&(name, factor), spans) in &stated {
+            fitting.state(name, spans, f64::from_bits(factor));
+        }
+        if settings.of_peaks && series.step.seconds() > DAY {
+            fitting.keep_highest_moments(&stated);
         }
         // The longest first, so that a sale within a term is measured against that term.
         let length =
@@ -154,6 +160,24 @@ impl Fitting<'_> {
             self.effects.found.push(EventEffect { name: name.to_owned(), factor, learnt_from: 0 });
         }
         self.apply(&all, Effect { factor, error: 0.0, count: 0 });
+    }
+
+    /// Two sales on different days of a month do not multiply its peak twice.
+    fn keep_highest_moments(&mut self, stated: &Stated<'_>) {
+        for (step, factor) in self.spans.iter().zip(&mut self.effects.factors) {
+            let touches = |span: &&Range<i64>| span.start < step.end && step.start < span.end;
+            let near: Vec<(f64, Vec<&Range<i64>>)> = stated
+                .iter()
+                .map(|(key, spans)| (f64::from_bits(key.1), spans.iter().filter(touches).collect::<Vec<_>>()))
+                .filter(|(_, spans)| !spans.is_empty())
+                .collect();
+            let at = |moment: i64| -> f64 {
+                let active = near.iter().filter(|(_, spans)| spans.iter().any(|span| span.contains(&moment)));
+                active.map(|(factor, _)| *factor).product()
+            };
+            let edges = near.iter().flat_map(|(_, spans)| spans).flat_map(|span| [span.start, span.end]);
+            *factor = edges.filter(|edge| step.contains(edge)).map(at).fold(at(step.start), f64::max);
+        }
     }
 
     fn learn_event(&mut self, name: &str, mut spans: Vec<Range<i64>>) {

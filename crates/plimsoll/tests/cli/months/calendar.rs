@@ -98,3 +98,9 @@ fn a_weeks_peak_is_forecast_from_its_days() {
         warning_codes(&scratch.json("forecast daily.csv --horizon 30d --cover peak")).contains(&"no_peaks")
     );
 }
+
+#[test]
+fn months_as_a_spreadsheets_day_numbers_are_refused() {
+    let scratch = table([46_388, 46_419, 46_447, 46_478, 46_508].map(|days| format!("{days},1")));
+    scratch.run("demand table.csv").expect_error(1, &["day number"]);
+}

@@ -82,9 +82,22 @@ fn an_unclear_table_of_events_is_refused() {
         ("name,start,effect\nsale,2021-02-10,-150%\n", ["line 2", "-100%"]),
         ("name,start,end\nsale,2021-02-10,2021-02-01\n", ["line 2", "not after"]),
         ("name,start,efect\nsale,2021-02-10,x2\n", ["efect", "rename"]),
+        ("name,start,effect\nsale,44237,x2\n", ["line 2", "day number"]),
         ("name,effect\nsale,x2\n", ["no column", "start"]),
     ] {
         scratch.write("events.csv", table);
         scratch.run("forecast daily.csv --horizon 30d --events events.csv").expect_error(1, &words);
+    }
+}
+
+#[test]
+fn stated_events_multiply_a_peak_only_where_they_overlap() {
+    let scratch = with_days(798, 0.01, |_| 100.0);
+    let rows = [("sale", 806, 2.0), ("show", 808, 1.5), ("sale", 814, 2.0), ("show", 814, 1.5)];
+    let rows = rows.map(|(name, index, factor)| format!("{name},{},x{factor}\n", day(index))).concat();
+    scratch.write("events.csv", format!("event,date,effect\n{rows}"));
+    let answer = scratch.json("forecast daily.csv --step 1w --horizon 4w --events events.csv --cover peak");
+    for (found, expected) in column(&answer, "value").into_iter().zip([101.0, 202.0, 303.0, 101.0]) {
+        assert_near(found, expected, 0.02);
     }
 }
