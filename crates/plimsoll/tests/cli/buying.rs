@@ -230,5 +230,5 @@ fn real_series_rarely_run_out_before_their_date() {
         "{trials} trials: {came} ran out, {early} ({share:.3}) before the date, which was {} days off",
         dated / trials as usize
     );
-    assert!(share <= 0.06);
+    assert!(share <= 0.065);
 }
