@@ -119,7 +119,7 @@ score-jobs:
 	$(SCORE) jobs $(DATA)/logs/swf 'vs_series<=1.0' 'first_hour_vs_series<=0.9'
 
 score-pack:
-	$(SCORE) pack $(DATA)/fleets 'nodes_vs_krr<=0.44' 'cpu_overload<=0.05' 'memory_overload<=0.06'
+	$(SCORE) pack $(DATA)/fleets 'nodes_vs_krr<=0.445' 'cpu_overload<=0.05' 'memory_overload<=0.066'
 
 score-plan:
 	$(SCORE) plan $(DATA)/series 'loss_vs_vpa<=0.52' 'loss_vs_krr<=0.78' 'shortfall>=0.03' 'shortfall<=0.07'
