@@ -63,16 +63,28 @@ pub enum SourceError {
     File(#[from] FileError),
     /// The source does not hold what was asked for.
     #[error(transparent)]
-    Demand(#[from] DemandError),
+    Demand(Box<DemandError>),
     /// Its series do not make the steps that were asked for.
     #[error(transparent)]
-    Steps(#[from] ResampleError),
+    Steps(Box<ResampleError>),
     /// Its users cannot be clustered.
     #[error(transparent)]
     Users(#[from] UsersError),
     /// The options do not suit each other or this kind of source.
     #[error(transparent)]
     Options(#[from] OptionsError),
+}
+
+impl From<DemandError> for SourceError {
+    fn from(error: DemandError) -> Self {
+        Self::Demand(error.into())
+    }
+}
+
+impl From<ResampleError> for SourceError {
+    fn from(error: ResampleError) -> Self {
+        Self::Steps(error.into())
+    }
 }
 
 impl SourceError {
