@@ -375,7 +375,7 @@ pub(crate) fn median(values: &[f64]) -> f64 {
     sorted[sorted.len() / 2]
 }
 
-/// On this grid the cost is above the 1.4 times the least that is the aim. docs/plan.md has the figure and its cause.
+/// On this grid, noise between runs raises the cost. docs/plan.md has the figure.
 #[test]
 fn replicas_from_a_third_of_a_noisy_grid_carry_the_load() {
     let (shortfall, cost) = judge_by_grid(&in_repository("examples/sqlite-lookup.csv"));
