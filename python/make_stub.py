@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S python3 -P
 """Print plimsoll/__init__.pyi, from the installed package's commands."""
 
 import json
