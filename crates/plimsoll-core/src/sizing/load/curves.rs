@@ -135,7 +135,22 @@ impl<'a> Curves<'a> {
 
     /// The highest rates at which new runs would hold, hiccups aside, in ascending order.
     pub(super) fn run_rates(&self, point: &[Value]) -> Vec<f64> {
-        self.of_new_runs(point, |curve, quantiles| curve.limit_of_trial(quantiles))
+        // A smooth curve can explain a cliff only as scatter, by which some runs would hold at no rate at all.
+        let shown = self.shown_rate(point);
+        self.of_new_runs(point, |curve, quantiles| {
+            Some(curve.limit_of_trial(quantiles)).filter(|&rate| rate > 0.0).unwrap_or(shown)
+        })
+    }
+
+    /// The highest rate that enough of a size's runs held at or above, all of them below its first miss. Else zero.
+    fn shown_rate(&self, point: &[Value]) -> f64 {
+        let rates = |held: bool| {
+            let runs = self.runs_at(point).into_iter().filter(move |run| self.offered.holds(run) == held);
+            runs.map(|run| self.offered.rate(run))
+        };
+        let first_miss = rates(false).fold(f64::INFINITY, f64::min);
+        let below = sorted(&rates(true).filter(|&rate| rate < first_miss).collect::<Vec<_>>());
+        below.into_iter().rev().nth(CONFIRMING_RUNS - 1).unwrap_or(0.0)
     }
 
     /// The highest rate at which a new run holds with chance `confidence`, whether or not any run came near it.

@@ -162,6 +162,7 @@ fn rates_hold_and_sizes_are_cheap_on_servers_of_every_kind() {
             let (server, mut random) = (Server::new(kind, seed), fastrand::Rng::with_seed(seed));
             let (sizing, records) =
                 conduct(&experiment(TARGET), |inputs, _| server.run(inputs, &mut random).into());
+            assert!(sizing.allocation.is_some(), "no size for {server:?}: {records:?}");
             let [rate, cost] = judge(answer(&sizing), |cpu, memory| server.true_rate(cpu, memory));
             overstated += usize::from(rate > 1.0);
             let own = [rate, cost, records.len() as f64];
