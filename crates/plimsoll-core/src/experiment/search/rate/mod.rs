@@ -22,7 +22,7 @@ use crate::sizing::load::{CONFIRMING_RUNS, Curves, DRAWS, Offered};
 /// Fewer draws will do for choosing a run than for stating a rate.
 const QUICK_DRAWS: usize = 160;
 /// Other sizes are tried while one is expected to save this share of the cost per request.
-const WORTHWHILE_SAVING: f64 = 0.008;
+const WORTHWHILE_SAVING: f64 = 0.01;
 /// About how closely one run places a size's rate. A size that is known better gains little from another.
 const RUN_PRECISION: f64 = 0.04;
 /// A size is tried at this quantile of its rate. Too much load shows what it can serve, and too little shows little.
