@@ -123,11 +123,24 @@ fn a_rate_search_that_makes_no_sense_is_refused() {
     }
 }
 
+/// The answer for a server whose latency jumps at `cliff`. The search must end by itself, and under that rate.
+fn search_cliff(cliff: f64) -> Value {
+    let answer = Scratch::new().json(&format!(
+        r#"profile --driver none --out runs.csv --find-rate rate=10:5000 --given cpu=1 --target 'p99_ms<=20' --budget 30 --capture 'p99_ms=p99 (\S+)' -- awk -v rate={{rate}} 'BEGIN {{ print "p99", (rate < {cliff} ? 5 : 900) }}'"#
+    ));
+    assert!(answer["runs"].as_u64() < Some(30) && answer["max_rate"].as_f64() < Some(cliff), "{answer:#}");
+    answer
+}
+
+#[test]
+fn runs_below_a_cliff_confirm_a_rate() {
+    let answer = search_cliff(450.0);
+    assert!(!warning_codes(&answer).contains(&"unconfirmed"), "{answer:#}");
+}
+
 #[test]
 fn a_size_that_was_given_up_is_not_said_to_need_a_larger_budget() {
-    let line = r#"profile --driver none --out runs.csv --find-rate rate=10:5000 --given cpu=1 --target 'p99_ms<=20' --budget 30 --capture 'p99_ms=p99 (\S+)' -- awk -v rate={rate} 'BEGIN { print "p99", (rate < 450 ? 5 : 900) }'"#;
-    let answer = Scratch::new().json(line);
-    assert!(answer["runs"].as_u64() < Some(30) && answer["max_rate"].as_f64() < Some(450.0), "{answer:#}");
+    let answer = search_cliff(250.0);
     assert!(warning_codes(&answer).contains(&"unconfirmed"), "{answer:#}");
     assert!(answer["warnings"].to_string().contains("would add none"), "{answer:#}");
 }
