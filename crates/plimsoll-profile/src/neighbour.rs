@@ -1,4 +1,7 @@
 //! Contention for a disk, from fio, after Kundu et al. (2012), section 3.3.
+//!
+//! Models learn from the latency that it causes, not from its IOPS: large blocks do the most harm with the
+//! fewest operations. The probe runs outside the workload's limits, so their delay is not in that latency.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};

@@ -209,6 +209,7 @@ impl AppliedLimits for Started {
         Process::start(journal, &Invocation::new(["docker", "start", "--attach", name]), shutdown)
     }
 
+    /// A container's counters vanish when it exits, so they are read while it runs.
     fn sample(&mut self, journal: &mut Journal) {
         if !self.is_located {
             // A failure here costs one sample. If it lasts, `counters` reports it.
