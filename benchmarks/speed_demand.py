@@ -29,7 +29,7 @@ STEP, START = 300_000_000, 600_000_000
 UNIX_ZERO = 1_304_290_800 - 600
 SYNTHETIC_PARTS = 7
 """About as many events as the first 14 parts of the real trace."""
-TARGET = 3.0
+TARGET = 5.0
 RESOURCES = ("cpu", "memory")
 COLUMNS: dict[str, tuple[pl.DataType, str]] = {
     "time": (pl.Int64(), "BIGINT"),

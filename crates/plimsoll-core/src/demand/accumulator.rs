@@ -14,8 +14,13 @@ use super::step_function::Recorder;
 struct Recorders([Option<Box<Recorder>>; Measure::COUNT]);
 
 impl Recorders {
+    #[inline]
     fn change(&mut self, measure: Measure, step: Micros, time: Micros, by: Amounts) {
-        self.0[measure.index()].get_or_insert_with(|| Box::new(Recorder::new(step))).change(time, by);
+        #[cold]
+        fn start(step: Micros) -> Box<Recorder> {
+            Box::new(Recorder::new(step))
+        }
+        self.0[measure.index()].get_or_insert_with(|| start(step)).change(time, by);
     }
 
     fn finish(self) -> Levels {
@@ -81,6 +86,7 @@ impl Accumulator {
     }
 
     /// Moves a level. `time` is not before that of any earlier change, nor past the window.
+    #[inline]
     pub(super) fn change(&mut self, time: Micros, measure: Measure, owner: Owner, by: Amounts) {
         let time = time.max(self.start);
         self.record(time, measure, owner, by);
@@ -89,6 +95,7 @@ impl Accumulator {
         }
     }
 
+    #[inline(always)]
     fn record(&mut self, time: Micros, measure: Measure, owner: Owner, by: Amounts) {
         if let Some(step) = self.total_steps[measure.index()] {
             self.total.change(measure, step, time, by);

@@ -170,7 +170,7 @@ impl Index<JobResource> for Area {
 }
 
 /// Amounts of which some may be unknown. Zero is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Request([i64; 3]);
 
 impl Request {
@@ -185,6 +185,7 @@ impl Request {
     }
 
     /// The quanta of one resource, if known.
+    #[inline]
     pub fn get(self, resource: JobResource) -> Option<i64> {
         Some(self.0[resource as usize]).filter(|&amount| amount >= 0)
     }

@@ -32,6 +32,7 @@ impl OpenTask {
     }
 
     /// Ends the run or the wait.
+    #[inline]
     pub(super) fn close(&self, time: Micros, accumulator: &mut Accumulator) {
         accumulator.change(time, self.measure(), Owner::of_user(self.user), -self.amounts);
         accumulator.note_length(self.running, self.user, self.since, time);

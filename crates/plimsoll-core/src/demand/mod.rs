@@ -21,7 +21,6 @@ mod histogram;
 mod job_log;
 mod jobs;
 mod names;
-mod open_tasks;
 mod overview;
 mod reading;
 mod report;
@@ -31,6 +30,7 @@ mod shard;
 mod step_function;
 mod stored;
 mod summary;
+mod task_table;
 mod tasks;
 #[cfg(test)]
 mod tests;

@@ -198,7 +198,10 @@ impl Summary {
         let holds = |levels: &Levels| levels.area(Measure::Allocated, end).0.iter().any(|&area| area > 0);
         let holders =
             self.aggregates.parts[Grouping::User as usize].iter().filter(|(_, levels)| holds(levels));
-        let open = self.boundary.open().map(|task| &self.boundary.users[task.user as usize]);
+        let mut is_open = vec![false; self.boundary.users.len()];
+        self.boundary.open().for_each(|task| is_open[task.user as usize] = true);
+        let open =
+            self.boundary.users.iter().zip(is_open).filter_map(|(name, is_open)| is_open.then_some(name));
         self.aggregates
             .users
             .keys()

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
@@ -44,8 +45,8 @@ impl DemandReport {
             let total = totals.get(series.resource.as_str()).filter(|total| total.step == series.step);
             mean_over(series, total.copied().unwrap_or(series))
         };
-        let means: Vec<_> = demand.series.iter().map(mean).collect();
-        let series = demand.series.into_iter().zip(means).map(SeriesReport::new).collect();
+        let means: Vec<_> = demand.series.par_iter().map(mean).collect();
+        let series = demand.series.into_par_iter().zip(means).map(SeriesReport::new).collect();
         Self { basis: None, peaks_are_upper_bounds: false, overview: None, series, warnings: demand.warnings }
     }
 }
@@ -64,6 +65,7 @@ pub struct SeriesReport {
     pub peak_time: Option<i64>,
     /// How many steps are missing.
     pub missing: usize,
+    weight: f64,
 }
 
 /// The mean of a series over the steps that `span` has. Before it begins and after it ends, it holds nothing.
@@ -93,13 +95,14 @@ impl SeriesReport {
             peak: highest.map(|(_, peak)| peak),
             peak_time: highest.map(|(index, _)| series.time(index)),
             missing: series.values.len() - known,
+            weight: series.values.iter().flatten().sum(),
             series,
         }
     }
 
     /// The sum of its steps' means, by which series compare whenever they began.
     pub fn weight(&self) -> f64 {
-        self.series.values.iter().flatten().sum()
+        self.weight
     }
 }
 

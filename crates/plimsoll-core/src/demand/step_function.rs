@@ -172,6 +172,7 @@ impl Recorder {
         Self { function: StepFunction::new(step), cell, since: Micros::MIN, until: Micros::MIN }
     }
 
+    #[inline]
     pub(super) fn change(&mut self, time: Micros, by: Amounts) {
         self.advance(time);
         self.cell.end = self.cell.end + by;
@@ -183,16 +184,22 @@ impl Recorder {
         self.function
     }
 
+    #[inline]
     fn advance(&mut self, time: Micros) {
         if time >= self.until {
-            self.complete_step();
-            let index = time.div_euclid(self.function.step);
-            let peak = Amounts([i64::MIN; 3]);
-            self.cell = Cell { index, area: Area::default(), peak, end: self.cell.end };
-            self.since = index * self.function.step;
-            self.until = self.since + self.function.step;
+            self.begin_step(time);
         }
         self.hold_until(time);
+    }
+
+    #[cold]
+    fn begin_step(&mut self, time: Micros) {
+        self.complete_step();
+        let index = time.div_euclid(self.function.step);
+        let peak = Amounts([i64::MIN; 3]);
+        self.cell = Cell { index, area: Area::default(), peak, end: self.cell.end };
+        self.since = index * self.function.step;
+        self.until = self.since + self.function.step;
     }
 
     fn complete_step(&mut self) {
@@ -204,9 +211,13 @@ impl Recorder {
 
     /// A level between two changes at one instant lasts no time, and so is no peak: a job that
     /// takes over another's cores does not overlap it.
+    #[inline]
     fn hold_until(&mut self, time: Micros) {
         if time > self.since {
-            self.cell.area = self.cell.area + self.cell.end.over(time - self.since);
+            // No level can overflow within one step, so the slower addition that saturates is not needed.
+            let held = self.cell.end.over(time - self.since);
+            self.cell.area =
+                Area(std::array::from_fn(|part| self.cell.area.0[part].wrapping_add(held.0[part])));
             self.cell.peak = self.cell.peak.max(self.cell.end);
             self.since = time;
         }

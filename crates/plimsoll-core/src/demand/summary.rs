@@ -95,7 +95,7 @@ impl Summary {
 
     /// How many tasks run or wait at its end.
     pub fn open_tasks(&self) -> usize {
-        self.boundary.open().count()
+        self.boundary.open_jobs.len() + self.boundary.open_tasks.len()
     }
 
     /// Refuses a window whose ends do not fall on this summary's steps.

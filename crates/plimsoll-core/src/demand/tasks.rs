@@ -2,16 +2,20 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::accumulator::Accumulator;
 use super::amounts::{Micros, Request};
-use super::boundary::{OpenTask, ShardBoundary, TaskKey, TraceJob, word_and_bit};
+use super::boundary::{OpenTask, ShardBoundary, TaskKey, TraceJob};
 use super::format::LogFormat;
 use super::names::{Owner, Owners};
-use super::open_tasks::OpenTasks;
 use super::settings::{Detail, Grouping, Settings};
 use super::summary::Summary;
+use super::task_table::{Earlier, State, TaskTable};
+
+/// Tasks are looked up for this many events before any is counted, so that the waits for memory overlap.
+const LOOK_AHEAD: usize = 128;
 
 /// What happened to a task, in the order of the trace's codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -72,12 +76,29 @@ pub struct TaskEvent {
     pub job: u64,
     /// The task's index in its job.
     pub index: u32,
-    /// The user's number.
-    pub user: u32,
     /// What happened.
     pub kind: EventKind,
-    /// What the task asks for from now on.
-    pub request: Request,
+    /// Its user and what it asks for from now on, as [`TaskAggregator::number`] numbered them.
+    pub request: u32,
+}
+
+impl TaskEvent {
+    /// Its task from `time` on, if that still runs or waits.
+    fn state(&self, time: Micros) -> Option<State> {
+        Some(State { since: time, request: self.request, running: self.kind.leaves_running()? })
+    }
+}
+
+/// Each pair of a user and a request. A trace has thousands of tasks for each.
+#[derive(Debug, Default)]
+struct Requests(IndexSet<(u32, Request), FxBuildHasher>);
+
+impl Requests {
+    #[inline]
+    fn task(&self, State { since, request, running }: State) -> OpenTask {
+        let (user, request) = self.0[request as usize];
+        OpenTask { user, running, since, amounts: request.amounts() }
+    }
 }
 
 /// Takes task events in the order of the log. A task's last event sets its state.
@@ -87,8 +108,8 @@ pub struct TaskAggregator {
     accumulator: Accumulator,
     clock: Micros,
     starts_trace: bool,
-    open: OpenTasks,
-    seen: FxHashMap<TaskKey, u64>,
+    tasks: TaskTable,
+    requests: Requests,
     jobs: FxHashMap<u64, TraceJob>,
     first_events: Option<Vec<(TaskKey, Micros)>>,
 }
@@ -104,16 +125,16 @@ impl TaskAggregator {
             accumulator,
             clock: Micros::MIN,
             starts_trace: start.is_some(),
-            open: OpenTasks::default(),
-            seen: FxHashMap::default(),
+            tasks: TaskTable::default(),
+            requests: Requests::default(),
             jobs: FxHashMap::default(),
             first_events: may_follow_a_shard.then(Vec::new),
         }
     }
 
-    /// The time of the latest event.
-    pub fn clock(&self) -> Micros {
-        self.clock
+    /// The number by which events name a user's request.
+    pub fn number(&mut self, user: u32, request: Request) -> u32 {
+        self.requests.0.insert_full((user, request)).0 as u32
     }
 
     /// Whether the log has gone past the window, so that no later row matters.
@@ -121,72 +142,70 @@ impl TaskAggregator {
         self.accumulator.counters.passes_window
     }
 
-    /// Counts an event. One that is earlier than the one before takes effect at that one's time.
-    pub fn add(&mut self, event: &TaskEvent) {
-        let time = event.time.max(self.clock);
+    /// Counts events, and gives the number that were earlier than one before. Those take effect at its time.
+    pub fn add(&mut self, events: &[TaskEvent]) -> u64 {
         if self.clock == Micros::MIN {
-            self.starts_trace |= event.predates_trace;
+            self.starts_trace |= events.first().is_some_and(|event| event.predates_trace);
         }
-        self.clock = time;
-        if time >= self.settings.window.end() {
-            self.accumulator.counters.passes_window = true;
-            return;
+        let (start, end) = (self.settings.window.start(), self.settings.window.end());
+        let (mut late, mut found) = (0, Vec::with_capacity(LOOK_AHEAD));
+        for chunk in events.chunks(LOOK_AHEAD) {
+            found.clear();
+            for event in chunk {
+                late += u64::from(event.time < self.clock);
+                self.clock = self.clock.max(event.time);
+                if self.clock < end {
+                    let earlier = self.tasks.replace((event.job, event.index), event.state(self.clock));
+                    found.push((self.clock, earlier));
+                }
+            }
+            self.accumulator.counters.passes_window |= found.len() < chunk.len();
+            for (event, &(time, earlier)) in chunk.iter().zip(&found) {
+                match earlier {
+                    Earlier::Open(state) => self.requests.task(state).close(time, &mut self.accumulator),
+                    Earlier::Unseen { is_alone } => self.note_new_task(event, time, is_alone),
+                    Earlier::Ended => {}
+                }
+                if let Some(task) = event.state(time).map(|state| self.requests.task(state)) {
+                    self.accumulator.change(time, task.measure(), Owner::of_user(task.user), task.amounts);
+                }
+                if time >= start {
+                    self.count(event, time);
+                }
+            }
+            let counters = &mut self.accumulator.counters;
+            for &(time, _) in found.first().into_iter().chain(found.last()) {
+                counters.times.include(time);
+                counters.arrivals.include(time);
+            }
         }
-        let key = (event.job, event.index);
-        let amounts = event.request.amounts();
-        let next = event.kind.leaves_running().map(|running| OpenTask {
-            user: event.user,
-            running,
-            since: time,
-            amounts,
-        });
-        match self.open.replace(key, next) {
-            Some(task) => task.close(time, &mut self.accumulator),
-            None => self.note_first_event(event, time),
-        }
-        if let Some(task) = next {
-            self.accumulator.change(time, task.measure(), Owner::of_user(task.user), amounts);
-        }
-        self.count(event, time);
+        late
     }
 
-    /// Notes a task that is not open, and so may be new, as may its job.
-    fn note_first_event(&mut self, event: &TaskEvent, time: Micros) {
-        let key = (event.job, event.index);
-        let (word, bit) = word_and_bit(key);
-        let bits = self.seen.entry(word).or_default();
-        let before = std::mem::replace(bits, *bits | bit);
-        if before & bit != 0 {
-            return;
-        }
+    fn note_new_task(&mut self, event: &TaskEvent, time: Micros, may_be_new_job: bool) {
         let counts = self.settings.window.contains(time);
         self.accumulator.counters.tasks += u64::from(counts);
         if let Some(first_events) = &mut self.first_events {
-            first_events.push((key, time));
+            first_events.push(((event.job, event.index), time));
         }
-        if before == 0
-            && let Entry::Vacant(entry) = self.jobs.entry(event.job)
-        {
+        if may_be_new_job && let Entry::Vacant(entry) = self.jobs.entry(event.job) {
             let arrives = counts && event.kind == EventKind::Submit && !event.predates_trace;
-            entry.insert(TraceJob { user: event.user, arrival: arrives.then_some(time) });
+            let user = self.requests.0[event.request as usize].0;
+            entry.insert(TraceJob { user, arrival: arrives.then_some(time) });
             self.accumulator.counters.jobs += u64::from(counts);
         }
     }
 
     fn count(&mut self, event: &TaskEvent, time: Micros) {
         let counters = &mut self.accumulator.counters;
-        counters.times.include(time);
-        counters.arrivals.include(time);
-        if !self.settings.window.contains(time) {
-            return;
-        }
         counters.events[event.kind as usize] += 1;
         match event.kind {
             EventKind::Schedule => counters.starts.include(time),
             EventKind::Submit => {
-                let activity = self.accumulator.user(event.user);
+                let (user, request) = self.requests.0[event.request as usize];
+                let activity = self.accumulator.user(user);
                 activity.submissions += u64::from(!event.predates_trace);
-                activity.request(event.request);
+                activity.request(request);
             }
             _ => {}
         }
@@ -194,15 +213,19 @@ impl TaskAggregator {
 
     /// What the events come to.
     pub fn finish(self, format: LogFormat, owners: &Owners) -> Summary {
+        let (open_tasks, (seen, jobs, aggregates)) = rayon::join(
+            || self.tasks.open(|state| self.requests.task(state)),
+            || (self.tasks.seen(), self.jobs.into_iter().collect(), self.accumulator.finish(owners)),
+        );
         let boundary = ShardBoundary {
             users: owners.names(Grouping::User).to_vec(),
             open_jobs: Vec::new(),
-            open_tasks: self.open.into_tasks().collect(),
+            open_tasks,
             first_events: self.first_events,
-            seen: self.seen.into_iter().collect(),
-            jobs: self.jobs.into_iter().collect(),
+            seen,
+            jobs,
             starts_trace: self.starts_trace,
         };
-        Summary::new(format, self.settings, self.accumulator.finish(owners), boundary)
+        Summary::new(format, self.settings, aggregates, boundary)
     }
 }

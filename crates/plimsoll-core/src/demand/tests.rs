@@ -74,7 +74,8 @@ fn sum_events(events: &[Event]) -> Summary {
     for &(time, job, index, kind, count) in events {
         let user = owners.user(USERS[job as usize % USERS.len()]);
         let (time, kind) = (time * SECOND, EventKind::ALL[kind]);
-        sink.add(&TaskEvent { time, predates_trace: false, job, index, user, kind, request: cores(count) });
+        let request = sink.number(user, cores(count));
+        sink.add(&[TaskEvent { time, predates_trace: false, job, index, kind, request }]);
     }
     sink.finish(LogFormat::of(Dialect::Trace), &owners)
 }

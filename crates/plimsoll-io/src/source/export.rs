@@ -17,12 +17,15 @@ use parquet::schema::parser::parse_message_type;
 use plimsoll_core::forecast::{DemandForecast, ForecastPoint};
 use plimsoll_core::series::Series;
 use plimsoll_core::users::{Feature, UsersReport};
+use rayon::prelude::*;
 
 pub use self::usage::save_usage;
 use crate::FileError;
 use crate::output::{spreadsheet_safe, write_atomically};
 
 const ROWS_PER_GROUP: usize = 1 << 18;
+/// Few enough that their text stays in the processor's cache until it is written.
+const CSV_ROWS_AT_ONCE: usize = 1 << 14;
 const SERIES_TEXTS: &[&str] = &["name", "resource", "unit"];
 
 /// Rows that begin with the same texts, which are then prepared once: a series, or a user.
@@ -38,6 +41,44 @@ impl Block<'_> {
     fn rows(&self) -> usize {
         self.numbers.first().map_or(0, |column| column.len())
     }
+
+    fn to_csv(&self) -> io::Result<Vec<u8>> {
+        const USUAL_NUMBER: usize = 20;
+        let labels = csv_line(self.texts.iter().copied())?;
+        let mut text =
+            Vec::with_capacity(self.rows() * (labels.len() + USUAL_NUMBER * (1 + self.numbers.len())));
+        for row in 0..self.rows() {
+            // JSON's numbers are CSV's too, and are written several times faster than by `write!`.
+            if let Some(time) = self.times.get(row) {
+                serde_json::to_writer(&mut text, time)?;
+                text.push(b',');
+            }
+            text.extend_from_slice(&labels[..labels.len() - 1]);
+            for column in &self.numbers {
+                text.push(b',');
+                column[row].map_or(Ok(()), |number| serde_json::to_writer(&mut text, &number))?;
+            }
+            text.push(b'\n');
+        }
+        Ok(text)
+    }
+}
+
+/// Consecutive blocks, until they have `least` rows.
+fn in_groups<'a>(
+    mut blocks: impl Iterator<Item = Block<'a>>,
+    least: usize,
+) -> impl Iterator<Item = Vec<Block<'a>>> {
+    std::iter::from_fn(move || {
+        let (mut group, mut rows) = (Vec::new(), 0);
+        while rows < least
+            && let Some(block) = blocks.next()
+        {
+            rows += block.rows();
+            group.push(block);
+        }
+        (!group.is_empty()).then_some(group)
+    })
 }
 
 /// The names of a table's columns, in their order.
@@ -123,7 +164,7 @@ fn csv_line<'a>(cells: impl Iterator<Item = &'a str>) -> io::Result<Vec<u8>> {
     line.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
-fn write_csv<'a, W: Write>(
+fn write_csv<'a, W: Write + Send>(
     mut out: W,
     header: &Header,
     blocks: impl Iterator<Item = Block<'a>>,
@@ -134,24 +175,13 @@ fn write_csv<'a, W: Write>(
         .chain(header.texts.iter().copied())
         .chain(header.numbers.iter().map(String::as_str));
     out.write_all(&csv_line(names)?)?;
-    let mut text = Vec::new();
-    for block in blocks {
-        let labels = csv_line(block.texts.iter().copied())?;
-        text.clear();
-        for row in 0..block.rows() {
-            // JSON's numbers are CSV's too, and are written several times faster than by `write!`.
-            if let Some(time) = block.times.get(row) {
-                serde_json::to_writer(&mut text, time)?;
-                text.push(b',');
-            }
-            text.extend_from_slice(&labels[..labels.len() - 1]);
-            for column in &block.numbers {
-                text.push(b',');
-                column[row].map_or(Ok(()), |number| serde_json::to_writer(&mut text, &number))?;
-            }
-            text.push(b'\n');
-        }
-        out.write_all(&text)?;
+    let mut ready: Vec<Vec<u8>> = Vec::new();
+    for group in in_groups(blocks, CSV_ROWS_AT_ONCE).chain([Vec::new()]) {
+        let (written, next) = rayon::join(
+            || ready.iter().try_for_each(|text| out.write_all(text)),
+            || group.par_iter().map(Block::to_csv).collect::<io::Result<_>>(),
+        );
+        ready = written.and(next)?;
     }
     Ok(out)
 }
@@ -168,13 +198,7 @@ fn write_parquet<'a>(
     let schema = Arc::new(parse_message_type(&format!("message plimsoll {{ {fields} }}"))?);
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     let mut file = SerializedFileWriter::new(out, schema, Arc::new(properties))?;
-    let mut blocks = blocks.peekable();
-    while blocks.peek().is_some() {
-        let (mut group, mut rows) = (Vec::new(), 0);
-        while let Some(block) = blocks.next_if(|_| rows < ROWS_PER_GROUP) {
-            rows += block.rows();
-            group.push(block);
-        }
+    for group in in_groups(blocks, ROWS_PER_GROUP) {
         let mut writer = file.next_row_group()?;
         let mut index = 0;
         while let Some(mut column) = writer.next_column()? {

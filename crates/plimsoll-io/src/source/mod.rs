@@ -197,12 +197,15 @@ impl Source {
             }
             Content::Log(log) => log,
         };
-        let mut report =
-            DemandReport::new(selected(log.demand(basis)?, &self.resources, self.periods.as_ref())?);
+        let (report, overview) = rayon::join(
+            || selected(log.demand(basis)?, &self.resources, self.periods.as_ref()).map(DemandReport::new),
+            || log.summary.overview(),
+        );
+        let mut report = report?;
         let (summary, query) = log.query(basis);
         report.basis = Some(basis);
         report.peaks_are_upper_bounds = summary.has_bounded_peaks(query);
-        report.overview = log.summary.overview()?;
+        report.overview = overview?;
         if report.overview.is_none() {
             report.warnings.push(LogCaveat::NoOverview.into());
         }

@@ -18,18 +18,18 @@ use crate::logs::log_file::{LogFile, RowDigest};
 
 pub(super) const FIELDS: usize = 13;
 const BATCH_EVENTS: usize = 1 << 13;
-/// A reader runs ahead by at most this many batches: 29 MB, which is more than a usual part.
+/// A reader runs ahead by at most this many batches: 17 MB, which is more than a usual part.
 const BATCHES_AHEAD: usize = 64;
-/// The sink takes about a sixth of the time that reading does, so more readers would only wait.
-const MAX_READERS: usize = 8;
+/// The sink takes about half of the time that reading does, so more readers would only wait.
+const MAX_READERS: usize = 4;
 /// The most endings of rows that a reader remembers.
 const MAX_ENDINGS: usize = 1 << 16;
 /// A row this far ahead of the next has a wrong time, and would make every later row late.
 const STRAY: Micros = 3600 * SECOND;
 
 enum Message {
-    /// Events, and the names of the users that are new in this part.
-    Batch(Vec<TaskEvent>, Vec<String>),
+    /// Events, and the users' names and the requests that are new. A part numbers both by itself.
+    Batch(Vec<TaskEvent>, Vec<String>, Vec<(u32, Request)>),
     End(Result<(Reading, Shard), FileError>),
 }
 
@@ -58,15 +58,15 @@ pub(super) fn read(parts: Vec<LogFile>, options: &LogOptions<'_>) -> Result<Summ
         };
         let receivers: Vec<_> = shares.into_iter().map(start_reader).collect();
         for (path, receiver) in paths.iter().zip(receivers.iter().cycle()) {
-            let (mut users, mut late) = (Vec::new(), 0);
+            let (mut users, mut numbers, mut late) = (Vec::new(), Vec::new(), 0);
             for message in receiver {
                 match message {
-                    Message::Batch(events, names) => {
+                    Message::Batch(mut events, names, requests) => {
                         users.extend(names.iter().map(|name| owners.user(name)));
-                        for event in events {
-                            late += u64::from(event.time < sink.clock());
-                            sink.add(&TaskEvent { user: users[event.user as usize], ..event });
-                        }
+                        let number = |(user, request)| sink.number(users[user as usize], request);
+                        numbers.extend(requests.into_iter().map(number));
+                        events.iter_mut().for_each(|event| event.request = numbers[event.request as usize]);
+                        late += sink.add(&events);
                     }
                     Message::End(outcome) => {
                         let (part, shard) = outcome?;
@@ -101,16 +101,27 @@ fn check_order(path: &str, late: u64, rows: u64) -> Result<(), FileError> {
     ))
 }
 
+/// What the end of a row says.
+#[derive(Clone, Copy)]
+struct Ending {
+    /// The number of its user and request.
+    request: u32,
+    is_complete: bool,
+}
+
 /// One part being parsed.
 #[derive(Default)]
 struct Parser {
     names: Names,
     names_sent: usize,
+    /// Those that are not sent yet, and how many there have been.
+    requests: Vec<(u32, Request)>,
+    request_count: u32,
     /// The user and the request in each ending of a row. A job's rows share theirs, so most rows
     /// need one look-up and no parsing of fractions.
-    endings: FxHashMap<Box<[u8]>, (u32, Request)>,
+    endings: FxHashMap<Box<[u8]>, Ending>,
     /// The latest ending, which most rows repeat.
-    latest: (Vec<u8>, Option<(u32, Request)>),
+    latest: (Vec<u8>, Option<Ending>),
     events: Vec<TaskEvent>,
     reading: Reading,
 }
@@ -131,7 +142,7 @@ fn parse(
         }
         let names = parser.names.as_slice()[parser.names_sent..].to_vec();
         parser.names_sent += names.len();
-        sender.send(Message::Batch(events, names)).is_ok()
+        sender.send(Message::Batch(events, names, std::mem::take(&mut parser.requests))).is_ok()
     };
     lines::for_each(part.open()?, |line| {
         // The last event stays behind, in case the next shows it to be a stray.
@@ -144,6 +155,7 @@ fn parse(
 
 impl Parser {
     /// Adds a line's event, and says whether later lines can matter.
+    #[inline]
     fn take(&mut self, line: &Line<'_>, end: Micros) -> Result<bool, FileError> {
         let before = self.events.last().map_or(Micros::MIN, |event| event.time);
         let event = self.event(line.text);
@@ -169,7 +181,7 @@ impl Parser {
         if is_back {
             self.note_disorder(before, event.time, line);
         }
-        if event.time < end && !fields::is_complete(event.request) {
+        if event.time < end && self.latest.1.is_some_and(|ending| !ending.is_complete) {
             self.reading.keep_in_part(
                 "their CPU or memory request is blank or no number, and is taken as zero",
                 || line.place(),
@@ -179,6 +191,7 @@ impl Parser {
         Ok(true)
     }
 
+    #[cold]
     fn note_disorder(&mut self, before: Micros, time: Micros, line: &Line<'_>) {
         let fits_earlier_rows = self.events.iter().nth_back(1).is_some_and(|earlier| earlier.time <= time);
         if before - time > STRAY && fits_earlier_rows {
@@ -195,18 +208,20 @@ impl Parser {
     }
 
     /// `None` for a line that is no event, and `Some(None)` for an event after the trace's end.
+    #[inline(always)]
     fn event(&mut self, line: &[u8]) -> Option<Option<TaskEvent>> {
-        let mut fields = Fields(line);
+        let mut fields = Fields::of(line);
         let (moment, _missing_info) = (fields.moment()?, fields.text()?);
         let (job, index, _machine) =
             (fields.integer()?, u32::try_from(fields.integer()?).ok()?, fields.text()?);
         let kind = *EventKind::ALL.get(usize::try_from(fields.integer()?).ok()?)?;
-        let (user, request) = self.ending(fields.0)?;
+        let request = self.ending(fields.rest())?.request;
         let predates_trace = matches!(moment, Moment::Before);
-        Some(moment.time().map(|time| TaskEvent { time, predates_trace, job, index, user, kind, request }))
+        Some(moment.time().map(|time| TaskEvent { time, predates_trace, job, index, kind, request }))
     }
 
-    fn ending(&mut self, text: &[u8]) -> Option<(u32, Request)> {
+    #[inline]
+    fn ending(&mut self, text: &[u8]) -> Option<Ending> {
         if self.latest.0 != text {
             self.latest.1 = self.endings.get(text).copied().or_else(|| self.new_ending(text));
             text.clone_into(&mut self.latest.0);
@@ -214,13 +229,17 @@ impl Parser {
         self.latest.1
     }
 
-    fn new_ending(&mut self, text: &[u8]) -> Option<(u32, Request)> {
-        let mut fields = Fields(text);
+    #[cold]
+    fn new_ending(&mut self, text: &[u8]) -> Option<Ending> {
+        let mut fields = Fields::of(text);
         let [user, _class, _priority, cpu, memory, disk] = std::array::from_fn(|_| fields.text());
-        if disk.is_none() || fields.0.contains(&b',') {
+        if disk.is_none() || fields.rest().contains(&b',') {
             return None;
         }
-        let ending = (self.names.number(str::from_utf8(user?).ok()?), fields::request(cpu?, memory?));
+        let request = fields::request(cpu?, memory?);
+        self.requests.push((self.names.number(str::from_utf8(user?).ok()?), request));
+        let ending = Ending { request: self.request_count, is_complete: fields::is_complete(request) };
+        self.request_count += 1;
         if self.endings.len() >= MAX_ENDINGS {
             self.endings.clear();
         }

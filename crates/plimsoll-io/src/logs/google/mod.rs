@@ -101,7 +101,11 @@ pub(crate) fn read_with_jobs(
         let problem = "is task usage, which names no users; give the task_events too or, to summarize, their summary with ‹jobs›";
         return Err(FileError::new(part.path.display(), problem).into());
     }
-    let mut summary = events::read(events, options)?;
+    let (settings, mut sizes) = (options.settings, None);
+    let mut summary = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| sizes = (!machines.is_empty()).then(|| read_machines(machines, settings)));
+        events::read(events, options)
+    })?;
     if !usage.is_empty() {
         let jobs = jobs.unwrap_or_else(|| summary.job_users());
         let mut parts = usage;
@@ -112,8 +116,8 @@ pub(crate) fn read_with_jobs(
             sums.into_iter().try_for_each(|sum| Ok::<_, SourceError>(summary.append(sum?)?))?;
         }
     }
-    if !machines.is_empty() {
-        summary.append(read_machines(machines, options.settings)?)?;
+    if let Some(sizes) = sizes {
+        summary.append(sizes?)?;
     }
     check_shards(summary.header.shards.iter())?;
     summary.header.timezone = Some(ZONE.to_owned());
@@ -145,7 +149,7 @@ fn read_rows(
 fn read_usage(part: &mut LogFile, settings: Settings, jobs: &JobUsers) -> Result<Summary, FileError> {
     let (mut sink, mut digest) = (UsageAggregator::new(settings, jobs), RowDigest::default());
     let reading = read_rows(part, USAGE_FIELDS, |line, reading| {
-        let mut fields = Fields(line.text);
+        let mut fields = Fields::of(line.text);
         let (start, end, job) = (fields.moment()?.time()?, fields.moment()?.time()?, fields.integer()?);
         let (index, _machine) = (fields.integer()?, fields.text()?);
         let used = fields::request(fields.text()?, fields.text()?);
@@ -179,10 +183,10 @@ fn read_machines(parts: Vec<LogFile>, settings: Settings) -> Result<Summary, Fil
     for mut part in parts {
         let mut digest = RowDigest::default();
         summary.reading.add(read_rows(&mut part, MACHINE_FIELDS, |line, reading| {
-            let mut fields = Fields(line.text);
+            let mut fields = Fields::of(line.text);
             let (moment, machine, kind, _platform) =
                 (fields.moment()?, fields.integer()?, fields.integer()?, fields.text()?);
-            let size = fields::request(fields.text()?, fields.0);
+            let size = fields::request(fields.text()?, fields.rest());
             if let Some(time) = moment.time().filter(|&time| time < settings.window.end()) {
                 reading.rows += 1;
                 digest.add(time, &[machine.cast_signed()]);
