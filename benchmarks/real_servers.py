@@ -2,10 +2,10 @@
 """Check `profile --find-rate` on real servers under real CPU limits.
 
     cargo build --release
-    sudo benchmarks/real_servers.py [PART...] [--seconds 2] [--budget 14] [--keep FOLDER]
+    sudo benchmarks/real_servers.py [PART...] [--seconds 5] [--budget 30] [--keep FOLDER]
 
 The parts are http (nginx, assembling a page), postgres (pgbench's select-only script), each again
-with -busy (beside a process that spins), and wave. All run by default, in about six minutes.
+with -busy (beside a process that spins), and wave. All run by default, in about twenty minutes.
 
 A server's part finds its rate, and then makes fresh runs: at least 9 of 10 must hold at that rate,
 and most must miss at 1.25 times it. wave plans a synthetic day from http's runs, starts that many
@@ -182,8 +182,8 @@ def neighbour(is_busy: bool) -> Iterator[None]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART")
-    parser.add_argument("--seconds", type=int, default=2, help="the length of a run")
-    parser.add_argument("--budget", type=int, default=14, help="the most runs of a search")
+    parser.add_argument("--seconds", type=int, default=5, help="the length of a run")
+    parser.add_argument("--budget", type=int, default=30, help="the most runs of a search")
     parser.add_argument("--keep", type=Path, help="a folder for each search's runs and report")
     options = parser.parse_args()
     if not set(options.parts) <= set(PARTS):

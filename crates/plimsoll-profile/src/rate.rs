@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use plimsoll_core::Value;
-use plimsoll_core::sizing::Axis;
+use plimsoll_core::sizing::{Axis, is_offered_rate_name};
 use plimsoll_core::units::{ParseError, tidy};
 
 /// Neighbouring rates differ by this ratio, or by more where there would be over this many.
@@ -44,6 +44,12 @@ impl FromStr for RateRange {
         let named = if text.contains('=') { text.to_owned() } else { format!("rate={text}") };
         let is_range = text.matches(':').count() == 1 && !text.contains(',');
         let Axis { name, values } = named.parse::<Axis>().ok().filter(|_| is_range).ok_or_else(malformed)?;
+        // By this name, other commands know the column for the load, and not for a setting to choose.
+        if !is_offered_rate_name(&name) {
+            return Err(ParseError(format!(
+                "{name} does not name a rate of requests; call it rate, rps, qps or tps, and give the load tool that rate"
+            )));
+        }
         match (values.first().and_then(Value::number), values.last().and_then(Value::number)) {
             (Some(low), Some(high)) if 0.0 < low && low < high => Ok(Self { name, low, high }),
             _ => Err(malformed()),

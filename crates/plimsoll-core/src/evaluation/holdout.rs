@@ -152,6 +152,7 @@ impl<'a> Holdout<'a> {
             inputs: reading.inputs,
             metrics: vec![Some(reading.value)],
             status: Status::Ok,
+            cpu_used: None,
         };
         let runs = Runs {
             inputs: self.inputs.to_vec(),

@@ -13,6 +13,7 @@ fn grid(repeats: usize, noise: f64, truth: impl Fn(f64, f64) -> f64) -> Runs {
             inputs: vec![Value::Number(cpu), Value::Number(memory)],
             metrics: vec![Some(rate)],
             status: Status::Ok,
+            cpu_used: None,
         }
     };
     Runs {

@@ -155,6 +155,7 @@ impl Experiment {
             inputs: self.space.values(&record.point),
             metrics: record.metrics.clone(),
             status: record.status,
+            cpu_used: record.usage.cpu,
         }
     }
 

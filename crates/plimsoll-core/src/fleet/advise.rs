@@ -147,6 +147,7 @@ impl Fleet {
         };
         [
             named(&is_young, Caveat::ShortHistory),
+            named(&|one| self.workloads[one.index].misses_peaks, Caveat::SparseReadings),
             named(&|one| one.is_change && !one.is_patchable, Caveat::InjectedSidecars),
             named(&fits_no_node, Caveat::NoNodeIsEnough),
         ]

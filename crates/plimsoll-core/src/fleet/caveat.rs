@@ -2,7 +2,7 @@
 
 use crate::Warning;
 use crate::sizing::SizingError;
-use crate::units::{Unit, show_amount};
+use crate::units::{Unit, first_few, show_amount};
 
 /// Why a fleet gets no advice.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -16,6 +16,11 @@ pub enum FleetError {
     /// A column of today's amounts has no unit that suits it.
     #[error("the unit of {0} is unknown; name it like cpu_request or memory_limit_mib")]
     UnknownUnit(String),
+    /// A column of CPU names no unit, and its values are too high for cores.
+    #[error(
+        "{0} is too high to be in cores; name it cpu_millicores if it is in those, or cpu_cores if it really is, and convert a percentage"
+    )]
+    UnlikelyCores(String),
     /// A column of kills holds words such as `true`.
     #[error(
         "{0} holds text, so its kills cannot be counted; write 1 for a kill and 0 for none, or remove it"
@@ -55,17 +60,21 @@ pub enum FleetError {
 pub(super) enum Caveat {
     #[error("these columns were not used: {}", .0.join(", "))]
     UnusedColumns(Vec<String>),
-    #[error("with under three days of history, nothing is lowered for {}", some(.0))]
+    #[error("with under three days of history, nothing is lowered for {}", first_few(.0))]
     ShortHistory(Vec<String>),
-    #[error("a LimitRange allows less than is needed by {}; raise its maximum", some(.0))]
+    #[error(
+        "readings over two hours apart miss the peaks, so nothing is lowered for {}; export shorter steps, or each step's highest use as cpu_max_cores and memory_max_mib", first_few(.0)
+    )]
+    SparseReadings(Vec<String>),
+    #[error("a LimitRange allows less than is needed by {}; raise its maximum", first_few(.0))]
     LimitRange(Vec<String>),
-    #[error("pods without requests or limits stay BestEffort unless ‹change_qos› is given: {}", some(.0))]
+    #[error("pods without requests or limits stay BestEffort unless ‹change_qos› is given: {}", first_few(.0))]
     BestEffort(Vec<String>),
-    #[error("no patch reaches an injected sidecar, so set these where they are injected: {}", some(.0))]
+    #[error("no patch reaches an injected sidecar, so set these where they are injected: {}", first_few(.0))]
     InjectedSidecars(Vec<String>),
-    #[error("the autoscaler's most replicas are often too few for {}; raise maxReplicas", some(.0))]
+    #[error("the autoscaler's most replicas are often too few for {}; raise maxReplicas", first_few(.0))]
     AtMaxReplicas(Vec<String>),
-    #[error("no node is large enough for the advised requests of {}", some(.0))]
+    #[error("no node is large enough for the advised requests of {}", first_few(.0))]
     NoNodeIsEnough(Vec<String>),
     #[error(
         "the changes take {resource} to {}, but the quota {quota} allows {}; raise it first, or new pods are refused",
@@ -82,15 +91,6 @@ pub(super) enum Caveat {
         "the advice was not tested on the past, which takes three days of history and then a whole horizon"
     )]
     NoBacktest,
-}
-
-/// The first few of many names.
-fn some(names: &[String]) -> String {
-    const MAX_NAMED: usize = 5;
-    match names.split_at_checked(MAX_NAMED) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
 }
 
 fn of_quota(amount: f64, resource: &str) -> String {

@@ -11,9 +11,6 @@ use crate::plan::is_rate_name;
 use crate::sizing::{Axis, Setting};
 use crate::units::{Resource, Unit, readable};
 
-/// The column in which `profile` records the cores that a run used.
-pub const CPU_USED: &str = "run_cpu_used";
-
 /// The cores or MiB in one unit of an input, and which of the two it is.
 fn unit_of(input: &str) -> Option<(Resource, f64)> {
     let (resource, unit) = (Resource::of_name(input)?, Unit::of_name(input));
@@ -31,8 +28,8 @@ fn range_of(runs: &Runs, input: usize) -> (f64, f64) {
 /// The cores that one unit of the offered rate takes. The busier runs count, in which idle use matters least.
 /// One that fell behind understates it, which errs towards more load.
 fn cpu_per_rate(runs: &Runs, input: usize) -> Option<f64> {
-    let metric = runs.metrics.iter().position(|metric| metric == CPU_USED)?;
-    let pairs = || runs.rows.iter().filter_map(|run| run.inputs[input].number().zip(run.metrics[metric]));
+    let pairs = || runs.rows.iter().filter_map(|run| run.inputs[input].number().zip(run.cpu_used));
+    pairs().next()?;
     let middle = stats::median(&pairs().map(|pair| pair.0).collect::<Vec<_>>());
     let each: Vec<f64> = pairs().filter(|pair| pair.0 >= middle).map(|(rate, cores)| cores / rate).collect();
     Some(stats::median(&each)).filter(|each| each.is_finite() && *each > 0.0)

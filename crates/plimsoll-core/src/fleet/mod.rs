@@ -15,6 +15,7 @@ mod latency;
 mod limits;
 pub mod nodes;
 mod pod;
+mod replicas;
 mod rules;
 mod settings;
 mod table;
@@ -31,7 +32,6 @@ pub use self::caveat::FleetError;
 pub use self::controller::{
     Autoscaler, Bound, Bounds, Controller, PlacedPod, Quota, ScalingTarget, TargetValue,
 };
-pub use self::latency::CPU_USED;
 pub use self::settings::{FleetSettings, WorkloadModel};
 pub use self::workload::{Container, ContainerRole, Kill, Resources, Usage, UsageOutline, Workload};
 use crate::Warning;

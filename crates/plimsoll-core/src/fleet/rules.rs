@@ -124,6 +124,8 @@ impl Draft {
         }
         if workload.is_partial {
             draft.hold("partial_evidence", "nothing is lowered, since some evidence could not be read");
+        } else if workload.misses_peaks {
+            draft.hold("sparse_readings", "nothing is lowered, since readings so far apart miss the peaks");
         } else if workload.is_init() {
             draft.hold("init_container", "nothing is lowered, since readings miss most of so short a run");
         }
@@ -244,7 +246,7 @@ impl Draft {
             let (headroom, chance, peak) =
                 (peak.headroom(running, risk), readable(100.0 * risk), show_mib(expected));
             let reason = format!(
-                "a {chance}% chance of being passed within {within}: {headroom:.2} times the peak of {peak}{growth}"
+                "a {chance}% chance of being exceeded within {within}: {headroom:.2} times the peak of {peak}{growth}"
             );
             amount.set(Some(headroom * expected), "memory_peak", reason);
             amount.at_least(Some(MIN_MIB), "floor", "the least that is advised");
@@ -253,7 +255,7 @@ impl Draft {
         let risk = if history == History::Short { 1.0 } else { DANGER.max(settings.memory_risk) };
         if self.memory_limit.today.is_some_and(|today| today < expected * peak.headroom(running, risk)) {
             let finding = format!(
-                "memory may pass its limit within {within}: the peak is {}{growth}",
+                "memory may exceed its limit within {within}: the peak is {}{growth}",
                 show_mib(expected)
             );
             if history == History::Short {

@@ -1,18 +1,24 @@
 //! Which of a table's series are a workload's use, and which are what it is given today.
 
 use indexmap::{IndexMap, IndexSet};
+use plimsoll_learn::stats;
 use rayon::prelude::*;
 
 use super::{FleetError, Kill, Resources, Usage, Workload};
-use crate::series::{Kind, Series, names_remainder};
-use crate::units::{Resource, Unit};
+use crate::series::{Kind, Series, names_remainder, names_running_total};
+use crate::units::{Resource, Step, Unit};
 
 /// A control group without a limit has one of about 2⁶³ bytes, which is more than this many MiB.
 const UNLIMITED: f64 = 1e12;
+/// Readings that are more seconds apart than this miss the busy hours, unless each is a peak.
+const MAX_SPACING: i64 = 2 * Step::HOUR.seconds();
+/// So many busy cores, with under this many MiB for each, are likelier to be millicores or a percentage.
+const MANY_CORES: f64 = 8.0;
+const MIN_MIB_PER_CORE: f64 = 128.0;
 
 /// Whether a column's canonical name speaks of kills for want of memory.
 pub(super) fn names_kills(name: &str) -> bool {
-    name.split('_').any(|word| ["oom", "oomkilled", "ooms"].contains(&word))
+    has_word(name, &["oom", "oomkilled", "ooms"])
 }
 
 /// What a series says about its workload.
@@ -42,7 +48,7 @@ impl Role {
     /// A series' roles, and what turns its values into cores or MiB. A machine's size is its request and its limit.
     fn of(series: &Series) -> Result<(&'static [Self], f64), FleetError> {
         let name = &series.resource;
-        let has = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
+        let has = |words: &[&str]| has_word(name, words);
         let is_size = has(&["provisioned", "allocated", "capacity", "size", "total", "memtotal", "vcpus"])
             && !has(&["used", "usage", "working", "resident", "rss"]);
         let (wanted, [used, request, limit, size]): (_, [&[Self]; 4]) = match series.met_by() {
@@ -83,7 +89,48 @@ impl Role {
     }
 }
 
+fn has_word(name: &str, words: &[&str]) -> bool {
+    name.split('_').any(|word| words.contains(&word))
+}
+
+/// Whether a workload's series of use say nothing of the hours between their readings.
+fn misses_peaks(used: &[&Series]) -> bool {
+    // A step that joins several readings has a peak above its mean, as a stray extra reading has only now and then.
+    let joins_readings = |series: &&Series| {
+        let is_above = |index: &usize| series.peak(*index) > series.values[*index];
+        4 * (0..series.values.len()).filter(is_above).count() > series.values.iter().flatten().count()
+    };
+    let is_sparse = |series: &&Series| {
+        series.step.seconds() > MAX_SPACING
+            && !has_word(&series.resource, &["max", "maximum", "peak", "highest"])
+    };
+    used.iter().any(is_sparse) && !used.iter().any(joins_readings)
+}
+
+/// The steps in which there were kills. A running total rises in those, or starts again above zero.
+fn steps_with_kills(kills: &Series) -> Vec<usize> {
+    let highest = |index: usize| Some((index, kills.peak(index).or(kills.values[index])?));
+    let counts: Vec<(usize, f64)> = (0..kills.values.len()).filter_map(highest).collect();
+    let is_total = kills.kind != Kind::Counter && names_running_total(&kills.resource);
+    let is_new =
+        |at: usize| !is_total || at.checked_sub(1).is_some_and(|before| counts[before].1 != counts[at].1);
+    (0..counts.len()).filter(|&at| counts[at].1 > 0.0 && is_new(at)).map(|at| counts[at].0).collect()
+}
+
 impl Workload {
+    /// Whether its use of CPU, read as cores, is more than its limit allows or its memory could serve.
+    fn has_unlikely_cores(&self) -> bool {
+        let readings = |usage: &Option<Usage>| -> Vec<f64> {
+            let values = usage.iter().flat_map(|usage| &usage.values);
+            values.filter(|value| value.is_finite()).map(|value| f64::from(*value)).collect()
+        };
+        let cores =
+            Some(readings(&self.cpu)).filter(|all| !all.is_empty()).map_or(0.0, |all| stats::mean(&all));
+        let peak = || readings(&self.memory).into_iter().reduce(f64::max);
+        self.current.cpu_limit.is_some_and(|limit| cores > MANY_CORES.max(2.0 * limit))
+            || (cores > MANY_CORES && peak().is_some_and(|mib| mib < MIN_MIB_PER_CORE * cores))
+    }
+
     /// The workloads that have a use of CPU or memory, and the resources that say nothing about any.
     pub(super) fn gather(all: Vec<Series>) -> Result<(Vec<Self>, Vec<String>), FleetError> {
         let mut by_name: IndexMap<String, IndexMap<Role, Series>> = IndexMap::new();
@@ -103,12 +150,21 @@ impl Workload {
                 }
             }
         }
+        let bare_cpu = (by_name.values().filter_map(|series| series.get(&Role::Cpu)))
+            .map(|series| series.resource.clone())
+            .find(|name| {
+                !name.contains("core") && Unit::of_name(name).is_none_or(|unit| unit == Unit::CORES)
+            });
         let workloads: Vec<Self> = Vec::from_iter(by_name)
             .into_par_iter()
             .filter_map(|(name, series)| Self::new(name, &series))
             .collect();
         if workloads.is_empty() {
             return Err(FleetError::NoUsage(seen.into_iter().take(20).collect()));
+        }
+        let unlikely = || workloads.par_iter().filter(|one| one.has_unlikely_cores()).count();
+        if let Some(column) = bare_cpu.filter(|_| 2 * unlikely() > workloads.len()) {
+            return Err(FleetError::UnlikelyCores(column));
         }
         Ok((workloads, unused.into_iter().take(20).collect()))
     }
@@ -135,8 +191,8 @@ impl Workload {
             .get(&Role::Replicas)
             .map(|series| series.values.iter().flatten().copied().collect::<Vec<_>>());
         let kills = series.get(&Role::Kills).into_iter().flat_map(|kills| {
-            let steps = (0..kills.values.len()).filter(|&index| kills.values[index] > Some(0.0));
-            steps
+            steps_with_kills(kills)
+                .into_iter()
                 .map(|index| kills.time(index))
                 .map(|time| Kill { time, limit_mib: given_by(Role::MemoryLimit, time) })
         });
@@ -156,6 +212,9 @@ impl Workload {
                 .filter(|counts| !counts.is_empty())
                 .map_or(1.0, |counts| plimsoll_learn::stats::mean(&counts)),
             kills: kills.collect(),
+            misses_peaks: misses_peaks(&Vec::from_iter(
+                [Role::Cpu, Role::Memory].iter().filter_map(|role| series.get(role)),
+            )),
             ..Self::default()
         })
     }

@@ -122,6 +122,8 @@ pub struct Workload {
     pub startup_cpu: Option<f64>,
     /// Whether some evidence could not be read, so that nothing may be lowered.
     pub is_partial: bool,
+    /// Whether its readings are hours apart and are no peaks, with the same effect.
+    pub misses_peaks: bool,
     /// Its place in a cluster. A table's rows have none.
     pub container: Option<Container>,
     /// Where a table says that it runs today.
@@ -133,6 +135,11 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// The start of its first step, if it has any.
+    pub(super) fn start(&self) -> Option<i64> {
+        self.cpu.iter().chain(&self.memory).map(|usage| usage.start).min()
+    }
+
     /// The end of its last step, if it has any.
     pub fn end(&self) -> Option<i64> {
         self.cpu.iter().chain(&self.memory).map(Usage::end).max()

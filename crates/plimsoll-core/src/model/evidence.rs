@@ -176,6 +176,7 @@ mod tests {
             inputs: vec![Value::Number(a), Value::Number(b)],
             metrics: vec![Some(10.0 * a + b)],
             status: Status::Ok,
+            cpu_used: None,
         };
         let grid = (1..=5).flat_map(|a| (1..=5).map(move |b| (f64::from(a), f64::from(b))));
         let runs = Runs {

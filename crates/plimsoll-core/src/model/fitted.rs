@@ -24,7 +24,7 @@ const MIN_WEIGHT: f64 = 1e-3;
 pub struct Model {
     pub(super) runs: Runs,
     pub(super) warnings: Vec<Warning>,
-    /// One for each of the runs' metrics.
+    /// One for each of the runs' metrics, unless it is [unfitted](Self::unfitted).
     pub(super) surfaces: Vec<Surface>,
 }
 
@@ -86,6 +86,11 @@ impl Model {
         })
     }
 
+    /// Runs that are too few to fit. It estimates nothing, but curves of latency against load need only its runs.
+    pub fn unfitted(runs: &Runs) -> Self {
+        Self { runs: runs.clone(), warnings: Vec::new(), surfaces: Vec::new() }
+    }
+
     /// Puts earlier caveats, such as those from reading the runs, before its own.
     #[must_use]
     pub fn with_warnings(mut self, earlier: &[Warning]) -> Self {
@@ -116,6 +121,11 @@ impl Model {
     }
 
     pub(super) fn surface(&self, metric: &str) -> Result<&Surface, ModelError> {
+        if self.surfaces.is_empty() {
+            let index = self.runs.metrics.iter().take_while(|name| *name != metric).count();
+            let found = observations(&self.runs, index, None)?.len();
+            return Err(ModelError::TooFewRuns { metric: metric.to_owned(), found, needed: MIN_RUNS });
+        }
         let unknown =
             || ModelError::UnknownMetric { name: metric.to_owned(), known: self.runs.metrics.clone() };
         self.surfaces.iter().find(|surface| surface.report.metric == metric).ok_or_else(unknown)

@@ -43,6 +43,6 @@ pub use plimsoll_learn::stored::Storable;
 pub use prediction::{MetricPredictions, Prediction, Predictions};
 pub use range::{InputRange, Measured};
 pub use report::{Candidate, Errors, FitReport, MetricReport, Submodel};
-pub use runs::{HARDWARE, Run, Runs, Status};
+pub use runs::{CPU_USED, HARDWARE, Run, Runs, Status};
 pub use settings::{FitSettings, Method, Submodelling, Transform};
 pub use stored::StoredModel;

@@ -9,6 +9,8 @@ use crate::Value;
 
 /// The input that tells kinds of hardware apart, in runs from several.
 pub const HARDWARE: &str = "hardware";
+/// The column in which `profile` records the cores that a run used.
+pub const CPU_USED: &str = "run_cpu_used";
 
 /// A measurement table, with its columns sorted into inputs and metrics.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -32,6 +34,8 @@ pub struct Run {
     pub metrics: Vec<Option<f64>>,
     /// How it ended.
     pub status: Status,
+    /// The cores that it used, if the table has [`CPU_USED`].
+    pub cpu_used: Option<f64>,
 }
 
 /// How a run ended.
@@ -57,7 +61,7 @@ impl Runs {
         let columns: Vec<Option<usize>> = self.metrics.iter().map(position).collect();
         for run in &later.rows {
             let metrics = columns.iter().map(|&column| *run.metrics.get(column?)?).collect();
-            self.rows.push(Run { inputs: run.inputs.clone(), metrics, status: run.status });
+            self.rows.push(Run { metrics, ..run.clone() });
         }
         self.hardware = later.hardware.clone().or(self.hardware.take());
         Ok(())

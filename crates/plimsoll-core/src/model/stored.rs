@@ -1,4 +1,5 @@
-//! A model as a file of version 1 holds it. Its keys, their order and their types must never change.
+//! A model as a file of version 1 holds it. Its keys, their order and their types must never change, and a
+//! new key must be optional.
 //!
 //! The reports have types here too, so that a field can be added to a command's JSON without touching the file.
 
@@ -8,6 +9,29 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{bottleneck, calibration, correction, estimator, features, measured, report, runs, surface};
 
+#[allow(unreachable_pub)]
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    inputs: Vec<Value>,
+    metrics: Vec<Option<f64>>,
+    status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cpu_used: Option<f64>,
+}
+
+impl Storable for runs::Run {
+    type Stored = Run;
+
+    fn store(&self) -> Run {
+        let Self { inputs, metrics, status, cpu_used } = self;
+        Run { inputs: inputs.store(), metrics: metrics.store(), status: status.store(), cpu_used: *cpu_used }
+    }
+
+    fn restore(Run { inputs, metrics, status, cpu_used }: Run) -> Result<Self, LearnError> {
+        Ok(Self { inputs: Storable::restore(inputs)?, metrics, status: Storable::restore(status)?, cpu_used })
+    }
+}
+
 plimsoll_learn::stored! {
     struct StoredModel for super::Model {
         "runs": Runs = runs, "warnings": Vec<Warning> = warnings, "surfaces": Vec<Surface> = surfaces,
@@ -15,9 +39,6 @@ plimsoll_learn::stored! {
     struct Runs for runs::Runs {
         "inputs": Vec<String> = inputs, "metrics": Vec<String> = metrics,
         "rows": Vec<Run> = rows, "hardware": Option<String> = hardware,
-    };
-    struct Run for runs::Run {
-        "inputs": Vec<Value> = inputs, "metrics": Vec<Option<f64>> = metrics, "status": Status = status,
     };
     enum Status for runs::Status { "ok" => Ok, "oom" => Oom, "timeout" => Timeout, "failed" => Failed };
     struct Warning for crate::Warning { "code": String = code, "message": String = message };

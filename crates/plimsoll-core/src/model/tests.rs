@@ -34,7 +34,12 @@ fn measure(sizes: usize, repeats: usize, seed: u64, noise: impl Fn(f64) -> f64) 
         let (cpu, memory) = random_size(&mut rng);
         for _ in 0..repeats {
             let rate = true_rate(cpu, memory) * (noise(cpu) * random::normal(&mut rng)).exp();
-            runs.rows.push(Run { inputs: point(cpu, memory), metrics: vec![Some(rate)], status: Status::Ok });
+            runs.rows.push(Run {
+                inputs: point(cpu, memory),
+                metrics: vec![Some(rate)],
+                status: Status::Ok,
+                cpu_used: None,
+            });
         }
     }
     runs

@@ -3,6 +3,7 @@
 use crate::Warning;
 use crate::fleet::FleetError;
 use crate::sizing::SizingError;
+use crate::units::first_few;
 
 /// Why a fleet cannot be packed.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -50,25 +51,22 @@ impl PackError {
     }
 }
 
-/// The first few of some names.
-fn listed(names: &[String]) -> String {
-    const MAX_NAMED: usize = 5;
-    match names.split_at_checked(MAX_NAMED) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
-}
-
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Caveat {
-    #[error("not modelled, so check it yourself: {}, of {}", .0, listed(.1))]
+    #[error("not modelled, so check it yourself: {}, of {}", .0, first_few(.1))]
     Unmodelled(String, Vec<String>),
-    #[error("these have neither a request nor any recorded use of CPU, or of memory, and take none: {}", listed(.0))]
+    #[error("these have neither a request nor any recorded use of CPU, or of memory, and take none: {}", first_few(.0))]
     Unsized(Vec<String>),
-    #[error("these could outgrow a node on their own, with more than the stated chance: {}", listed(.0))]
+    #[error("these have had no reading for a week, and are placed in case they start again; take them out of the table if they are gone: {}", first_few(.0))]
+    Stopped(Vec<String>),
+    #[error(
+        "a workload may not run on both kinds of processor, so the price list's {0} types were left out; choose types with ‹machine›"
+    )]
+    MixedArchitectures(&'static str),
+    #[error("these could outgrow a node on their own, with more than the stated chance: {}", first_few(.0))]
     MayOutgrow(Vec<String>),
-    #[error("after the loss, the rules of these would allow some replicas no other node: {}", listed(.0))]
+    #[error("after the loss, the rules of these would allow some replicas no other node: {}", first_few(.0))]
     CannotSurvive(Vec<String>),
     #[error(
         "Kubernetes schedules by requests, so this placement holds only for pods that request less and are pinned to their nodes"

@@ -29,8 +29,6 @@ const MIN_HEADROOM: f64 = 1.05;
 /// The share of the CPU risk that the past may use up. Nodes that were filled until they met it run short about
 /// twice as often afterwards.
 const RISK_SHARE: f64 = 0.5;
-/// A step's weight halves in this many seconds, or in a quarter of the horizon if that is longer.
-const HALF_LIFE: i64 = 2 * Step::DAY.seconds();
 /// Steps are weighed in blocks of this many seconds, which is far quicker than one by one.
 const BLOCK: i64 = 4 * 3600;
 
@@ -92,7 +90,8 @@ impl Profile {
             let [cpu_use, memory_use] = [&workload.cpu, &workload.memory].map(|usage| {
                 let values = grid.resample(usage.as_ref()?).into_iter();
                 Some(values.map(|used| used.is_finite().then_some(f64::from(used))).collect::<Vec<_>>())
-                    .filter(|values| !workload.is_partial && PastUse::has_enough(values, grid.step))
+                    .filter(|_| !(workload.is_partial || workload.misses_peaks))
+                    .filter(|values| PastUse::has_enough(values, grid.step))
             });
             // Where use was held down, or too little of it is known, the request stands for it.
             let hold = |total: &mut [f32], amount: Option<f64>| {
@@ -169,7 +168,7 @@ pub(super) struct Profiles {
 impl Profiles {
     pub(super) fn new(groups: &[Group<'_>], grid: Grid, settings: &FleetSettings) -> Self {
         let block = grid.step.count_in(BLOCK).max(1);
-        let half_life = HALF_LIFE.max(settings.horizon / 4) as f64 / grid.step.seconds() as f64;
+        let half_life = PastUse::half_life(grid.step, settings.horizon);
         let weight = |age: usize| (-((age / block * block) as f64) / half_life).exp2();
         let total: f64 = (0..grid.steps).map(weight).sum();
         Self {

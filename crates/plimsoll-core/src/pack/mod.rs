@@ -76,6 +76,12 @@ pub fn pack(fleet: &Fleet, settings: &PackSettings) -> Result<Packing, PackError
         |figure: fn(Footprint) -> Option<f64>| Some(tidy(figure(before?)? - figure(whole(advised)?)?));
 
     let mut caveats = summary::caveats(&solution);
+    caveats.extend(supply.left_out.map(Caveat::MixedArchitectures));
+    let has_stopped =
+        |one: &&Workload| one.container.is_none() && one.end().is_some_and(|end| end <= week.start);
+    let stopped: Vec<String> =
+        fleet.workloads.iter().filter(has_stopped).map(|one| one.name.clone()).collect();
+    caveats.extend((!stopped.is_empty()).then_some(Caveat::Stopped(stopped)));
     match &replay {
         None => caveats.push(Caveat::NoReplay),
         Some(replay) if settings.overcommit => caveats.extend(replay::caveats(replay, settings)),

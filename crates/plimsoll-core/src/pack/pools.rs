@@ -15,6 +15,7 @@ use crate::units::{Resource, Unit, readable, show_amount};
 
 pub(super) const HOSTNAME: &str = "kubernetes.io/hostname";
 const ZONE: &str = "topology.kubernetes.io/zone";
+const ARCHITECTURE: &str = "kubernetes.io/arch";
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 const CONTROL_PLANE: [&str; 2] = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 /// The labels in which GKE, EKS, eksctl, AKS, Karpenter and kOps name a node's pool.
@@ -80,6 +81,8 @@ pub(super) struct Supply {
     pub(super) reuses_hosts: bool,
     /// Whether the pools' labels are a cluster's.
     pub(super) has_labels: bool,
+    /// The architecture whose types were left out of a price list that has both.
+    pub(super) left_out: Option<&'static str>,
 }
 
 /// Reads `cpu=16,memory=64Gi,gpu=1,pods=110`. What is left out is zero.
@@ -115,9 +118,8 @@ impl Machine {
         }
     }
 
-    /// The types that no other matches for less. Requests are for whole cores, so none shares them.
-    fn of_catalog(types: &[MachineType], pods: f64) -> Vec<Self> {
-        let mut by_price: Vec<&MachineType> = types.iter().filter(|one| !one.is_shared_core).collect();
+    /// The types that no other matches for less.
+    fn of_catalog(mut by_price: Vec<&MachineType>, pods: f64) -> Vec<Self> {
         by_price.sort_by(|a, b| a.price.total_cmp(&b.price));
         let mut kept: Vec<Self> = Vec::new();
         for one in by_price {
@@ -135,11 +137,26 @@ impl Machine {
     }
 }
 
+/// The types that can hold the fleet, and the architecture that was left out if the list has both.
+///
+/// Requests are for whole cores, so no type shares them. Programs are for x86, unless the cluster's nodes are Arm.
+fn suitable<'a>(types: &'a [MachineType], fleet: &Fleet) -> (Vec<&'a MachineType>, Option<&'static str>) {
+    let (arm, x86): (Vec<_>, Vec<_>) =
+        types.iter().filter(|one| !one.is_shared_core).partition(|one| one.is_arm());
+    let is_arm = |node: &Node| node.labels.get(ARCHITECTURE).is_some_and(|name| name == "arm64");
+    if x86.is_empty() || (!arm.is_empty() && !fleet.nodes.is_empty() && fleet.nodes.iter().all(is_arm)) {
+        (arm, (!x86.is_empty()).then_some("x86"))
+    } else {
+        (x86, (!arm.is_empty()).then_some("Arm"))
+    }
+}
+
 impl Supply {
     pub(super) fn new(fleet: &Fleet, settings: &PackSettings) -> Result<Self, PackError> {
         let Allocatable { cpu, memory_mib, gpus, pods } = shape("reserved", &settings.reserved)?;
         let reserved = Amounts::needed([cpu, memory_mib, gpus, pods]);
         let pods = if fleet.controllers.is_empty() { 0.0 } else { KUBELET_PODS };
+        let mut left_out = None;
         let machines = match &settings.machines {
             Machines::Cluster if fleet.nodes.is_empty() => return Err(PackError::NoNodes),
             Machines::Cluster if settings.is_part => return Err(PackError::PartOfCluster),
@@ -153,11 +170,16 @@ impl Supply {
                 }
                 vec![machine]
             }
-            Machines::Catalog(types) => Some(Machine::of_catalog(types, pods))
-                .filter(|kept| !kept.is_empty())
-                .ok_or(PackError::NoWholeCores)?,
+            Machines::Catalog(types) => {
+                let kept;
+                (kept, left_out) = suitable(types, fleet);
+                Some(Machine::of_catalog(kept, pods))
+                    .filter(|kept| !kept.is_empty())
+                    .ok_or(PackError::NoWholeCores)?
+            }
         };
-        let mut supply = Self { machines, reserved, has_labels: !fleet.nodes.is_empty(), ..Self::default() };
+        let mut supply =
+            Self { machines, reserved, left_out, has_labels: !fleet.nodes.is_empty(), ..Self::default() };
         match (supply.has_labels, settings.zones) {
             (true, 1) => supply.add_cluster(fleet, settings),
             (true, _) => return Err(PackError::OwnZones),

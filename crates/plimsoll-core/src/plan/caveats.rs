@@ -76,7 +76,7 @@ pub enum PlanWarning {
     LatencyAtOneLoad,
     /// Memory peaks come from samples.
     #[error(
-        "memory peaks are sampled, so a shorter and higher one may have been missed; add ‹spare›, or confirm the size with a run"
+        "the readings are samples, so a short peak between two may have been missed; ‹spare› leaves room for one"
     )]
     ScrapedPeaks,
     /// The source's amounts cannot be converted.

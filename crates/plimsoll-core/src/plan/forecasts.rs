@@ -64,7 +64,7 @@ impl LoadForecast {
                     quantile,
                 ))
             }
-            None => Process::of_steps(self.forecast.clone(), &load.series),
+            None => Process::of_steps(self.forecast.clone(), &load.series.values, load.series.step),
         }
     }
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::quantiles::QuantileForecast;
 use super::spikes::Spikes;
-use crate::series::Series;
+use crate::units::Step;
 
 /// Enough paths that this many fall short at the stated risk,
 const SHORT_PATHS: f64 = 100.0;
@@ -28,14 +28,14 @@ pub(super) struct Process {
 
 impl Process {
     /// Of demand in each step after `history`.
-    pub(super) fn of_steps(quantiles: QuantileForecast, history: &Series) -> Self {
+    pub(super) fn of_steps(quantiles: QuantileForecast, history: &[Option<f64>], step: Step) -> Self {
         // A relative spread, so that busy and quiet days compare.
         let spread = |lead| match (quantiles.quantile(lead, 0.5), quantiles.quantile(lead, 0.95)) {
             (median, high) if high > 0.0 => 1.0 - median / high,
             _ => 0.0,
         };
         // The first step's spread may hold an error of level too, which the history's own steps do not.
-        let values: Vec<f64> = history.values.iter().flatten().copied().collect();
+        let values: Vec<f64> = history.iter().flatten().copied().collect();
         let change = |pair: &[f64]| (pair[1] - pair[0]).abs() / pair[0].max(pair[1]).max(f64::MIN_POSITIVE);
         let changes: Vec<f64> = values.windows(2).map(change).collect();
         let noise =
@@ -43,7 +43,7 @@ impl Process {
         let fresh = |lead| if spread(lead) > noise { (noise / spread(lead)).powi(2) } else { 1.0 };
         Self {
             fresh: (0..quantiles.leads()).map(fresh).collect(),
-            spikes: Spikes::of(&values, history.step, &quantiles),
+            spikes: Spikes::of(&values, step, &quantiles),
             quantiles,
         }
     }
@@ -79,7 +79,10 @@ impl Process {
             )
         };
         let shares = stats::sorted(&(0..count).into_par_iter().map(highest).collect::<Vec<_>>());
-        let amount = |lead, share| self.quantiles.quantile(lead, stats::quantile_of_sorted(&shares, share));
+        let spike = self.spikes.ceiling();
+        let amount = |lead, share| {
+            self.quantiles.quantile(lead, stats::quantile_of_sorted(&shares, share)).max(spike(lead, share))
+        };
         QuantileForecast::new(self.quantiles.leads(), exact, amount).never_falling()
     }
 }

@@ -148,7 +148,9 @@ impl<'a> ReplicaSizes<'a> {
             return Err(PlanError::NoLatencyCurve);
         };
         let Some((size, capacity)) = rated.first() else { return Ok(None) };
-        let curves = Curves::fit(runs, &Offered::new(runs, input, self.serves.as_deref(), targets)?, DRAWS);
+        let offered = Offered::new(runs, input, self.serves.as_deref(), targets)?;
+        let own = std::cell::LazyCell::new(|| Curves::fit(runs, &offered, DRAWS));
+        let curves = self.loaded.as_ref().and_then(Capacities::curves).unwrap_or_else(|| &own);
         let typical = curves.typical_latency(&size.point);
         Ok(Slowdown::of(production, |rate| bound * typical(rate), bound, capacity.max_rate))
     }

@@ -79,6 +79,11 @@ impl PastUse {
         values.iter().flatten().take(needed).count() == needed
     }
 
+    /// The steps in which a step's weight halves.
+    pub(crate) fn half_life(step: Step, horizon: i64) -> f64 {
+        HALF_LIFE.max(horizon / 4) as f64 / step.seconds() as f64
+    }
+
     /// `None` with too little history.
     pub(crate) fn of(values: &[Option<f64>], step: Step, horizon: i64) -> Option<Self> {
         Self::from_share(values, step, horizon, 0.0)
@@ -94,7 +99,7 @@ impl PastUse {
         if !Self::has_enough(values, step) {
             return None;
         }
-        let half_life = HALF_LIFE.max(horizon / 4) as f64 / step.seconds() as f64;
+        let half_life = Self::half_life(step, horizon);
         let growth = Growth::of_level(values, step, MIN_GROWTH.min(values.len() as i64 * step.seconds()));
         let grown = |(value, age): (&Option<f64>, usize)| {
             Some((*value)? + growth.map_or(0.0, |growth| growth.since(age)))

@@ -36,7 +36,7 @@ impl Requirement {
     pub(super) fn of(load: &Load, now: i64, forecast: &QuantileForecast, settings: &PlanSettings) -> Self {
         let (step, leads, exact) = (load.series.step, forecast.leads(), exact_shares(settings));
         if load.can_be_killed && !load.follows_memory_rule(settings.horizon) {
-            let bands = Process::of_steps(forecast.clone(), &load.series).bands(
+            let bands = Process::of_steps(forecast.clone(), load.seen_by(now), step).bands(
                 &exact,
                 settings.risk,
                 settings.forecast.seed,

@@ -2,9 +2,6 @@
 
 use std::str::FromStr;
 
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
-
 use super::PlanError;
 use crate::demand::TOTAL;
 use crate::series::Series;
@@ -48,14 +45,7 @@ impl FromStr for Scenario {
                     let percent = percent.filter(|percent| *percent > -100.0 && *percent <= 1e5);
                     (scenario.growth, has_growth) = (percent.ok_or_else(unreadable)? / 100.0, true);
                 }
-                ("from", time) => {
-                    let midnight = |date: Date| {
-                        Some(date.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp().as_second())
-                    };
-                    let date =
-                        time.parse().ok().filter(|_| time.len() == "2027-03-01".len()).and_then(midnight);
-                    scenario.from = Some(date.map_or_else(|| parse_time(time), Ok)?);
-                }
+                ("from", time) => scenario.from = Some(parse_time(time)?),
                 ("add", amount) => scenario.additions.push((None, amount.parse()?)),
                 (resource, amount) => scenario.additions.push((Some(resource.to_owned()), amount.parse()?)),
             }

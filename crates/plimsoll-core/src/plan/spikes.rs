@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use plimsoll_learn::random::Rng;
+use plimsoll_learn::stats;
 
 use super::quantiles::QuantileForecast;
 use crate::units::Step;
@@ -47,6 +48,16 @@ impl Spikes {
         Self {
             ratios: history[window..].iter().zip(&before[window - 1..]).map(ratio).collect(),
             peaks: rolling_peaks(&medians, window),
+        }
+    }
+
+    /// For a lead and a chance, a height that every spike of a whole future stays under with that chance.
+    pub(super) fn ceiling(&self) -> impl Fn(usize, f64) -> f64 {
+        let ratios = stats::sorted(&self.ratios);
+        move |lead, chance| {
+            let rank = (chance.powf(1.0 / self.peaks.len() as f64) * ratios.len() as f64).ceil() as usize;
+            let ratio = ratios.get(rank.saturating_sub(1)).filter(|ratio| **ratio > 1.0);
+            ratio.map_or(0.0, |ratio| ratio * self.peaks[lead])
         }
     }
 

@@ -36,6 +36,19 @@ impl MachineType {
         }
     }
 
+    /// Whether its name is that of an Arm type of Amazon's, Azure's or Google's.
+    pub fn is_arm(&self) -> bool {
+        let name = self.name.to_lowercase();
+        let azure = name.strip_prefix("standard").map(|size| size.trim_start_matches(['_', ' ']));
+        let family = azure.unwrap_or(&name).split(['.', '-', '_', ' ']).next().unwrap_or_default();
+        // What follows the first number, as the `gd` of `m7gd` or the `pds` of `D4pds`.
+        let traits = family.trim_start_matches(char::is_alphabetic).trim_start_matches(char::is_numeric);
+        match azure.is_some() || name.contains("_v") || name.contains(" v") {
+            true => traits.starts_with('p'),
+            false => traits.starts_with('g') || ["a1", "t2a", "c4a", "n4a"].contains(&family),
+        }
+    }
+
     /// How much of `resource` it has, in cores, bytes or devices.
     pub fn amount(&self, resource: Resource) -> Option<f64> {
         match resource {
@@ -150,5 +163,20 @@ impl TryFrom<&Allocation> for Shape {
             }
         }
         Ok(shape)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arm_types_are_known_by_name() {
+        let is_arm = |name: &str| MachineType::new(&[name], 4.0, 8192.0, 0.0, 1.0).is_arm();
+        let arm =
+            "m7g.large c6gn.xlarge im4gn.large g5g.xlarge a1.large t2a-standard-4 Standard_D4pds_v5 E8ps_v6";
+        let x86 =
+            "m7i.large m7a.large g4dn.xlarge p4d.24xlarge g2-standard-4 a2-highgpu-1g Standard_D4ads_v5 big";
+        assert!(arm.split(' ').all(is_arm) && !x86.split(' ').any(is_arm));
     }
 }

@@ -12,6 +12,7 @@ mod time;
 pub use choice::{Choice, parse_pair};
 pub(crate) use months::{MONTH, month_of, month_start, time_after};
 pub use name::canonical_name;
+pub(crate) use name::first_few;
 pub use number::{parse_fraction, parse_share, readable, round_values, tidy};
 pub use quantity::{Dimension, Quantity, Unit, show_amount};
 pub use rate::{rate_ending, rate_period};

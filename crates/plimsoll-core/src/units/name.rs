@@ -13,6 +13,15 @@ pub fn canonical_name(written: &str) -> String {
     }
 }
 
+/// The first few of many names, and how many more there are.
+pub(crate) fn first_few(names: &[String]) -> String {
+    const MAX_NAMED: usize = 5;
+    match names.split_at_checked(MAX_NAMED) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

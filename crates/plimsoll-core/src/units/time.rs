@@ -164,12 +164,16 @@ pub fn show_duration(seconds: i64) -> String {
     if text.is_empty() { format!("{seconds}s") } else { text }
 }
 
-/// Reads Unix seconds or RFC 3339.
+/// Reads Unix seconds, RFC 3339, or a date for its start in UTC.
 pub fn parse_time(text: &str) -> Result<i64, ParseError> {
     let text = text.trim();
-    let time = text.parse::<i64>().map_or_else(|_| text.parse::<Timestamp>(), Timestamp::from_second);
+    let time = match text.parse::<i64>() {
+        Ok(seconds) => Timestamp::from_second(seconds),
+        Err(_) if text.len() == "2024-03-01".len() => format!("{text}T00:00Z").parse(),
+        Err(_) => text.parse(),
+    };
     time.map(Timestamp::as_second).map_err(|_| {
-        ParseError(format!("{text:?} is not Unix seconds or a time such as 2024-03-01T09:00:00Z"))
+        ParseError(format!("{text:?} is not Unix seconds, a date, or a time such as 2024-03-01T09:00:00Z"))
     })
 }
 
@@ -216,6 +220,8 @@ mod tests {
     #[test]
     fn times_are_read_and_shown() {
         assert_eq!(parse_time("2011-05-01T19:00:00-04:00"), Ok(1_304_290_800));
+        assert_eq!(parse_time("2011-05-02"), Ok(1_304_294_400));
+        assert!(parse_time("05/02/2011").is_err() && parse_time("2011-05-02T09:00").is_err());
         assert_eq!(show_time(1_304_290_800), "2011-05-01 23:00Z");
         assert_eq!(show_time(DAY + 600), "day 1 00:10");
         assert_eq!(Step::HOUR.floor(-1), -3600);

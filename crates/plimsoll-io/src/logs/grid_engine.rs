@@ -88,9 +88,13 @@ impl<'a> Record<'a> {
         names.iter().find_map(|&name| Some((name, value(name)?)))
     }
 
+    fn asked_memory(&self) -> Option<(&'static str, &'a str)> {
+        self.asked(&["m_mem_free", "h_rss", "mem_free", "h_vmem"]).filter(|(_, each)| *each != "INFINITY")
+    }
+
     /// The request for memory is for each slot.
     fn memory(&self) -> Option<(&'static str, f64)> {
-        let (name, each) = self.asked(&["m_mem_free", "h_rss", "mem_free", "h_vmem"])?;
+        let (name, each) = self.asked_memory()?;
         Some((name, bytes(each)? * self.number(SLOTS)?))
     }
 
@@ -129,6 +133,10 @@ impl<'a> Record<'a> {
             cpu_seconds: Some(cpu_seconds),
             memory_used: Some(memory_used),
             more: JobDetails { outcome, nodes: is_on_one_node.then_some(1), ..JobDetails::default() },
+            doubts: Vec::from_iter(
+                (self.asked_memory().is_some() && memory.is_none())
+                    .then_some("their request for memory cannot be read, and is taken as none"),
+            ),
             ..JobRow::default()
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use plimsoll_core::model::CPU_USED;
 use plimsoll_core::units::{Dimension, Resource};
 
 use super::caveat::Caveat;
@@ -88,6 +89,7 @@ impl Roles {
         let is_free = |position: &usize| {
             let Column { name, .. } = &columns[*position];
             !name.is_empty()
+                && name != CPU_USED
                 && !RESERVED.contains(&name.as_str())
                 && !inputs.contains(position)
                 && !outcomes.has(*position)

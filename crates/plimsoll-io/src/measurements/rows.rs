@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use plimsoll_core::model::{HARDWARE, InputRange, Measured, Run, Runs, Status};
+use plimsoll_core::model::{CPU_USED, HARDWARE, InputRange, Measured, Run, Runs, Status};
 use plimsoll_core::units::{canonical_name, tidy};
 use plimsoll_core::{Value, Warning};
 
@@ -98,7 +98,8 @@ impl Layout {
     pub(super) fn read(&self, reader: &mut TableReader, outcomes: &Outcomes) -> Result<Rows, FileError> {
         let names = |cells: &[(String, Cell)]| cells.iter().map(|pair| pair.0.clone()).collect();
         let runs = Runs { inputs: names(&self.inputs), metrics: names(&self.metrics), ..Runs::default() };
-        let (hardware, role) = (hardware::column(reader), reader.find("run_role"));
+        let (hardware, role, cpu_used) =
+            (hardware::column(reader), reader.find("run_role"), reader.find(CPU_USED));
         let warmup = reader.find("warmup").filter(|_| !runs.inputs.iter().any(|name| name == "warmup"));
         let max_rows = MAX_VALUES / (self.inputs.len() + self.metrics.len());
         let others = reader.columns().iter().enumerate().filter(|(position, _)| !outcomes.has(*position));
@@ -135,7 +136,8 @@ impl Layout {
                 }
                 _ => {}
             }
-            let run = self.run(&row, outcome.status(), &mut rows.gaps)?;
+            let cpu_used = cpu_used.and_then(|column| row.number(column).ok()?);
+            let run = Run { cpu_used, ..self.run(&row, outcome.status(), &mut rows.gaps)? };
             for (tally, _) in
                 missing.iter_mut().zip(&run.metrics).filter(|of| outcome == Outcome::Ok && of.1.is_none())
             {
@@ -177,7 +179,12 @@ impl Layout {
     }
 
     fn run(&self, row: &Row, status: Status, gaps: &mut [Option<FileError>]) -> Result<Run, FileError> {
-        let mut run = Run { inputs: Vec::with_capacity(self.inputs.len()), metrics: Vec::new(), status };
+        let mut run = Run {
+            inputs: Vec::with_capacity(self.inputs.len()),
+            metrics: Vec::new(),
+            status,
+            cpu_used: None,
+        };
         for ((_, cell), gap) in self.inputs.iter().zip(gaps) {
             let value = cell.read(row).unwrap_or_else(|error| {
                 gap.get_or_insert(error);

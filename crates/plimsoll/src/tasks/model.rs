@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use plimsoll_core::evaluation::{self, Evaluation, EvaluationSettings};
 use plimsoll_core::model::{
-    Drift, FitReport, FitSettings, Method, Model, ModelError, Predictions, Runs, Submodelling, Transform,
+    Drift, FitReport, FitSettings, MIN_RUNS, Method, Model, ModelError, Predictions, Runs, Status,
+    Submodelling, Transform,
 };
 use plimsoll_core::sizing::{Setting, is_offered_rate_name, is_throughput_name};
 use plimsoll_core::units::canonical_name;
@@ -177,6 +178,12 @@ impl ModelSource {
         if !measurements::is_model(&input) {
             let mut table = columns.read(input, metrics, common)?;
             hardware.map(|hardware| table.select_hardware(hardware, &file)).transpose()?;
+            let Runs { inputs, rows, .. } = &table.runs;
+            let succeeded = rows.iter().filter(|run| run.status == Status::Ok).count();
+            let has_rates = !metrics.is_empty() && inputs.iter().any(|name| is_offered_rate_name(name));
+            if has_rates && (1..MIN_RUNS).contains(&succeeded) {
+                return Ok(Arc::new(Model::unfitted(&table.runs).with_warnings(&table.warnings)));
+            }
             return Fitting::default().fit(&file, &table, common, control).map(Arc::new);
         }
         let model = measurements::load_model(input)?;

@@ -95,7 +95,11 @@ pub fn pack(request: &PackRequest, control: &Control<'_>) -> Result<Packing, Err
     if ["cpu", "memory_mib"].iter().any(|name| sizing.prices.of(name).is_none()) {
         sizing.prices = Prices::default();
     }
-    let fleet = source.read(common, control)?;
+    let mut fleet = source.read(common, control)?;
+    // Moves are of single pods.
+    if fleet.workloads.iter().all(|workload| workload.host.is_none()) {
+        fleet.join_replicas();
+    }
     let narrowed = [source.namespaces.len(), source.prometheus.workloads.len()];
     let settings = PackSettings {
         sizing,

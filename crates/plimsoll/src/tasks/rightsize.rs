@@ -1,6 +1,6 @@
 //! `rightsize`.
 
-use plimsoll_core::fleet::{self, CPU_USED, FleetAdvice, FleetSettings, WorkloadModel};
+use plimsoll_core::fleet::{self, FleetAdvice, FleetSettings, WorkloadModel};
 use plimsoll_core::sizing::{Price, Prices, Question, Setting, Target};
 use plimsoll_core::units::Step;
 
@@ -60,14 +60,8 @@ impl RightsizeRequest {
             let (targets, given, prices) = (targets.clone(), given.clone(), prices.clone());
             let question = Question { targets, given, prices, ..Question::default() };
             let served = model.served_at_rates(&Columns::default(), &self.common)?;
-            let load = |more: &[String]| {
-                let metrics = [&size::metrics(&question)[..], &served, more].concat();
-                model.load(&Columns::default(), (&metrics, None), &self.common, control)
-            };
-            // Not every table of runs has that column, and a pipe can be read only once.
-            let is_file = model.path().is_some_and(|path| path.is_file());
-            let with_use = is_file.then(|| load(&[CPU_USED.to_owned()]).ok()).flatten();
-            let model = with_use.map_or_else(|| load(&[]), Ok)?;
+            let metrics = [size::metrics(&question), served].concat();
+            let model = model.load(&Columns::default(), (&metrics, None), &self.common, control)?;
             Ok(WorkloadModel { name: name.clone(), model, question })
         };
         Ok(FleetSettings {
@@ -86,7 +80,8 @@ impl RightsizeRequest {
 /// Advises a CPU request, a memory request and a memory limit for each workload of a fleet.
 pub fn rightsize(request: &RightsizeRequest, control: &Control<'_>) -> Result<FleetAdvice, Error> {
     let settings = request.settings(control)?;
-    let fleet = request.source.read(&request.common, control)?;
+    let mut fleet = request.source.read(&request.common, control)?;
+    fleet.join_replicas();
     let mut advice = control.stage(Stage::Sizing, || fleet::rightsize(&fleet, &settings))?;
     for WorkloadModel { model, question, .. } in &settings.models {
         let uses_fit = !question.ignores_fit(&**model, None);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use plimsoll_core::experiment::{Usage, check_binding};
-use plimsoll_core::model::Status;
+use plimsoll_core::model::{CPU_USED, Status};
 use plimsoll_core::sizing::{Question, Setting, Sizing};
 use plimsoll_io::Input;
 use plimsoll_io::catalog::{Selection, read_catalog};
@@ -13,7 +13,7 @@ use super::{Columns, Common, Control, Error, ModelSource, RequestError, Stage};
 
 /// The columns in which `profile` records what a run used.
 const COUNTERS: [&str; 7] = [
-    "run_cpu_used",
+    CPU_USED,
     "run_throttled_share",
     "run_peak_memory_mib",
     "run_read_iops",

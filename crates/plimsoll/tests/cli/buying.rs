@@ -201,6 +201,16 @@ fn a_disk_runs_out_when_its_growth_fills_it() {
 }
 
 #[test]
+fn a_plan_for_storage_has_room_for_the_spikes_that_its_orders_cover() {
+    let used = |day: f64| 3000.0 + (day * 12.9898).sin() + if day % 97.0 == 40.0 { 900.0 } else { 0.0 };
+    let scratch = with_demand(&daily("disk_used_gib", 800, |day| used(day).to_string()));
+    let plan = scratch.json("plan demand.csv --horizon 365d --current 3500Gi --lead-time 30d");
+    let ordered = number(&plan["pools"][0]["orders"].as_array().unwrap().last().unwrap()["total"]);
+    let planned = figures(&plan, "capacity")[364];
+    assert!((3890.0..4200.0).contains(&planned) && planned >= 0.995 * ordered, "{planned} {ordered}");
+}
+
+#[test]
 #[ignore = "needs the daily series in ../shared"]
 fn real_series_rarely_run_out_before_their_date() {
     let (mut trials, mut early, mut dated, mut came) = (0, 0, 0, 0);

@@ -170,6 +170,29 @@ fn a_price_list_gives_the_cheapest_mix_of_types() {
 }
 
 #[test]
+fn arm_types_are_used_only_where_no_others_are_allowed() {
+    let scratch = steady(4);
+    scratch.write("prices.csv", "name,vcpus,memory_gib,price\nm7i.2xlarge,8,32,0.4\nm7g.2xlarge,8,32,0.3\n");
+    let answer = scratch.json("pack demand.csv --catalog prices.csv");
+    assert_eq!(answer["nodes"][0]["machine_type"], "m7i.2xlarge");
+    assert!(warning_codes(&answer).contains(&"mixed_architectures"));
+    let answer = scratch.json("pack demand.csv --catalog prices.csv --machine m7g");
+    assert_eq!(answer["nodes"][0]["machine_type"], "m7g.2xlarge");
+    assert!(!warning_codes(&answer).contains(&"mixed_architectures"));
+}
+
+#[test]
+fn a_machine_whose_rows_ended_long_ago_is_placed_and_named() {
+    let scratch = fleet("cpu,memory_mib", 2, 14, |_, _| "1,1000".into());
+    let table = scratch.read("demand.csv");
+    scratch.write("demand.csv", table.lines().take(1 + 24 * 18).collect::<Vec<_>>().join("\n"));
+    let answer = scratch.json("pack demand.csv --node cpu=8,memory=32Gi");
+    let stopped = answer["warnings"].as_array().unwrap().iter().find(|warning| warning["code"] == "stopped");
+    assert!(stopped.unwrap()["message"].as_str().unwrap().ends_with(": vm1"));
+    assert_eq!(placement(&answer), [["vm0", "vm1"]]);
+}
+
+#[test]
 fn a_workload_that_fits_no_node_is_named() {
     let scratch = fleet("cpu,memory_mib", 3, 4, |vm, _| format!("{},1000", [1, 12, 1][vm]));
     for flag in ["", "--overcommit"] {

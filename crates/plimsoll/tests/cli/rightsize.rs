@@ -42,6 +42,74 @@ fn the_amounts_are_those_of_a_constant_plan_in_any_unit() {
 }
 
 #[test]
+fn a_reading_a_day_lowers_nothing_unless_it_is_the_days_peak() {
+    let daily = |header: &str| {
+        let rows: String =
+            (0..30).map(|day| format!("{},0.5,300,4,8000,8000\n", START + 86_400 * day)).collect();
+        let table = format!("timestamp,{header},cpu_request,memory_request_mib,memory_limit_mib\n{rows}");
+        with_demand(&table).json("rightsize demand.csv")
+    };
+    let sampled = daily("cpu,memory_mib");
+    assert_eq!(amounts(&sampled["workloads"][0]), [4.0, 8000.0, 8000.0]);
+    assert!(warning_codes(&sampled).contains(&"sparse_readings"));
+    let [cpu, _, limit] = amounts(&daily("cpu_max_cores,memory_max_mib")["workloads"][0]);
+    assert!(cpu == 0.5 && limit < 1000.0, "{cpu} {limit}");
+    let hours = with_demand(&hourly(GIVEN, 30, |hour| format!("0.5,{},4,8,8000,8000,0", 300 + hour % 24)));
+    assert!(amounts(&hours.json("rightsize demand.csv --step 1d")["workloads"][0])[2] < 1000.0);
+}
+
+#[test]
+fn millicores_or_a_percentage_under_cpu_are_not_taken_for_cores() {
+    for (header, row) in [("cpu,memory_mib", "250,512"), ("cpu,memory_gib,vcpus", "35,16,4")] {
+        let scratch = with_demand(&hourly(header, 5, |_| row.into()));
+        scratch.run("rightsize demand.csv").expect_error(1, &["too high to be in cores", "cpu_millicores"]);
+    }
+    for (header, row, cores) in [
+        ("cpu_cores,memory_mib", "250,512", 250.0),
+        ("cpu,memory_gib", "250,512", 250.0),
+        ("cpu,memory_mib", "250m,512", 0.25),
+    ] {
+        let answer = with_demand(&hourly(header, 5, |_| row.into())).json("rightsize demand.csv");
+        assert_eq!(answer["workloads"][0]["cpu_request"], cores);
+    }
+}
+
+#[test]
+fn a_deployments_pods_get_one_advice_from_the_busiest_and_outlive_a_rollout() {
+    let pods = [
+        ("api-7d9f8b6c5-x2k4p", 0..121, "0.3,900,1"),
+        ("api-7d9f8b6c5-q8z7w", 0..121, "0.5,400,1"),
+        ("api-5c6b7d8f9d-bbbbb", 120..144, "0.3,400,2"),
+        ("api-5c6b7d8f9d-ccccc", 120..144, "0.5,400,2"),
+        ("db-primary-0", 0..144, "0.1,100,1"),
+    ];
+    let rows = pods.into_iter().flat_map(|(pod, hours, row)| {
+        hours.map(move |hour| format!("{},shop,{pod},{row}\n", START + 3600 * hour))
+    });
+    let scratch = with_demand(&format!(
+        "timestamp,namespace,pod,cpu,memory_mib,cpu_request\n{}",
+        rows.collect::<String>()
+    ));
+    let answer = scratch.json("rightsize demand.csv");
+    let [api, db] = &answer["workloads"].as_array().unwrap()[..] else { panic!("{answer:#}") };
+    assert_eq!((&api["name"], &db["name"]), (&json!("shop/api"), &json!("shop/db-primary-0")));
+    assert_eq!((amounts(api)[0], &api["current"]["cpu_request"]), (0.5, &json!(2.0)));
+    assert!(amounts(api)[2] > 900.0 && (api["replicas"].as_f64().unwrap() - 2.0).abs() < 0.02, "{api:#}");
+    let packed = scratch.json("pack demand.csv --node cpu=8,memory=32Gi");
+    assert_eq!(packed["nodes"][0]["workloads"], json!(["shop/api", "shop/api", "shop/db-primary-0"]));
+}
+
+#[test]
+fn a_running_total_of_kills_dates_each_to_its_rise() {
+    // It was killed at 400 MiB, and has had 800 since.
+    let row =
+        |hour| format!("0.2,300,1,2,400,{},{}", if hour <= 50 { 400 } else { 800 }, 2 + u8::from(hour >= 50));
+    let table = hourly(&GIVEN.replace("oom_kills", "oom_kills_total"), 10, row);
+    let advice = &with_demand(&table).json("rightsize demand.csv")["workloads"][0];
+    assert_eq!((amounts(advice)[2], &advice["dangers"]), (500.0, &json!([])));
+}
+
+#[test]
 fn evidence_comes_before_savings() {
     let killed = advice(10, |hour| format!("0.2,300,1,2,500,800,{}", u8::from(hour == 200)));
     assert_eq!((amounts(&killed), &killed["verdict"]), ([0.2, 1000.0, 1000.0], &json!("danger")));

@@ -91,7 +91,7 @@ impl Goal {
             .map(|answer| space.names().into_iter().zip(space.values(&answer.point)).collect::<Allocation>());
         let rule = match answer {
             Some(answer) => format!(
-                "The search chose the cheapest size that its runs bear out: {} of {} at this size met every target.",
+                "The search chose the cheapest size that repeated runs confirmed: {} of {} at this size met every target.",
                 answer.passes,
                 answer.passes + answer.misses
             ),

@@ -1,6 +1,6 @@
 //! The capacity of each allowed size.
 
-use plimsoll_learn::stats::{quantile_of_sorted, range, sorted};
+use plimsoll_learn::stats::{median, quantile_of_sorted, range, sorted};
 use rayon::prelude::*;
 
 use super::{CONFIRMING_RUNS, Curves, DRAWS, Offered};
@@ -62,12 +62,18 @@ fn round_down(rate: f64) -> f64 {
     if rate > 0.0 { tidy(tidy(rate / unit).floor() * unit) } else { 0.0 }
 }
 
+/// The first run at each size.
+fn first_runs<'a>(runs: &'a Runs, offered: &Offered) -> impl Iterator<Item = &'a Run> {
+    let is_new = move |(index, run): &(usize, &Run)| {
+        !runs.rows[..*index].iter().any(|earlier| offered.is_at(earlier, &run.inputs))
+    };
+    runs.rows.iter().enumerate().filter(is_new).map(|(_, run)| run)
+}
+
 /// Whether curves are learned from the runs, in place of asking their fitted model.
 fn suits_curves(performance: &dyn Performance, offered: &Offered) -> bool {
-    let rows = &performance.runs().rows;
-    let is_new = |&index: &usize| !rows[..index].iter().any(|run| offered.is_at(run, &rows[index].inputs));
-    rows.len() <= MAX_RUNS_FOR_CURVES
-        && (0..rows.len()).filter(is_new).count() <= MAX_SIZES_FOR_CURVES
+    performance.runs().rows.len() <= MAX_RUNS_FOR_CURVES
+        && first_runs(performance.runs(), offered).count() <= MAX_SIZES_FOR_CURVES
         && !performance.has_left_its_runs()
 }
 
@@ -130,14 +136,17 @@ impl<'a> Capacities<'a> {
         }
     }
 
-    /// The allowed sizes. Where a resource varies over its measured range, the amounts that were run are among them.
+    /// The allowed sizes. Where a resource varies over its measured range, they have the amounts that were run.
+    ///
+    /// Amounts between those help to carry a given rate. Otherwise they could win only by the model's error.
     pub(crate) fn space(&self) -> Result<Space<'_>, SizingError> {
         let mut space = Space::new(&self.question, self.runs)?;
         for (input, dimension) in space.dimensions.iter_mut().enumerate() {
             if dimension.origin == Origin::Measured && self.curves().is_some() && dimension.measured.is_some()
             {
                 let succeeded = self.runs.rows.iter().filter(|run| run.status == Status::Ok);
-                let values = succeeded.map(|run| &run.inputs[input]).chain(&dimension.values);
+                let between = dimension.values.iter().filter(|_| self.required.is_some());
+                let values = succeeded.map(|run| &run.inputs[input]).chain(between);
                 let mut amounts = sorted(&values.filter_map(Value::number).collect::<Vec<_>>());
                 amounts.dedup();
                 dimension.values = amounts.into_iter().map(Value::Number).collect();
@@ -153,8 +162,15 @@ impl<'a> Capacities<'a> {
         match &self.source {
             Source::Fitted(performance) => self.fitted(*performance, space, sizes, &bounds),
             Source::Curves(curves) => {
+                let confirmed = bounds.confirmed(curves);
                 let capacity = |Candidate { point, .. }: &Candidate| {
-                    bounds.capacity(point, &sorted(&curves.typical_rates(point)), &curves.run_rates(point))
+                    let typical = sorted(&curves.typical_rates(point));
+                    let rate = quantile_of_sorted(&typical, 0.5);
+                    let distance = |size: &&(f64, f64)| (size.0 / rate).ln().abs();
+                    let nearest =
+                        confirmed.iter().min_by(|one, other| distance(one).total_cmp(&distance(other)));
+                    let by_analogy = nearest.map_or(f64::INFINITY, |(typical, held)| rate * held / typical);
+                    bounds.capacity(point, &typical, &curves.run_rates(point), by_analogy)
                 };
                 Ok(sizes.par_iter().map(capacity).collect())
             }
@@ -212,7 +228,7 @@ impl<'a> Capacities<'a> {
                 };
                 (0..SAMPLES).map(highest).collect::<Vec<f64>>()
             });
-            bounds.capacity(&size.point, &typical, &runs)
+            bounds.capacity(&size.point, &typical, &runs, f64::INFINITY)
         };
         Ok(sizes.iter().enumerate().map(capacity).collect())
     }
@@ -288,13 +304,31 @@ struct Bounds<'a> {
 }
 
 impl Bounds<'_> {
+    fn held_at(&self, point: &[Value]) -> Vec<f64> {
+        let Self { runs, offered, .. } = self;
+        let held = runs.rows.iter().filter(|run| offered.is_at(run, point) && offered.holds(run));
+        held.map(|run| offered.rate(run)).collect()
+    }
+
+    /// The typical rate of each size at which enough runs held, and the highest at which one did.
+    fn confirmed(&self, curves: &Curves<'_>) -> Vec<(f64, f64)> {
+        let sizes = first_runs(self.runs, self.offered).map(|run| (&run.inputs, self.held_at(&run.inputs)));
+        (sizes.filter(|(_, held)| held.len() >= CONFIRMING_RUNS))
+            .map(|(point, held)| (median(&curves.typical_rates(point)), range(&held).1))
+            .filter(|(typical, _)| *typical > 0.0)
+            .collect()
+    }
+
     /// From the rates at which the typical run might hold, and those at which a new one might, both ascending.
-    fn capacity(&self, point: &[Value], typical: &[f64], runs: &[f64]) -> Capacity {
+    ///
+    /// A size is credited with no more than its runs held at. One with too few may have `by_analogy`: as large a
+    /// share of its typical rate as the nearest confirmed size has shown. More would favour sizes for not being run.
+    fn capacity(&self, point: &[Value], typical: &[f64], runs: &[f64], by_analogy: f64) -> Capacity {
         let Self { offered, confidence, .. } = *self;
         let own: Vec<&Run> = self.runs.rows.iter().filter(|run| offered.is_at(run, point)).collect();
-        let held: Vec<f64> =
-            own.iter().filter(|run| offered.holds(run)).map(|run| offered.rate(run)).collect();
-        let seen = if held.len() >= CONFIRMING_RUNS { range(&held).1 } else { f64::INFINITY };
+        let held = self.held_at(point);
+        let seen =
+            held.iter().copied().fold(if held.len() < CONFIRMING_RUNS { by_analogy } else { 0.0 }, f64::max);
         let assured = quantile_of_sorted(runs, 1.0 - confidence);
         let max_rate = round_down(assured.min(seen).min(self.ceiling));
         let highest = self.runs.rows.iter().map(|run| offered.rate(run)).fold(0.0, f64::max);

@@ -1,9 +1,9 @@
 //! Latency against load at every size, learned from runs at a few.
 
 use plimsoll_learn::saturation::{Curve, Feature, Observation, Saturation, SaturationModel};
-use plimsoll_learn::stats::{quantile_of_sorted, sorted};
+use plimsoll_learn::stats::{normal_quantile, quantile_of_sorted, sorted};
 
-use super::Offered;
+use super::{Offered, speed};
 use crate::Value;
 use crate::model::{Run, Runs, Status};
 use crate::units::Resource;
@@ -18,6 +18,10 @@ const SEED: u64 = 1;
 const RUNS_PER_DRAW: usize = 5;
 /// The steps of Roberts's R2 sequence, which covers a square evenly.
 const EVEN_STEPS: [f64; 2] = [0.754_877_666_246_693, 0.569_840_290_998_053];
+/// A third, for the machine's speed.
+const SPEED_STEP: f64 = std::f64::consts::SQRT_2;
+/// A few minutes of runs see only some of a machine's spells, so a later run is allowed this many times their scatter.
+const LATER_SCATTER: f64 = 1.5;
 
 /// Twice the CPU serves nearly twice as much, and answers a little sooner.
 const CPU: Feature = Feature::Number { capacity: (0.85, 0.25), level: (-0.15, 0.25) };
@@ -70,6 +74,8 @@ pub(crate) struct Curves<'a> {
     /// The most memory with which a run was killed, and with no more than which none succeeded.
     too_little: Option<f64>,
     model: Option<SaturationModel>,
+    /// Of the machine's speed between the runs, as a share.
+    pub(super) speed_scatter: f64,
 }
 
 impl<'a> Curves<'a> {
@@ -83,7 +89,16 @@ impl<'a> Curves<'a> {
         };
         let enough = amounts(Status::Ok).fold(f64::INFINITY, f64::min);
         let too_little = amounts(Status::Oom).filter(|&amount| amount < enough).reduce(f64::max);
-        let mut curves = Self { runs, offered: offered.clone(), encodings, memory, too_little, model: None };
+        let speed_scatter = speed::scatter(runs, offered);
+        let mut curves = Self {
+            runs,
+            offered: offered.clone(),
+            encodings,
+            memory,
+            too_little,
+            model: None,
+            speed_scatter,
+        };
         let features =
             curves.encodings.iter().map(|(input, encoding)| encoding.feature(&runs.inputs[*input]));
         let (sites, observations, has_bound) = (Vec::new(), Vec::new(), offered.has_bound());
@@ -124,11 +139,13 @@ impl<'a> Curves<'a> {
         or_zero(self.draws(point).iter().map(Curve::limit).collect())
     }
 
-    /// A figure of many imagined runs, in ascending order.
-    fn of_new_runs(&self, point: &[Value], figure: impl Fn(&Curve, [f64; 2]) -> f64) -> Vec<f64> {
+    /// A figure of many imagined runs, in ascending order. Each has its scatter, and the machine's speed at the time.
+    fn of_new_runs(&self, point: &[Value], figure: impl Fn(&Curve, [f64; 2], f64) -> f64) -> Vec<f64> {
         let draws = self.draws(point);
         let imagine = |index: usize| {
-            figure(&draws[index / RUNS_PER_DRAW], EVEN_STEPS.map(|step| (0.5 + step * index as f64).fract()))
+            let share = |step: f64| (0.5 + step * index as f64).fract();
+            let speed = (LATER_SCATTER * self.speed_scatter * normal_quantile(share(SPEED_STEP))).exp();
+            figure(&draws[index / RUNS_PER_DRAW], EVEN_STEPS.map(share), speed)
         };
         or_zero(sorted(&(0..draws.len() * RUNS_PER_DRAW).map(imagine).collect::<Vec<_>>()))
     }
@@ -137,8 +154,8 @@ impl<'a> Curves<'a> {
     pub(super) fn run_rates(&self, point: &[Value]) -> Vec<f64> {
         // A smooth curve can explain a cliff only as scatter, by which some runs would hold at no rate at all.
         let shown = self.shown_rate(point);
-        self.of_new_runs(point, |curve, quantiles| {
-            Some(curve.limit_of_trial(quantiles)).filter(|&rate| rate > 0.0).unwrap_or(shown)
+        self.of_new_runs(point, |curve, quantiles, speed| {
+            speed * Some(curve.limit_of_trial(quantiles)).filter(|&rate| rate > 0.0).unwrap_or(shown)
         })
     }
 
@@ -160,7 +177,7 @@ impl<'a> Curves<'a> {
 
     /// The latencies of new runs at `rate`, as shares of the bound, in ascending order.
     pub(super) fn latencies(&self, point: &[Value], rate: f64) -> Vec<f64> {
-        self.of_new_runs(point, |curve, quantiles| curve.response(rate, quantiles).exp())
+        self.of_new_runs(point, |curve, quantiles, speed| curve.response(rate / speed, quantiles).exp())
     }
 
     /// The typical run's latency at any rate, as a share of the bound.

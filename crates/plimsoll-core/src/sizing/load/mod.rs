@@ -7,6 +7,7 @@ mod capacity;
 mod curves;
 mod offered;
 mod solve;
+mod speed;
 
 pub(crate) use capacity::{Capacities, Capacity};
 pub(crate) use curves::{CONFIRMING_RUNS, Curves, DRAWS};

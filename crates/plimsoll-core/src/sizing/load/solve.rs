@@ -14,6 +14,8 @@ use crate::units::{Resource, readable, tidy};
 
 /// Runs within this share of a rate stand for it.
 const NEAR: f64 = 0.1;
+/// A scatter in speed is mentioned from this many percent.
+const NOTABLE_SCATTER: f64 = 2.0;
 /// A curve is drawn in this many steps, to this multiple of the rate at which it meets its target.
 const CURVE_STEPS: u32 = 24;
 const CURVE_END: f64 = 1.08;
@@ -87,8 +89,14 @@ impl Capacities<'_> {
         );
         if self.offered.served.is_none() {
             rules.push(
-                "The runs do not say what was served, so only their latency shows that they kept up.".into(),
+                "The runs have no column of requests served, such as requests_per_s, so dropped requests cannot be seen.".into(),
             );
+        }
+        let scatter = self.curves().map_or(0.0, |curves| (100.0 * curves.speed_scatter).round());
+        if scatter >= NOTABLE_SCATTER && chosen.is_some() {
+            rules.push(format!(
+                "The CPU time of a request varied by {scatter}% between like runs, so the rate allows for the machine's speed to change."
+            ));
         }
         let mut warnings = space.warnings(chosen.map(|(size, _)| size));
         warnings.extend(chosen.iter().flat_map(|(size, capacity)| self.warnings(size, capacity)));

@@ -155,6 +155,16 @@ fn grid_engine_adds_a_parallel_jobs_tasks_to_its_use_and_not_to_what_it_holds() 
     );
 }
 
+#[test]
+fn a_request_of_grid_engines_that_cannot_be_read_is_counted_and_shown() {
+    let scratch = Scratch::new();
+    for (request, is_unreadable) in [("2GiB", true), ("INFINITY", false)] {
+        scratch.write("log", grid_engine().replace("h_vmem=2G", &format!("h_vmem={request}")));
+        let warnings = scratch.json("demand log")["warnings"].to_string();
+        assert_eq!(warnings.contains("request for memory cannot be read"), is_unreadable, "{warnings}");
+    }
+}
+
 /// An export as Slurm writes it since 23.11. The tests on a real Slurm read an earlier form.
 fn sacct_json() -> Value {
     let set = |number: i64| json!({"set": true, "infinite": false, "number": number});

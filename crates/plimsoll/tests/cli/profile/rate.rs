@@ -79,6 +79,52 @@ fn size_and_plan_take_a_given_rate_as_the_least_to_carry_and_refuse_one_that_is_
 }
 
 #[test]
+fn a_size_is_not_credited_with_more_for_not_having_been_run() {
+    let run =
+        |cpu: f64, rate: f64| format!("{cpu},{rate},{}\n", 20.0 / (1.0 - rate / (450.0 * cpu)).max(0.007));
+    let runs = [0.5, 1.0, 2.0, 4.0]
+        .into_iter()
+        .flat_map(|cpu| [100.0, 200.0, 400.0, 800.0].map(|rate| run(cpu, rate)));
+    let scratch = Scratch::new();
+    scratch.write("runs.csv", format!("cpu,rate,p99_ms\n{}", runs.collect::<String>()));
+    let carried = |cpu: f64| {
+        scratch.json(&format!("size runs.csv --target 'p99_ms<=100' --given cpu={cpu}"))["max_rate"]
+            .as_f64()
+            .unwrap()
+    };
+    let chosen = &scratch.json("size runs.csv --target 'p99_ms<=100'")["capacity"];
+    assert_eq!(chosen["runs"], 4, "{chosen}");
+    let [less, measured, more] = [1.9, 2.0, 2.2].map(carried);
+    assert!(
+        less < measured && measured == 400.0 && (400.0..=450.0).contains(&more),
+        "{less} {measured} {more}"
+    );
+}
+
+#[test]
+fn a_machine_whose_speed_drifts_is_credited_with_less_but_one_hiccup_is_no_drift() {
+    let scratch = Scratch::new();
+    let carried = |slowness: [f64; 9]| {
+        let rates = [300.0, 900.0, 780.0, 800.0, 790.0, 770.0, 785.0, 775.0, 795.0];
+        let row = |(rate, slowness): (f64, f64)| {
+            format!("1,{rate},{},{rate},{}\n", slowness * rate / 1000.0, 4.0 / (1.0 - rate / 1000.0))
+        };
+        let rows: String = rates.into_iter().zip(slowness).map(row).collect();
+        scratch.write("runs.csv", format!("cpu,rate,run_cpu_used,requests_per_s,p99_ms\n{rows}"));
+        scratch.json("fit runs.csv --metric p99_ms --metric requests_per_s --method linear --out model.json");
+        let [table, saved] = ["runs.csv", "model.json"].map(|file| {
+            scratch.json(&format!("size {file} --target 'p99_ms<=20'"))["max_rate"].as_f64().unwrap()
+        });
+        assert_eq!(table, saved);
+        table
+    };
+    let steady = carried([1.0; 9]);
+    assert_eq!(carried([1.0, 1.0, 1.0, 1.0, 1.2, 1.0, 1.0, 1.0, 1.0]), steady);
+    let drifting = carried([1.0, 1.0, 1.1, 1.08, 1.05, 1.0, 0.95, 0.92, 0.9]);
+    assert!((0.75 * steady..0.9 * steady).contains(&drifting), "{steady} {drifting}");
+}
+
+#[test]
 fn a_varied_rate_is_raised_as_far_as_latency_allows() {
     let flags = format!("--vary rate=200:2600:300 {SIZES} {PRICES} --target 'p99_ms<=20'");
     assert_eq!(Scratch::new().json(&search(&flags))["max_rate"], 1400.0);
@@ -90,6 +136,20 @@ fn with_every_resource_given_it_finds_that_sizes_rate() {
     assert_carries(&Scratch::new().json(&search(flags)), 1, 800.0);
     let capped = Scratch::new().json(&search(&flags.replace("20000", "300")));
     assert_eq!((&capped["max_rate"], warning_codes(&capped)), (&json!(300.0), vec!["top_of_range"]));
+}
+
+#[test]
+fn a_search_with_too_few_runs_for_a_fit_still_gives_its_answer_to_size_and_plan() {
+    let scratch = Scratch::new();
+    let found =
+        scratch.json(&search("--find-rate 10:300 --given cpu=1 --given memory=1Gi --target 'p99_ms<=20'"));
+    assert_eq!(found["runs"], 4);
+    assert_eq!(scratch.json("size runs.csv --target 'p99_ms<=20'")["max_rate"], 300.0);
+    scratch.run("size runs.csv --target 'p99_ms<=3'").expect_code(3);
+    scratch.write("demand.csv", hourly("requests_per_s", 15, |_| "2900".into()));
+    let plan = scratch.json("plan demand.csv --model runs.csv --target 'p99_ms<=20' --horizon 2h");
+    assert_eq!(figures(&plan, "capacity")[0] / figures(&plan, "count")[0], 300.0);
+    scratch.run("predict runs.csv runs.csv --metric p99_ms").expect_error(1, &["too few rows"]);
 }
 
 #[test]
@@ -117,6 +177,7 @@ fn a_rate_search_that_makes_no_sense_is_refused() {
     for (flags, words) in [
         ("--find-rate rate=0:100 --target 'p99_ms<=5'", "above zero"),
         ("--find-rate rate=10:100", "--target"),
+        ("--find-rate clients=1:100 --target 'p99_ms<=5'", "does not name a rate"),
         ("--find-rate rate=10:100 --vary rate=1,2 --target 'p99_ms<=5'", "once"),
     ] {
         Scratch::new().run(&search(&format!("{SIZES} {flags}"))).expect_error(2, &[words]);

@@ -26,7 +26,9 @@ impl Goal {
         let (answer, tried) = (search.answer(), || search.contenders.iter().filter(|size| size.runs > 0));
         let chosen = answer.and_then(|answer| tried().position(|size| size.point == answer.point));
         let rule = match answer {
-            Some(_) => "The search chose the size with the least cost per request that its runs bear out.",
+            Some(_) => {
+                "The search chose the size with the least cost per request that repeated runs confirmed."
+            }
             None => "The search found no size and rate at which a run is sure enough to hold.",
         };
         let sizes: Vec<_> = tried().map(|size| size.values.clone()).collect();
