@@ -41,7 +41,7 @@ pub struct Prices(pub Vec<Price>);
 impl Prices {
     /// Says what costs mean when no price is given.
     pub fn default_rule() -> String {
-        format!("a core costs 1, and so do {GIB_PER_CORE} GiB")
+        format!("costs are in core-hours, with {GIB_PER_CORE} GiB counted as one core")
     }
 
     /// Whether no price was given, so that costs are in cores and not in money.

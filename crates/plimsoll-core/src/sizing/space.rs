@@ -276,7 +276,7 @@ impl<'a> Space<'a> {
         if self.question.catalog.is_some() {
             ranges.push("the catalogue's machine types".into());
         }
-        let mut rules = vec![format!("{} sizes were weighed: {}.", all.len(), ranges.join("; "))];
+        let mut rules = vec![format!("{} sizes were considered: {}.", all.len(), ranges.join("; "))];
         if !self.is_priced() {
             rules.push(format!("No prices were given, so {}.", Prices::default_rule()));
         }

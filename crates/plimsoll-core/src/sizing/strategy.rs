@@ -12,7 +12,7 @@ impl Strategy {
     pub(super) fn rule(self, confidence: f64) -> String {
         match self {
             Self::Cheapest => format!(
-                "The answer is the cheapest size whose typical run has at least a {}% chance of meeting every target.",
+                "A size is enough if its typical run has at least a {}% chance of meeting every target. The cheapest such size is chosen.",
                 crate::units::readable(100.0 * confidence)
             ),
             Self::Paper => "The rule of Kundu et al.: aim 10% past the target, and find the least CPU at full memory, then the least memory.".into(),

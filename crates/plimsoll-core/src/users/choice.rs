@@ -19,7 +19,7 @@ const MAX_RESTARTED: usize = 50_000;
 /// A stability can lie on its bound, where other resamples tip it over however many there are. So the count is
 /// always chosen with the same ones, and depends on the users alone.
 const COUNT_SEED: u64 = 1;
-const STAY_APART: &str = "the most that stay apart and come back when users are resampled";
+const STAY_APART: &str = "the largest number of distinct clusters that holds up when users are resampled";
 /// A finer division is worth having while its silhouette keeps this share of the best.
 const SILHOUETTE_KEPT: f64 = 0.8;
 

@@ -29,7 +29,7 @@ pub(super) struct FleetArgs {
     /// The chance that use passes a memory limit within the horizon
     #[arg(long, value_name = "CHANCE", default_value_t = RightsizeRequest::default().memory_risk, value_parser = parse_share)]
     memory_risk: f64,
-    /// The price of one unit for an hour, such as cpu=0.03; repeatable [default: a core costs 1, and so do 8 GiB]
+    /// The price of one unit for an hour, such as cpu=0.03; repeatable [default: core-hours, with 8 GiB counted as one core]
     #[arg(long = "price", value_name = "NAME=PRICE")]
     prices: Vec<Price>,
     /// Read only this column of a table (repeatable)

@@ -100,7 +100,7 @@ struct Options {
     /// Threads to use, which changes no result [default: every core]
     #[arg(long, global = true, value_name = "N", help_heading = EVERY_COMMAND)]
     threads: Option<NonZeroU16>,
-    /// Zone of daily cycles and of times that name none, such as Europe/Berlin [default: UTC]
+    /// Zone of daily cycles and of times that name none, such as Europe/Berlin [default: the source's own, else UTC]
     #[arg(long, global = true, value_name = "ZONE", value_parser = parse_zone, help_heading = EVERY_COMMAND)]
     timezone: Option<TimeZone>,
     /// Decimal mark, for a table in which 1,234 could be read both ways

@@ -26,7 +26,7 @@ pub(super) struct QuestionArgs {
     /// An input that you cannot choose, such as iops=1200; repeatable
     #[arg(long, value_name = "NAME=VALUE")]
     pub(super) given: Vec<Setting>,
-    /// The price of one unit for an hour, such as cpu=0.03; repeatable [default: a core costs 1, and so do 8 GiB]
+    /// The price of one unit for an hour, such as cpu=0.03; repeatable [default: core-hours, with 8 GiB counted as one core]
     #[arg(long = "price", value_name = "NAME=PRICE")]
     pub(super) prices: Vec<Price>,
     /// The least accepted chance that the typical run meets every target [default: 0.9]

@@ -58,7 +58,7 @@ pub(super) struct SourceArgs {
 /// The flags that every reader of files takes.
 #[derive(Args)]
 pub(super) struct ReadingArgs {
-    /// Ignore what is before this time (Unix seconds or RFC 3339)
+    /// Ignore what is before this time (Unix seconds, RFC 3339, or a date in UTC)
     #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = HEADING)]
     from: Option<i64>,
     /// Read the source as it stood at this time

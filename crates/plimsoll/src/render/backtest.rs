@@ -40,7 +40,7 @@ impl Answer for Backtest {
 fn by_method(series: &SeriesBacktest, page: &mut Page) {
     let unit = series.unit.map(|unit| format!(", in {unit}")).unwrap_or_default();
     page.heading(format!(
-        "{}{unit} (origins: {})",
+        "{}{unit} ({} test forecasts)",
         label(&series.name, &series.resource),
         series.origins.len()
     ));
@@ -58,13 +58,15 @@ fn by_method(series: &SeriesBacktest, page: &mut Page) {
     };
     let header = ["method", "MAE", "vs last", "vs seasonal", "MAPE", "PRED(25)", "R²", "pinball", "coverage"];
     page.table(&header, series.methods.iter().map(row));
+    page.line("  MAE is the mean absolute error, and vs compares it with repeating the last value or cycle.");
+    page.line("  PRED(25) is the share within 25%. Pinball loss scores the quantiles; lower is better.");
 }
 
 fn by_lead(series: &SeriesBacktest, page: &mut Page) {
     let Some(first) = series.methods.first() else { return };
-    page.heading("MAE by lead");
+    page.heading("MAE by time ahead");
     let names = series.methods.iter().map(|method| method.method.to_string());
-    let header: Vec<String> = std::iter::once("lead".to_owned()).chain(names).collect();
+    let header: Vec<String> = std::iter::once("ahead".to_owned()).chain(names).collect();
     let stride = first.leads.len().div_ceil(MAX_LEADS);
     let shown = (0..first.leads.len())
         .filter(|&index| index == 0 || (first.leads.len() - 1 - index).is_multiple_of(stride));

@@ -1,6 +1,6 @@
 //! The parts of a plan's text that look months ahead: running out, orders, commitments and scenarios.
 
-use plimsoll_core::plan::{Commitment, Plan, Pool, RunOut};
+use plimsoll_core::plan::{Commitment, Plan, Pool};
 use plimsoll_core::units::{Step, readable, show_amount, show_time};
 
 use super::{Page, percent};
@@ -14,12 +14,9 @@ pub(crate) fn show_moment(time: i64, step: Step) -> String {
     }
 }
 
-pub(super) fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
+pub(super) fn describe_purchases(page: &mut Page, plan: &Plan, pool: &Pool) {
     let first = &plan.series[pool.series.start];
     let show = |time| show_moment(time, first.step);
-    if let Some(run_out) = &pool.run_out {
-        describe_run_out(page, run_out, first.points[0].time, show);
-    }
     if let Some(commitment) = &pool.commitment {
         describe_commitment(page, plan, pool, commitment);
     }
@@ -33,7 +30,10 @@ pub(super) fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
     }
 }
 
-fn describe_run_out(page: &mut Page, run_out: &RunOut, now: i64, show: impl Fn(i64) -> String) {
+pub(super) fn describe_run_out(page: &mut Page, plan: &Plan, pool: &Pool) {
+    let Some(run_out) = &pool.run_out else { return };
+    let first = &plan.series[pool.series.start];
+    let (now, show) = (first.points[0].time, |time| show_moment(time, first.step));
     let later = run_out.dates.iter().skip(1).filter_map(|date| Some((date.chance, date.time?)));
     let dates: Vec<String> = later
         .filter(|(_, time)| *time > now)

@@ -87,7 +87,7 @@ fn describe_log(log: &Overview, page: &mut Page) {
 fn describe_resources(resources: &[ResourceOverview], page: &mut Page) {
     page.heading("Over the whole span");
     let header =
-        ["resource", "unit", "allocated", "peak", "used", "waiting", "capacity", "allocated/capacity"];
+        ["resource", "unit", "mean allocated", "peak", "used", "waiting", "capacity", "allocated/capacity"];
     page.table(
         &header,
         resources.iter().map(|of| {
@@ -109,7 +109,7 @@ fn describe_resources(resources: &[ResourceOverview], page: &mut Page) {
     );
     let idle = resources.iter().flat_map(|of| {
         of.idle_users.iter().map(|user| {
-            let idle = format!("{} {} x hours", readable(user.idle_hours), of.unit);
+            let idle = format!("{} {}-hours", readable(user.idle_hours), of.unit.trim_end_matches('s'));
             [short_name(&user.user), of.resource.name().to_owned(), percent(user.used_share), idle]
         })
     });

@@ -40,10 +40,10 @@ fn describe_metric(report: &MetricReport, page: &mut Page) {
     ));
     page.line(format!(
         "The mean error is {mean}, and {} of runs fell in their 90% interval \
-         ({folds}-fold cross-validation on {configurations} configurations, each fold judged by what the others chose).",
+         ({folds}-fold cross-validation on {configurations} configurations).",
         percent(report.coverage)
     ));
-    page.line(format!("The model is {reason}."));
+    page.line(format!("Method: {reason}."));
     page.gap();
     let row = |candidate: &Candidate| {
         let scale = if candidate.scale == Scale::Log { "log" } else { "plain" };
@@ -55,7 +55,7 @@ fn describe_metric(report: &MetricReport, page: &mut Page) {
             .chain(candidate.note.clone())
     };
     page.table(
-        &["method", "scale", "weight", "median", "mean", "p90", ""],
+        &["method", "scale", "weight", "median error", "mean error", "p90 error", ""],
         report.candidates.iter().map(row),
     );
     if !report.submodels.is_empty() {

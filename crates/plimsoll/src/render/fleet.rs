@@ -5,6 +5,7 @@ use plimsoll_core::fleet::{
     Backtested, ControllerAdvice, FleetAdvice, Reason, ScalingTarget, TargetValue, Total, Verdict,
     WorkloadAdvice,
 };
+use plimsoll_core::sizing::Prices;
 use plimsoll_core::units::{Resource, Unit, readable, show_amount, show_duration};
 use plimsoll_io::output::spreadsheet_safe;
 
@@ -13,9 +14,9 @@ use super::{Answer, Page, percent, printable};
 
 const MAX_ROWS: usize = 40;
 pub(crate) const HEADER: [&str; 6] =
-    ["workload", "today", "CPU request", "memory request", "memory limit", "saving"];
+    ["workload", "today", "CPU request", "memory request", "memory limit", "saving a month"];
 const AUTOSCALERS: [&str; 4] = ["autoscaler of", "target", "mean replicas", ""];
-const TOTALS: [&str; 7] = ["", "cores", "freed", "GiB", "freed", "cost", "saving"];
+const TOTALS: [&str; 7] = ["", "cores", "cores freed", "GiB", "GiB freed", "cost a month", "saving a month"];
 
 /// `2 → 0.35`, or the one figure where the other is unknown or the same.
 fn change(figures: impl IntoIterator<Item = Option<String>>) -> String {
@@ -85,8 +86,8 @@ fn headline(advice: &FleetAdvice) -> String {
     };
     let dangers = match advice.workloads.iter().filter(|one| one.verdict == Verdict::Danger).count() {
         0 => String::new(),
-        1 => " One is in danger today.".to_owned(),
-        count => format!(" {} are in danger today.", readable(count as f64)),
+        1 => " One is at risk of being killed or throttled today.".to_owned(),
+        count => format!(" {} are at risk of being killed or throttled today.", readable(count as f64)),
     };
     format!(
         "The advised requests of {} cost {}{}.{dangers}",
@@ -118,10 +119,10 @@ impl Answer for FleetAdvice {
     fn describe(&self, page: &mut Page) {
         page.line(headline(self));
         page.line(format!(
-            "Over {}, use passes a CPU request in {} of steps, and a memory limit with a chance of {}.",
-            show_duration(self.horizon),
-            percent(self.risk),
-            percent(self.memory_risk)
+            "With this advice, a workload exceeds its CPU request {} of the time, and has a {} chance of running out of memory in {}.",
+percent(self.risk),
+percent(self.memory_risk),
+show_duration(self.horizon)
         ));
         page.gap();
         // No danger is left out, however many there are.
@@ -150,7 +151,7 @@ impl Answer for FleetAdvice {
             page.heading("Change these targets with the requests, or more replicas will undo the saving:");
             page.table(&AUTOSCALERS, autoscalers);
         }
-        page.heading("Requests over all replicas:");
+        page.heading("The advised requests, over all replicas:");
         let mut groups: Vec<&Total> = self.groups.iter().collect();
         groups.sort_by(|a, b| b.monthly_saving.unwrap_or(0.0).total_cmp(&a.monthly_saving.unwrap_or(0.0)));
         page.table(&TOTALS, groups.into_iter().take(MAX_ROWS).chain([&self.total]).map(total));
@@ -161,8 +162,8 @@ impl Answer for FleetAdvice {
             ));
         }
         if let Some(first) = self.backtest.first() {
-            let trials = counted(first.trials as u64, "time");
-            page.heading(format!("Tried on the past, {trials} for {}:", show_duration(self.horizon)));
+            let (trials, length) = (counted(first.trials as u64, "past period"), show_duration(self.horizon));
+            page.heading(format!("Backtest on {trials} of {length}, each advised from the time before it:"));
             let row = |one: &Backtested| {
                 [
                     one.policy.to_owned(),
@@ -171,7 +172,14 @@ impl Answer for FleetAdvice {
                     readable(one.monthly_cost),
                 ]
             };
-            page.table(&["rule", "kills", "steps short of CPU", "cost"], self.backtest.iter().map(row));
+            page.table(
+                &["method", "OOM kills", "time above CPU request", "cost a month"],
+                self.backtest.iter().map(row),
+            );
+        }
+        if !self.priced {
+            page.gap();
+            page.line(format!("No prices were given, so {}.", Prices::default_rule()));
         }
     }
 }

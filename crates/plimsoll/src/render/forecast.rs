@@ -30,7 +30,9 @@ impl Answer for DemandForecast {
             headline(self, series, page);
         }
         if self.horizon_from_autocorrelation {
-            page.line("The horizon is how far ahead the autocorrelation says this demand can be predicted; --horizon sets another.");
+            page.line(
+                "It looks as far ahead as this history is a good guide; --horizon sets another length.",
+            );
         }
         if let Some(first) = leading.first() {
             steps(self, first, page);
@@ -138,7 +140,7 @@ fn evidence(series: &SeriesForecast, page: &mut Page) {
     members.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let members: Vec<String> =
         members.iter().map(|member| format!("{} {}", member.method, percent(member.weight))).collect();
-    page.line(format!("  Methods: {}.", members.join(", ")));
+    page.line(format!("  Methods, with their weights: {}.", members.join(", ")));
     // The autocorrelation looks a few weeks back, and says nothing of a trend.
     if series.points.iter().all(|point| point.parts.is_none()) {
         page.line(format!("  {}", predictability(&series.predictability, series.step)));

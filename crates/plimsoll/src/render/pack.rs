@@ -76,7 +76,7 @@ impl Answer for Packing {
             });
         }
         page.heading(if self.overcommit.is_some() {
-            "Each node, with what keeps its risks:"
+            "Each node, with what it needs at the stated risks:"
         } else {
             "Each node, with its requests:"
         });
@@ -124,8 +124,12 @@ fn headline(packing: &Packing, page: &mut Page) {
             format!("Packed by what they use together, the workloads need {count}{size}{against}.")
         }
         (0, None) => format!("The advised requests need {count}{size}{against}."),
+        (_, _) if packing.nodes.is_empty() => "No node is large enough for any of the workloads.".to_owned(),
         (left, _) => {
-            format!("No node is enough for {}. The rest need {count}{size}.", counted(left as u64, "replica"))
+            format!(
+                "No node is large enough for {}. The rest need {count}{size}.",
+                counted(left as u64, "replica")
+            )
         }
     });
     let change = |saving: f64, unit: &str, more: &str| {
@@ -160,12 +164,12 @@ fn headline(packing: &Packing, page: &mut Page) {
     let gpus =
         if stranded.gpus > 0.0 { format!(" with {} GPUs", readable(stranded.gpus)) } else { String::new() };
     page.line(format!(
-        "{} binds, and no packing has fewer than {}. The nodes are {} full of CPU and {} of memory; {} cores and {}{gpus} are stranded.",
+        "The bottleneck is {}, and no packing could have fewer than {}. The nodes are {} full of CPU and {} of memory; {} cores and {}{gpus} cannot be used, since something else on their nodes runs out first.",
         packing.binding,
         nodes(packing.lower_bound),
         percent(utilisation.cpu),
         percent(utilisation.memory_mib),
-        readable(stranded.cpu),
+        readable((1000.0 * stranded.cpu).round() / 1000.0),
         show_amount(stranded.memory_mib, Some(Unit::MIB)),
     ));
 }
@@ -175,10 +179,10 @@ fn overcommit(packing: &Packing, ratios: &Ratios, page: &mut Page) {
     let [cpu, memory] = [ratios.cpu, ratios.memory].map(|ratio| (100.0 * ratio).floor() / 100.0);
     let sizes = if ratios.is_of_current_sizes { "today's sizes" } else { "the advised requests" };
     page.heading(format!(
-        "Placed like this, {sizes} can safely come to {cpu} times the nodes' CPU and {memory} times their memory."
+        "Placed like this, {sizes} can come to {cpu} times the nodes' CPU and {memory} times their memory."
     ));
     page.line(format!(
-        "Over {}, each node is short of CPU in at most {} of steps, and runs out of memory with a chance of {}.",
+        "Over {}, each node is short of CPU in at most {} of steps, and is sized to run out of memory with a chance of {}. On real machines, sudden jumps made that up to twice as likely.",
         show_duration(packing.horizon),
         percent(packing.risk),
         percent(packing.memory_risk)
@@ -207,7 +211,8 @@ fn overcommit(packing: &Packing, ratios: &Ratios, page: &mut Page) {
 fn compare(packing: &Packing, page: &mut Page) {
     let requests = packing.current_requests.map(|need| {
         let left = counted(need.unplaced as u64, "replica");
-        let but = if need.unplaced > 0 { format!(", but for {left} too large") } else { String::new() };
+        let but =
+            if need.unplaced > 0 { format!(" (leaving out {left} that fit no node)") } else { String::new() };
         (format!("today's requests{but}"), need.total)
     });
     let today = packing.current.map(|current| ("today's nodes".to_owned(), current));
@@ -252,7 +257,7 @@ fn changes(packing: &Packing, page: &mut Page) {
 
 fn replayed(replay: &Replay, horizon: i64, page: &mut Page) {
     page.heading(format!(
-        "Packed without the last {} and replayed on it, {} of {} ran out of memory, and {} of steps were short of CPU.",
+        "In a backtest, packed from the time before the last {}: {} of {} ran out of memory, and {} of steps were short of CPU.",
         show_duration(horizon),
         replay.out_of_memory,
         nodes(replay.nodes),

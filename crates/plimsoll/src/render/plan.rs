@@ -1,7 +1,7 @@
 //! A plan as text.
 
 use plimsoll_core::plan::{Comparison, Form, Plan, PlannedPoint, PlannedSeries, Pool, Replay};
-use plimsoll_core::units::{Unit, readable, show_amount, show_duration, show_time};
+use plimsoll_core::units::{Unit, readable, show_amount, show_duration};
 
 use super::buying::{self, show_moment};
 use super::simulate::findings;
@@ -28,7 +28,8 @@ impl Answer for Plan {
         }
         if let Some(first) = self.series.first() {
             let span = show_duration(first.points.len() as i64 * first.step.seconds());
-            let cost = self.cost.map(|cost| format!(" It costs {}.", money(self, cost))).unwrap_or_default();
+            let cost =
+                self.cost.map(|cost| format!(" It costs {} in all.", money(self, cost))).unwrap_or_default();
             let is_unreachable = self.warnings.iter().any(|warning| warning.code == "risk_unreachable");
             let proviso = if is_unreachable { ", which --most puts out of reach" } else { "" };
             page.line(format!(
@@ -118,17 +119,14 @@ fn list_pools(page: &mut Page, plan: &Plan) {
 fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
     let series = &plan.series[pool.series.clone()];
     page.heading(format!("{}: provide {}.", label(plan, pool), provision(plan, pool)));
-    if pool.least < pool.peak.amount {
-        describe_saving(page, plan, pool, &pool.peak, "holding the busiest step's");
-    }
-    if let Some(today) = &pool.current {
-        describe_saving(page, plan, pool, today, "today's");
-    }
     for series in series {
         if let Some(growth) = series.growth {
-            let reaches = growth
-                .reaches_capacity
-                .map(|time| format!(", and so reaches today's at {}", show_time(time)));
+            let reaches = growth.reaches_capacity.map(|time| {
+                format!(
+                    ", and at that pace reaches today's capacity around {}",
+                    show_moment(series.step.floor(time), series.step)
+                )
+            });
             let per_day = show_amount(growth.per_day, series.unit);
             page.line(format!(
                 "{} grows by {per_day} a day{}.",
@@ -137,23 +135,35 @@ fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
             ));
         }
         let Some(capacity) = series.current_capacity else { continue };
-        let verdict = match series.runs_out {
-            None => "lasts through the horizon".to_owned(),
-            Some(time) if time == series.points[0].time => "is already too little".to_owned(),
-            Some(time) => format!("lasts until {}", show_moment(time, series.step)),
-        };
-        page.line(format!(
-            "At this risk, today's {} of {} {verdict}.",
-            series.resource,
-            show_amount(capacity, series.unit)
-        ));
+        let (today, risk) = (show_amount(capacity, series.unit), percent(plan.risk));
+        page.line(match series.runs_out {
+            None => format!(
+                "Today's {today} of {} lasts through the horizon; a longer --horizon looks further.",
+                series.resource
+            ),
+            Some(time) if time == series.points[0].time => {
+                format!("Today's {today} of {} is already too little at a risk of {risk}.", series.resource)
+            }
+            Some(time) => format!(
+                "Today's {today} of {} lasts until {}, with a {risk} chance of running out sooner.",
+                series.resource,
+                show_moment(time, series.step)
+            ),
+        });
     }
-    buying::describe_pool(page, plan, pool);
+    buying::describe_run_out(page, plan, pool);
+    if pool.least < pool.peak.amount {
+        describe_saving(page, plan, pool, &pool.peak, "always having the peak of");
+    }
+    if let Some(today) = &pool.current {
+        describe_saving(page, plan, pool, today, "keeping today's");
+    }
+    buying::describe_purchases(page, plan, pool);
     page.gap();
     describe_schedule(page, series);
     page.heading("Why:");
     page.table(
-        &["rule", "gives", ""],
+        &["rule, in order", "amount after it", ""],
         pool.rules.iter().map(|rule| {
             let gives =
                 if rule.rule == "size" { String::new() } else { range(rule.least, rule.most, pool.unit) };
@@ -179,10 +189,11 @@ fn describe_pool(page: &mut Page, plan: &Plan, pool: &Pool) {
 
 fn describe_saving(page: &mut Page, plan: &Plan, pool: &Pool, other: &Comparison, what: &str) {
     let Some(share) = other.saving_share else { return };
-    let amount = other.saving.map(|saving| format!(" ({})", money(plan, saving.abs()))).unwrap_or_default();
-    let direction = if share < 0.0 { "more" } else { "less" };
+    let (direction, verb) = if share < 0.0 { ("more", "adds") } else { ("less", "saves") };
+    let cost =
+        other.saving.map(|saving| format!(", and {verb} {}", money(plan, saving.abs()))).unwrap_or_default();
     page.line(format!(
-        "That is {}{amount} {direction} than {what} {}.",
+        "Over the horizon, following the plan takes {} {direction} than {what} {}{cost}.",
         percent(share.abs()),
         show_amount(other.amount, pool.unit)
     ));

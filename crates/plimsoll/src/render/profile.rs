@@ -20,7 +20,7 @@ impl Answer for Profile {
             sizing.describe(page);
         }
         let reason = match self.stop {
-            Stop::Complete => "the design is complete",
+            Stop::Complete => "all planned runs are done",
             Stop::Budget => "the budget is spent",
             Stop::UsualLength => "that is the usual number, and --budget allows more",
             Stop::Outage => "the workload stopped working",

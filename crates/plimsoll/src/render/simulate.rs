@@ -82,7 +82,8 @@ pub(super) fn findings(simulation: &Simulation) -> Vec<String> {
             }
         }
     }
-    lines.extend(today);
+    // A size that nobody asked about means little before today's.
+    lines.splice(if simulation.target.is_none() { 0..0 } else { lines.len()..lines.len() }, today);
     lines
 }
 
@@ -103,7 +104,7 @@ fn cells(estimate: &Estimate) -> Vec<String> {
 }
 
 const ESTIMATE: [&str; 6] =
-    ["mean wait", "interval", "90% within", "interval", "slowdown", "mean wait against today's"];
+    ["mean wait", "likely range", "p90 wait", "likely range", "slowdown", "mean wait against today's"];
 
 /// A table without the columns that are empty.
 fn table(page: &mut Page, header: &[&str], rows: &[Vec<String>]) {
@@ -153,6 +154,9 @@ fn describe_groups(page: &mut Page, scenario: &Scenario) {
         page.heading(format!("Who waits, with {}:", scenario.capacity));
         table(page, &[&["jobs of", "count", "mean today"][..], &ESTIMATE].concat(), &rows);
     }
+    if scenario.by_cluster.len() > 1 {
+        page.line("  A user cluster is a group of users who submit alike; plimsoll users describes each.");
+    }
     if scenario.pools.len() > 1 {
         page.heading("That size by partition:");
         page.table(
@@ -165,7 +169,7 @@ fn describe_groups(page: &mut Page, scenario: &Scenario) {
 fn describe_fit(page: &mut Page, simulation: &Simulation) {
     let fit = &simulation.fit;
     page.heading(match (fit.fits, fit.held_out) {
-        (true, _) => "The policy that replays the log best:",
+        (true, _) => "The scheduling policy that best explains the log's waits:",
         (false, Some(_)) => "The policy that comes nearest:",
         (false, None) => "The policy that is assumed:",
     });
@@ -181,12 +185,12 @@ fn describe_fit(page: &mut Page, simulation: &Simulation) {
         let rows = [
             ("recorded", recorded),
             ("predicted", predicted),
-            ("the policy's replay, unscaled", replayed),
+            ("that policy, before calibration", replayed),
             ("plain backfill", plain),
         ];
         let row =
             |(name, waits): (&str, Waits)| [name.to_owned(), show_wait(waits.mean), show_wait(waits.p90)];
-        page.table(&["", "mean wait", "90% within"], rows.map(row));
+        page.table(&["", "mean wait", "p90 wait"], rows.map(row));
     }
 }
 
@@ -222,7 +226,7 @@ impl Answer for Simulation {
         page.line(format!("The log has {jobs} jobs from {start} to {end}.{apart}"));
         if self.fit.fits {
             page.line(format!(
-                "An interval has a {} chance of holding the long-run figure. Slowdown is wait and run over run.",
+                "Likely ranges are {} intervals. Slowdown is (wait + run time) / run time, so 1 is no wait.",
                 percent(self.level)
             ));
         }

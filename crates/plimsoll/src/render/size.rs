@@ -25,7 +25,7 @@ impl Answer for Sizing {
         };
         let cost = |cost: f64| match self.priced {
             true => format!("{} an hour", readable(cost)),
-            false => format!("{} (in cores)", readable(cost)),
+            false => format!("{} core-hours an hour", readable(cost)),
         };
         if let Some(load) = &self.load {
             describe_load(page, self, load, &format!("{targets}{given}"), &cost);
@@ -49,11 +49,13 @@ impl Answer for Sizing {
             page.gap();
             page.line(match &self.binding {
                 Some(name) if self.given.contains_key(name) => {
-                    format!("{name} binds: it is given, but more of it would help most.")
+                    format!("The bottleneck is {name}, which you gave: more of it would help most.")
                 }
-                Some(name) => format!("{name} binds: more of it would help most."),
+                Some(name) => format!("The bottleneck is {name}: more of it would help most."),
                 None if self.load.is_some() => "No resource is seen to limit it.".to_owned(),
-                None => "No resource binds here: a little more of any would change little.".to_owned(),
+                None => {
+                    "No resource is a bottleneck here: a little more of any would change little.".to_owned()
+                }
             });
         }
         if let Some(current) = &self.current {
@@ -113,10 +115,14 @@ fn describe_load(
             show_size(&closest.allocation, closest.machine_type.as_ref()),
             rate(at)
         ));
-        return closest
+        closest
             .metrics
             .iter()
             .for_each(|each| page.line(format!("  {}: {}", each.metric, readable(each.value))));
+        if held > 0 && load.required_rate.is_some() {
+            page.line("Measure larger sizes, or share the load among replicas, which plan --model counts.");
+        }
+        return;
     };
     page.line(format!(
         "Use {}: one replica carries {} with {targets}.",
@@ -127,7 +133,7 @@ fn describe_load(
         .cost_per_million
         .filter(|_| sizing.priced)
         .map(|each| format!(", or {} per million requests", readable(each)));
-    if sizing.priced || !size.allocation.is_empty() {
+    if sizing.priced {
         page.line(format!("It costs {}{}.", cost(size.cost), each.unwrap_or_default()));
     }
     page.line(format!(
@@ -137,14 +143,16 @@ fn describe_load(
     let [typical, lower, upper] = [size.typical_rate, size.lower_rate, size.upper_rate].map(readable);
     if lower != upper {
         page.line(format!(
-            "Half of its runs would hold at about {typical} (likely range {lower} to {upper})."
+            "Its typical limit, where half of the runs would miss, is about {typical} (likely range {lower} to {upper})."
         ));
     }
     page.line(match size.runs {
         0 => "This size was not run, so its rate comes from the sizes around it.".to_owned(),
-        runs => {
-            format!("Of its {runs} runs, {} held at {} or more.", size.runs_held, readable(size.max_rate))
-        }
+        runs => format!(
+            "{} of its {runs} runs met the targets at {} or more. Runs go beyond that rate to find the limit.",
+            size.runs_held,
+            readable(size.max_rate)
+        ),
     });
     describe_outcomes(page, &sizing.metrics);
 }
@@ -153,7 +161,7 @@ fn describe_capacities(page: &mut Page, load: &LoadSizing, is_priced: bool) {
     if load.capacities.len() < 2 || load.capacities.iter().all(|size| size.max_rate == 0.0) {
         return;
     }
-    page.heading(format!("What each size that was run carries, in requests {}:", per(load)));
+    page.heading(format!("What each size carries, in requests {}:", per(load)));
     let best = load.capacity.as_ref();
     let row = |size: &SizeCapacity| {
         let may_be_better = best.is_some_and(|best| {
@@ -173,9 +181,9 @@ fn describe_capacities(page: &mut Page, load: &LoadSizing, is_priced: bool) {
             if may_be_better && load.required_rate.is_none() { "may be as cheap" } else { "" }.to_owned(),
         ]
     };
-    let cost = if is_priced { "cost per million" } else { "core-hours per million" };
+    let cost = if is_priced { "cost per million requests" } else { "core-hours per million requests" };
     page.table(
-        &["size", "runs", "carries", "typical", "likely range", cost, ""],
+        &["size", "runs", "safe rate", "typical limit", "likely range", cost, ""],
         load.capacities.iter().map(row),
     );
 }

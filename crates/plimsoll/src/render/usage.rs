@@ -95,7 +95,7 @@ fn describe_total(report: &UsageReport, page: &mut Page) {
             .iter()
             .map(|(&outcome, &hours)| format!("{} in jobs that {}", readable(hours), ending(outcome)));
         page.line(format!(
-            "Lost with {}: {} {}, of which {}.",
+            "Lost to {} that did not finish: {} {}, of which {}.",
             counted(lost_jobs, "job"),
             readable(main.lost_hours),
             hours_of(report, report.main_resource),
@@ -117,7 +117,7 @@ fn describe_total(report: &UsageReport, page: &mut Page) {
             percent(if unknown < 1e-9 { 0.0 } else { unknown }),
         ]
     };
-    page.table(&["", "held", "idle", "lost", "use unknown"], report.total.resources.iter().map(row));
+    page.table(&["", "held", "idle", "lost", "use not logged"], report.total.resources.iter().map(row));
 }
 
 fn describe_groups(report: &UsageReport, kind: &str, groups: &[Usage], page: &mut Page) {

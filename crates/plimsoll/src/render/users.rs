@@ -18,14 +18,18 @@ impl Answer for UsersReport {
             Structure::Clear => "The groups lie well apart",
         };
         let (found, by_chance) = (self.silhouette, self.silhouette_by_chance);
-        page.line(format!("{verdict}: silhouette {found:.2}, against up to {by_chance:.2} with no groups."));
+        page.line(format!(
+            "{verdict}: their silhouette is {found:.2} out of 1, where chance gives up to {by_chance:.2}."
+        ));
         page.gap();
         describe_shares(self, page);
         match self.method {
             Method::Auto => describe_medians(self, page),
             Method::Thesis => describe_spreads(self, page),
         }
-        page.heading("Number of clusters");
+        page.heading(
+            "Each number of clusters that was tried (a low f(k) is good, and the rest are better high)",
+        );
         let header: Vec<String> = ["k".to_owned()]
             .into_iter()
             .chain(self.candidates.iter().map(|tried| tried.k.to_string()))

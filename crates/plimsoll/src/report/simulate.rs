@@ -84,7 +84,7 @@ fn held_out(simulation: &Simulation) -> Option<Chart> {
     let test = simulation.fit.held_out?;
     let caption =
         format!("The jobs from {}, with the policy fitted only to earlier ones.", show_time(test.start));
-    let figures = Axis::names("", ["mean", "median", "90% within"]).downwards();
+    let figures = Axis::names("", ["mean", "median", "p90"]).downwards();
     let mut chart = Chart::new("The test of the fit", &caption, Axis::new("hours").down_to_zero(), figures);
     for (name, colour, waits) in [
         ("recorded", colour::INK, test.recorded),

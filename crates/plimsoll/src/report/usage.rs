@@ -57,7 +57,7 @@ fn wasted(kind: &str, all: &[Usage], axis: Axis) -> Chart {
 fn hours(unit: &str, usage: &ResourceUsage) -> Chart {
     let idle = usage.idle_hours.unwrap_or(0.0);
     let unknown = usage.held_hours - usage.measured_hours - usage.lost_hours;
-    let mut parts = vec![("used", usage.measured_hours - idle), ("use unknown", unknown), ("idle", idle)];
+    let mut parts = vec![("used", usage.measured_hours - idle), ("use not logged", unknown), ("idle", idle)];
     parts.extend(usage.lost_hours_by_outcome.iter().map(|(&outcome, &hours)| (ending(outcome), hours)));
     parts.retain(|part| part.1 > 1e-9 * usage.held_hours);
     let mut chart = Chart::new(

@@ -83,7 +83,7 @@ fn the_text_names_the_peak_the_cycle_and_where_the_horizon_came_from() {
     for words in [
         "In the next 24h",
         "to peak at 10",
-        "autocorrelation",
+        "as far ahead as this history is a good guide",
         "repeats every 24h",
         "repeating the last value",
     ] {
@@ -210,7 +210,7 @@ fn a_backtest_scores_each_method_and_lead_beside_the_naive_forecasts() {
     assert!(number(&methods[0]["vs_last_value"]) < 0.2 && number(&methods[0]["r2"]) > 0.99);
     assert_eq!((&methods[0]["count"], &methods[0]["leads"][5]["lead"]), (&48.into(), &(6 * HOUR).into()));
     let text = scratch.run("backtest load.csv --horizon 6h --origins 2").expect_code(0).stdout;
-    assert!(["seasonal", "PRED(25)", "MAE by lead"].iter().all(|words| text.contains(words)), "{text}");
+    assert!(["seasonal", "PRED(25)", "MAE by time ahead"].iter().all(|words| text.contains(words)), "{text}");
 }
 
 #[test]

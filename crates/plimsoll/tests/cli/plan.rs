@@ -131,7 +131,7 @@ fn memory_never_goes_below_a_peak_that_was_seen() {
     let text = scratch.run("plan demand.csv --resource memory_mib").expect_code(0);
     assert!(
         text.stdout.contains("observed peak of 1.075 GiB (2023-11-16 06:00Z)")
-            && text.stderr.contains("sampled"),
+            && text.stderr.contains("readings are samples"),
         "{text:?}"
     );
     let manifest = scratch.run("plan demand.csv --emit kubernetes").expect_code(0).stdout;

@@ -226,7 +226,7 @@ fn memory_binds_where_every_size_ran_out_of_it() {
     let finished =
         scratch.run("size model.json --target 'ops_per_s>=100' --vary memory=128,200").expect_code(3);
     assert!(
-        finished.stdout.contains("memory_mib binds") && !finished.stdout.contains("typically"),
+        finished.stdout.contains("The bottleneck is memory_mib") && !finished.stdout.contains("typically"),
         "{finished:?}"
     );
 }

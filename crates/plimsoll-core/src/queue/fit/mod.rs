@@ -130,7 +130,12 @@ impl FittedPolicy {
             cap,
             policy.whole_nodes.then(|| "whole nodes".to_owned()),
             policy.counts_memory.then(|| "jobs wait for memory too".to_owned()),
-            (policy.overhead > 0).then(|| format!("{} between jobs", show_duration(policy.overhead.into()))),
+            (policy.overhead > 0).then(|| {
+                format!(
+                    "a gap of {} before freed cores are used again",
+                    show_duration(policy.overhead.into())
+                )
+            }),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }

@@ -52,7 +52,7 @@ impl<'a> Progress<'a> {
                 }
                 self.first.get_or_insert((Instant::now(), records.len()));
                 if let Some(best) = best.filter(|&best| Some(best) != self.best.as_ref()) {
-                    self.print(&format!("         best so far: {}", experiment.space.describe(best)));
+                    self.print(&format!("         best guess so far: {}", experiment.space.describe(best)));
                 }
                 self.best = best.cloned();
                 let (size, left) = (experiment.space.describe(point), self.time_left(experiment, records));

@@ -40,7 +40,7 @@ fn wall_time_is_the_default_metric() {
     let scratch = Scratch::new();
     let text = scratch.run(&format!("{ONCE} --vary pause=0.2 -- sleep {{pause}}")).expect_code(0).stdout;
     assert!(rows(&scratch)[0].number("wall_s") >= 0.2);
-    assert!(text.contains("wall_s") && text.contains("the design is complete"), "{text}");
+    assert!(text.contains("wall_s") && text.contains("all planned runs are done"), "{text}");
 }
 
 #[test]

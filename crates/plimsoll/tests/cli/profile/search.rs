@@ -16,7 +16,7 @@ fn a_search_prints_a_size_that_fresh_runs_confirmed() {
     assert!(
         answer["confidence"].as_f64() > Some(0.9) && finished.stdout.matches("\"warnings\"").count() == 1
     );
-    assert!(finished.stderr.contains("best so far: cpu=3"), "{}", finished.stderr);
+    assert!(finished.stderr.contains("best guess so far: cpu=3"), "{}", finished.stderr);
     assert!(column(&rows(&scratch), "cpu").iter().filter(|&&cpu| cpu == "3").count() >= 2);
     // The same command again has nothing to run, and gives the same answer on any number of threads.
     let again = scratch.json(&line("--threads 1"));
