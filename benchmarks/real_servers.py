@@ -2,10 +2,10 @@
 """Check `profile --find-rate` on real servers under real CPU limits.
 
     cargo build --release
-    sudo benchmarks/real_servers.py [PART...] [--seconds 5] [--budget 30] [--keep FOLDER]
+    sudo benchmarks/real_servers.py [PART...] [--seconds 5] [--budget 30] [--p99-ms 50] [--keep FOLDER]
 
 The parts are http (nginx, assembling a page), postgres (pgbench's select-only script), each again
-with -busy (beside a process that spins), and wave. All run by default, in about twenty minutes.
+with -busy (beside a process that spins), and wave. All run by default, in about fifteen minutes.
 
 A server's part finds its rate, and then makes fresh runs: at least 9 of 10 must hold at that rate,
 and most must miss at 1.25 times it. wave plans a synthetic day from http's runs, starts that many
@@ -37,10 +37,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 PLIMSOLL = os.environ.get("PLIMSOLL", str(ROOT / "target/release/plimsoll"))
 PARTS = ["http", "postgres", "http-busy", "postgres-busy", "wave"]
-TARGET_MS = 50
 # Small enough that several replicas, their load and a neighbour fit on two cores.
 SIZES = ["--vary", "cpu=0.1:0.4:0.1"]
-QUESTION = ["--target", f"p99_ms<={TARGET_MS}", "--price", "cpu=0.03"]
 AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
 NGINX = """user nobody nogroup; daemon off; master_process off; pid {folder}/pid; error_log stderr;
 events {{ worker_connections 4096; }}
@@ -59,6 +57,11 @@ class Bench:
     folder: Path
     seconds: int
     budget: int
+    p99_ms: float
+
+    @property
+    def question(self) -> list[str]:
+        return ["--target", f"p99_ms<={self.p99_ms}", "--price", "cpu=0.03"]
 
     def new_folder(self) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self.folder))
@@ -111,13 +114,13 @@ class Bench:
         with out.open() as file:
             run = next(csv.DictReader(file))
         served = run.get("requests_per_s") or run.get("transactions_per_s") or 0
-        return run["status"] == "ok" and float(run["p99_ms"]) <= TARGET_MS and float(served) >= 0.9 * rate
+        return run["status"] == "ok" and float(run["p99_ms"]) <= self.p99_ms and float(served) >= 0.9 * rate
 
     def search(self, part: str, server: list[str]) -> Any:
         out = self.folder / f"{part}.csv"
         out.unlink(missing_ok=True)
         runs = ["--budget", self.budget, "--warmup", 0, "--out", out, "--report", out.with_suffix(".html")]
-        answer = plimsoll("profile", "--find-rate", "rate=20:20000", *SIZES, *QUESTION, *runs, *server)
+        answer = plimsoll("profile", "--find-rate", "rate=20:20000", *SIZES, *self.question, *runs, *server)
         if not answer.get("allocation"):
             print(f"{part}: no size was found. {answer.get('error', '')}")
             return None
@@ -145,7 +148,7 @@ class Bench:
         runs, history = self.folder / "http.csv", self.folder / "demand.csv"
         if not runs.exists() and not self.search("http", self.http()):
             return False
-        size = plimsoll("size", runs, *QUESTION)
+        size = plimsoll("size", runs, *self.question)
         cpu, noise = size["allocation"]["cpu"], random.Random(1)
         demand = [
             size["max_rate"] * (1.5 - math.cos(hour * math.tau / 24)) * noise.gauss(1, 0.05)
@@ -153,7 +156,7 @@ class Bench:
         ]
         rows = (f"{1_700_006_400 + 3600 * hour},{rate:.0f}\n" for hour, rate in enumerate(demand[:-24]))
         history.write_text("timestamp,requests_per_s\n" + "".join(rows))
-        plan = plimsoll("plan", history, "--model", runs, *QUESTION, "--vary", f"cpu={cpu}")
+        plan = plimsoll("plan", history, "--model", runs, *self.question, "--vary", f"cpu={cpu}")
         counts = [int(point["count"]) for point in plan["series"][0]["points"]]
         replicas, kept = [self.http() for _ in range(max(counts))], 0
         with ThreadPoolExecutor(len(replicas)) as pool:
@@ -184,12 +187,13 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--seconds", type=int, default=5, help="the length of a run")
     parser.add_argument("--budget", type=int, default=30, help="the most runs of a search")
+    parser.add_argument("--p99-ms", type=float, default=50, help="the target")
     parser.add_argument("--keep", type=Path, help="a folder for each search's runs and report")
     options = parser.parse_args()
     if not set(options.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     with tempfile.TemporaryDirectory() as name:
-        bench = Bench(Path(name), options.seconds, options.budget)
+        bench = Bench(Path(name), options.seconds, options.budget, options.p99_ms)
         bench.folder.chmod(0o755)
         parts = options.parts or PARTS
         missed = [part for part in parts if not (bench.wave() if part == "wave" else bench.check(part))]

@@ -170,7 +170,10 @@ impl Capacities<'_> {
             let [lower, value, upper] = match curves {
                 Some(curves) => {
                     let latencies = curves.latencies(&size.point, rate);
-                    shares.map(|share| target.value * quantile_of_sorted(&latencies, share))
+                    // A steep curve, followed below its runs, falls further than any server could.
+                    let measured = self.runs.rows.iter().filter_map(|run| run.metrics[*metric]);
+                    let least = measured.fold(f64::INFINITY, f64::min).min(target.value);
+                    shares.map(|share| (target.value * quantile_of_sorted(&latencies, share)).max(least))
                 }
                 None => {
                     let values: Vec<f64> = near.iter().filter_map(|run| run.metrics[*metric]).collect();

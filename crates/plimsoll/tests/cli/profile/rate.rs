@@ -125,6 +125,17 @@ fn a_machine_whose_speed_drifts_is_credited_with_less_but_one_hiccup_is_no_drift
 }
 
 #[test]
+fn no_latency_is_predicted_under_the_least_that_was_measured() {
+    let runs = crate::support::in_repository("examples/nginx-runs.csv");
+    let scratch = Scratch::new();
+    std::fs::copy(runs, scratch.path("runs.csv")).unwrap();
+    let least = rows(&scratch).iter().map(|row| row.number("p99_ms")).fold(f64::INFINITY, f64::min);
+    let answer = scratch.json("size runs.csv --target 'p99_ms<=50'");
+    assert!(answer["metrics"][0]["lower"].as_f64() >= Some(least), "{answer:#}");
+    assert_eq!(warning_codes(&answer), [""; 0]);
+}
+
+#[test]
 fn a_varied_rate_is_raised_as_far_as_latency_allows() {
     let flags = format!("--vary rate=200:2600:300 {SIZES} {PRICES} --target 'p99_ms<=20'");
     assert_eq!(Scratch::new().json(&search(&flags))["max_rate"], 1400.0);
