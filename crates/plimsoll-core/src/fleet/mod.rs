@@ -21,6 +21,8 @@ mod settings;
 mod table;
 mod workload;
 
+use std::collections::HashSet;
+
 use rayon::prelude::*;
 
 pub use self::advise::rightsize;
@@ -48,6 +50,8 @@ pub struct Fleet {
     pub nodes: Vec<nodes::Node>,
     /// Its namespaces' quotas.
     pub quotas: Vec<Quota>,
+    /// The labels of a table that are known to name pods.
+    pub pod_names: HashSet<String>,
     /// What was skipped or assumed while reading.
     pub warnings: Vec<Warning>,
 }

@@ -1,4 +1,6 @@
-//! A table's rows for each pod of a Deployment, as one workload. Its pods can only be given the same amounts.
+//! A table's rows for each pod of a controller, as one workload. Its pods can only be given the same amounts.
+
+use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
 
@@ -7,13 +9,24 @@ use super::{Fleet, Usage, Workload};
 /// What Kubernetes makes its generated names of.
 const ALPHABET: &str = "bcdfghjklmnpqrstvwxz2456789";
 
+/// `name` without its last part, if that has one of these lengths and only these letters.
+fn without<'a>(name: &'a str, lengths: RangeInclusive<usize>, letters: &str) -> Option<&'a str> {
+    let (stem, last) = name.rsplit_once('-')?;
+    (lengths.contains(&last.len()) && last.chars().all(|letter| letters.contains(letter))).then_some(stem)
+}
+
 /// The `web` of `web-7d9f8b6c5-x2k4p`, which ends in the hash of its template and five letters of its own.
-fn deployment_of(pod: &str) -> Option<&str> {
-    let is_generated = |part: &str| part.chars().all(|letter| ALPHABET.contains(letter));
-    let (set, own) = pod.rsplit_once('-')?;
-    let (name, hash) = set.rsplit_once('-')?;
-    (own.len() == 5 && (6..=10).contains(&hash.len()) && is_generated(own) && is_generated(hash))
-        .then_some(name)
+fn deployment_of(label: &str) -> Option<&str> {
+    without(without(label, 5..=5, ALPHABET)?, 6..=10, ALPHABET)
+}
+
+/// Any kind of controller. Machines can have such names too, so the label must be known to be a pod's.
+fn controller_of(pod: &str) -> Option<&str> {
+    const DIGITS: &str = "0123456789";
+    // A CronJob's pods have the minute of their Job, a DaemonSet's only five letters, and a StatefulSet's a number.
+    let generated =
+        without(pod, 5..=5, ALPHABET).map(|owner| without(owner, 8..=10, DIGITS).unwrap_or(owner));
+    deployment_of(pod).or(generated).or(without(pod, 1..=4, DIGITS))
 }
 
 /// In each step, what `add` makes of the readings of `all`. They are of one table, and so have the same steps.
@@ -56,11 +69,15 @@ fn joined(name: String, pods: &[Workload]) -> Option<Workload> {
 }
 
 impl Fleet {
-    /// Makes one workload of a table's pods that belong to one Deployment. Where they run is forgotten.
+    /// Makes one workload of a table's pods that belong to one controller. Where they run is forgotten.
     pub fn join_replicas(&mut self) {
         let mut by_name: IndexMap<(String, bool), Vec<Workload>> = IndexMap::new();
         for workload in std::mem::take(&mut self.workloads) {
-            let labels = workload.name.split('/').map(|label| deployment_of(label).unwrap_or(label));
+            let labels = workload.name.split('/').map(|label| {
+                let owner =
+                    if self.pod_names.contains(label) { controller_of(label) } else { deployment_of(label) };
+                owner.unwrap_or(label)
+            });
             let name = labels.collect::<Vec<_>>().join("/");
             let is_pod = workload.container.is_none() && name != workload.name;
             let name = if is_pod { name } else { workload.name.clone() };

@@ -126,6 +126,13 @@ impl Draft {
             draft.hold("partial_evidence", "nothing is lowered, since some evidence could not be read");
         } else if workload.misses_peaks {
             draft.hold("sparse_readings", "nothing is lowered, since readings so far apart miss the peaks");
+            if today.cpu_request.is_none() {
+                draft.cpu_request.at_least(
+                    draft.cpu_peak,
+                    "sparse_readings",
+                    "the highest of readings that miss the peaks",
+                );
+            }
         } else if workload.is_init() {
             draft.hold("init_container", "nothing is lowered, since readings miss most of so short a run");
         }

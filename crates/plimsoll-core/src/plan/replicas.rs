@@ -276,7 +276,12 @@ impl<'a> ReplicaSizes<'a> {
         if self.loaded.as_ref().is_some_and(|loaded| loaded.runs_at(&self.sizes[index].0).is_empty()) {
             held.push_str("; this size was not run, so its rate comes from the sizes around it");
         }
-        format!("the cheapest of {} sizes{meeting}; one {carries}{held}", self.sizes.len())
+        match self.sizes.len() {
+            1 => format!("the only size that will do; one {carries}{held}"),
+            count => {
+                format!("the cheapest of {count} sizes{meeting}, in whole replicas; one {carries}{held}")
+            }
+        }
     }
 
     pub(super) fn assumptions(&self, loads: &[Load]) -> Vec<String> {

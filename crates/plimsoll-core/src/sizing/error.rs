@@ -10,7 +10,7 @@ pub enum SizingError {
     #[error("there is no target; add one, such as ‹target='{0}>=100'›")]
     NoTarget(String),
     /// The question names something that the runs do not have.
-    #[error("the model has no {kind} named {name:?}; it has {}", known.join(", "))]
+    #[error("the model has no {kind} named {name:?}; it has {}{}", known.join(", "), if *.kind == "metric" { ". A saved model has those that fit was given" } else { "" })]
     Unknown {
         /// `input` or `metric`.
         kind: &'static str,

@@ -6,7 +6,7 @@ mod options;
 mod series;
 mod wide;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
@@ -20,6 +20,7 @@ use plimsoll_core::units::{Step, canonical_name, show_time};
 use plimsoll_core::users::{ClusterSettings, UsersReport, cluster_users};
 
 pub use self::options::{Division, Format, SourceOptions};
+pub use self::series::Subjects;
 use crate::FileError;
 pub use crate::error::{OptionsError, SourceError};
 use crate::logs::{self, LogFile, LogOptions, google, summary_file};
@@ -29,7 +30,7 @@ pub struct Source {
     content: Content,
     /// The resources that are wanted; empty for all.
     resources: Vec<String>,
-    hosts: series::Hosts,
+    subjects: Subjects,
     /// The weeks or months into which its steps are gathered, if any.
     periods: Option<Periods>,
 }
@@ -88,7 +89,7 @@ impl From<Demand> for Source {
         Self {
             content: Content::Series(demand),
             resources: Vec::new(),
-            hosts: series::Hosts::new(),
+            subjects: Subjects::default(),
             periods: None,
         }
     }
@@ -104,7 +105,7 @@ impl Source {
         }
         let (format, files) = open(paths, options)?;
         if format == Format::Series {
-            let (mut samples, hosts, warnings) = series::read(files, options)?;
+            let (mut samples, subjects, warnings) = series::read(files, options)?;
             if options.sum {
                 wide::columns_as_parts(&mut samples)?;
             }
@@ -113,7 +114,7 @@ impl Source {
                 FileError::new(names.join(", "), error.to_string())
             })?;
             demand.warnings.splice(..0, warnings);
-            return Ok(Self { hosts, ..demand.into() });
+            return Ok(Self { subjects, ..demand.into() });
         }
         let can_reread = files.iter().all(LogFile::is_regular);
         let mut log = Log::read(format, files, options, can_reread)?;
@@ -147,7 +148,7 @@ impl Source {
         Ok(Self {
             content: Content::Log(Box::new(log)),
             resources: Vec::new(),
-            hosts: series::Hosts::new(),
+            subjects: Subjects::default(),
             periods: None,
         })
     }
@@ -163,9 +164,9 @@ impl Source {
         Self { resources: resources.iter().map(|name| canonical_name(name)).collect(), ..self }
     }
 
-    /// The host on which each name last ran, where the options set hosts apart.
-    pub fn hosts(&self) -> &HashMap<String, String> {
-        &self.hosts
+    /// What a fleet's labels say, where the options set hosts apart.
+    pub fn subjects(&self) -> &Subjects {
+        &self.subjects
     }
 
     /// Whether it is a job log, a trace or a summary of one, so that the basis matters.

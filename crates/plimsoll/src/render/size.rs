@@ -6,6 +6,7 @@ use plimsoll_core::sizing::{
 };
 use plimsoll_core::units::{rate_period, readable, show_duration};
 
+use super::demand::counted;
 use super::{Answer, Page, percent};
 
 /// `cpu=1, memory_mib=512`, or `e2-small (cpu=0.5, memory_mib=2048)`.
@@ -149,9 +150,9 @@ fn describe_load(
     page.line(match size.runs {
         0 => "This size was not run, so its rate comes from the sizes around it.".to_owned(),
         runs => format!(
-            "{} of its {runs} runs met the targets at {} or more. Runs go beyond that rate to find the limit.",
-            size.runs_held,
-            readable(size.max_rate)
+            "It met the targets at {} or more in {}. The search for its limit took {runs}.",
+            readable(size.max_rate),
+            counted(size.runs_held as u64, "run")
         ),
     });
     describe_outcomes(page, &sizing.metrics);

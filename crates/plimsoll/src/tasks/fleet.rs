@@ -6,7 +6,7 @@ use plimsoll_core::demand::Purpose;
 use plimsoll_core::fleet::Fleet;
 use plimsoll_core::units::Step;
 use plimsoll_io::prometheus::Client;
-use plimsoll_io::source::SourceOptions;
+use plimsoll_io::source::{SourceOptions, Subjects};
 use plimsoll_kube::FleetQuery;
 
 use super::prometheus::as_url;
@@ -135,8 +135,8 @@ impl FleetSource {
         if read.is_log() {
             return Err(RequestError::NotAFleet.into());
         }
-        let mut hosts = read.hosts().clone();
-        let mut fleet = Fleet::from_table(read.into_demand(source.basis)?)?;
+        let Subjects { mut hosts, pods } = read.subjects().clone();
+        let mut fleet = Fleet { pod_names: pods, ..Fleet::from_table(read.into_demand(source.basis)?)? };
         fleet.workloads.iter_mut().for_each(|workload| workload.host = hosts.remove(&workload.name));
         Ok(fleet)
     }

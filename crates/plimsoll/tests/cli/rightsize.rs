@@ -52,6 +52,10 @@ fn a_reading_a_day_lowers_nothing_unless_it_is_the_days_peak() {
     let sampled = daily("cpu,memory_mib");
     assert_eq!(amounts(&sampled["workloads"][0]), [4.0, 8000.0, 8000.0]);
     assert!(warning_codes(&sampled).contains(&"sparse_readings"));
+    let rows: String =
+        (0..30).map(|day| format!("{},{}\n", START + 86_400 * day, 1 + u8::from(day == 3))).collect();
+    let unset = with_demand(&format!("timestamp,cpu\n{rows}")).json("rightsize demand.csv");
+    assert_eq!(unset["workloads"][0]["cpu_request"], 2.0);
     let [cpu, _, limit] = amounts(&daily("cpu_max_cores,memory_max_mib")["workloads"][0]);
     assert!(cpu == 0.5 && limit < 1000.0, "{cpu} {limit}");
     let hours = with_demand(&hourly(GIVEN, 30, |hour| format!("0.5,{},4,8,8000,8000,0", 300 + hour % 24)));
@@ -92,11 +96,33 @@ fn a_deployments_pods_get_one_advice_from_the_busiest_and_outlive_a_rollout() {
     ));
     let answer = scratch.json("rightsize demand.csv");
     let [api, db] = &answer["workloads"].as_array().unwrap()[..] else { panic!("{answer:#}") };
-    assert_eq!((&api["name"], &db["name"]), (&json!("shop/api"), &json!("shop/db-primary-0")));
+    assert_eq!((&api["name"], &db["name"]), (&json!("shop/api"), &json!("shop/db-primary")));
     assert_eq!((amounts(api)[0], &api["current"]["cpu_request"]), (0.5, &json!(2.0)));
     assert!(amounts(api)[2] > 900.0 && (api["replicas"].as_f64().unwrap() - 2.0).abs() < 0.02, "{api:#}");
     let packed = scratch.json("pack demand.csv --node cpu=8,memory=32Gi");
-    assert_eq!(packed["nodes"][0]["workloads"], json!(["shop/api", "shop/api", "shop/db-primary-0"]));
+    assert_eq!(packed["nodes"][0]["workloads"], json!(["shop/api", "shop/api", "shop/db-primary"]));
+}
+
+#[test]
+fn pods_of_every_kind_of_controller_are_joined_but_machines_with_such_names_are_not() {
+    let names =
+        ["db-0", "db-1", "logs-rmmsv", "logs-z4stp", "backup-28312345-x2k4p", "backup-28313785-q8z7w"];
+    let found = |heading: &str| {
+        let rows = (0..96).flat_map(|hour| {
+            (1..)
+                .zip(names)
+                .map(move |(size, name)| format!("{},team-1,{name},{}\n", START + 3600 * hour, 1000 * size))
+        });
+        let table = format!("timestamp,namespace,{heading},memory_mib\n{}", rows.collect::<String>());
+        with_demand(&table).json("rightsize demand.csv")["workloads"].as_array().unwrap().clone()
+    };
+    let pods = found("pod");
+    assert_eq!(
+        Vec::from_iter(pods.iter().map(|one| &one["name"])),
+        ["team-1/backup", "team-1/db", "team-1/logs"]
+    );
+    assert!(pods[1]["memory_limit_mib"].as_f64() > Some(2000.0) && pods[1]["replicas"] == 2.0, "{pods:?}");
+    assert_eq!(found("vm").len(), 6);
 }
 
 #[test]

@@ -36,7 +36,7 @@ impl Capacities<'_> {
                 .then_with(|| space.free_steps(&one.0).cmp(&space.free_steps(&other.0)))
         });
         let rule = match self.required {
-            _ if all.len() == 1 => "Only one size was allowed.".to_owned(),
+            _ if all.len() == 1 => "There was only one size to choose from.".to_owned(),
             _ if chosen.is_none() => format!("None of the {} allowed sizes is enough.", all.len()),
             Some(rate) => {
                 format!("The answer is the cheapest of {} sizes that carries {}.", all.len(), readable(rate))

@@ -9,7 +9,7 @@ mod settle;
 mod stray;
 pub(super) mod totals;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use plimsoll_core::Warning;
@@ -25,8 +25,14 @@ use crate::FileError;
 use crate::logs::LogFile;
 use crate::table::{Column, TableReader};
 
-/// The host of each name.
-pub(super) type Hosts = HashMap<String, String>;
+/// What the headings of a fleet's labels say about its names.
+#[derive(Debug, Clone, Default)]
+pub struct Subjects {
+    /// The host on which each name last ran.
+    pub hosts: HashMap<String, String>,
+    /// The labels that are names of pods.
+    pub pods: HashSet<String>,
+}
 
 /// The most series in one source. A column of unique text, taken for a label, would make one a row.
 const MAX_SERIES: usize = 200_000;
@@ -47,6 +53,7 @@ struct Accumulator {
     labels: HashMap<String, Vec<String>>,
     /// The host on which each name was last seen, and when.
     hosts: HashMap<String, (f64, String)>,
+    pods: HashSet<String>,
     has_sadf: bool,
     has_haproxy: bool,
     /// Readings without a value or a time, and where the first was.
@@ -166,6 +173,9 @@ impl Accumulator {
         }
         let hosts =
             options.sets_hosts_apart.then(|| roles.take_hosts(&mut readings, table.columns())).flatten();
+        let is_pod =
+            |label: &&Label| ["pod", "pod_name"].contains(&table.columns()[label.column].name.as_str());
+        self.pods.extend(readings.labels.iter().filter(is_pod).flat_map(|label| label.texts.iter().cloned()));
         let series = readings.groups(|_| true);
         readings.part_repeated_hours(&series);
         let file = File { name: table.file(), columns: table.columns(), readings, series };
@@ -320,7 +330,7 @@ fn stem(path: &Path) -> String {
 pub(super) fn read(
     mut files: Vec<LogFile>,
     options: &SourceOptions,
-) -> Result<(Vec<Samples>, Hosts, Vec<Warning>), FileError> {
+) -> Result<(Vec<Samples>, Subjects, Vec<Warning>), FileError> {
     let mut stems: HashMap<String, usize> = HashMap::new();
     files.iter().for_each(|file| *stems.entry(stem(&file.path)).or_default() += 1);
     let (mut accumulator, is_alone) = (Accumulator::default(), files.len() == 1);
@@ -336,6 +346,7 @@ pub(super) fn read(
         mut series,
         labels,
         hosts,
+        pods,
         has_sadf,
         has_haproxy,
         dropped,
@@ -366,5 +377,6 @@ pub(super) fn read(
         let subtotal = subtotal.map_err(|problem| FileError::new(first_file, problem))?;
         warnings.extend(subtotal.or(proxies).map(|first| Caveat::SubtotalsLeftOut(first).into()));
     }
-    Ok((series, hosts.into_iter().map(|(name, last)| (name, last.1)).collect(), warnings))
+    let hosts = hosts.into_iter().map(|(name, last)| (name, last.1)).collect();
+    Ok((series, Subjects { hosts, pods }, warnings))
 }

@@ -26,6 +26,7 @@ const RUNS: &str = "Choosing the runs";
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("running").args(["container", "domain"]))]
 #[command(group = ArgGroup::new("generator").args(["tool", "url"]))]
+#[command(group(clap::ArgGroup::new("served").args(["server", "url"]).multiple(true)))]
 pub(crate) struct ProfileArgs {
     /// The command to measure. {cpu}, {memory_mib} and the like become each run's values
     #[arg(last = true)]
@@ -92,7 +93,7 @@ pub(crate) struct ProfileArgs {
     #[arg(long, value_name = "CMD", requires = "server", help_heading = WORK)]
     ready: Option<Template>,
     /// How long the server may take to be ready [default: 1m]
-    #[arg(long, value_name = "DURATION", value_parser = parse_timeout, requires = "server", help_heading = WORK)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout, requires = "served", help_heading = WORK)]
     ready_timeout: Option<Duration>,
     /// Make the load here, with GET requests for this URL. COMMAND is then the server
     #[arg(long, help_heading = WORK)]
@@ -163,11 +164,18 @@ impl ProfileArgs {
             _ => Subject::default(),
         };
         let ready_timeout = self.ready_timeout.unwrap_or(Server::READY_TIMEOUT);
+        // With a URL the command is the server, which alone can carry the time to wait for it.
+        let (server, command) = match (self.server, self.ready_timeout) {
+            (None, Some(_)) if !self.command.is_empty() => {
+                (Some(Template(self.command)), Template::default())
+            }
+            (server, _) => (server, Template(self.command)),
+        };
         let bytes = self.neighbour_size.unwrap_or(Neighbour::BYTES);
         let job = Job {
             subject,
-            command: Template(self.command),
-            server: self.server.map(|command| Server {
+            command,
+            server: server.map(|command| Server {
                 command,
                 ready: self.ready.unwrap_or_default(),
                 ready_timeout,

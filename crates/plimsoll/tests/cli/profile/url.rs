@@ -54,6 +54,16 @@ fn errors_fail_the_run_and_are_named() {
 }
 
 #[test]
+fn the_wait_for_a_server_that_is_the_command_can_be_shortened() {
+    // It is listened on, and never answers.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let line = load(&format!("http://{}/", silent.local_addr().unwrap()));
+    Scratch::new()
+        .run(&format!("{line} --ready-timeout 1s -- sleep 9"))
+        .expect_error(1, &["not ready within 1s"]);
+}
+
+#[test]
 fn a_url_that_cannot_be_used_is_refused_before_any_load() {
     let taken = serve(|_| 200);
     Scratch::new()

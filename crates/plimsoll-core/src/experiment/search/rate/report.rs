@@ -26,6 +26,9 @@ impl Goal {
         let (answer, tried) = (search.answer(), || search.contenders.iter().filter(|size| size.runs > 0));
         let chosen = answer.and_then(|answer| tried().position(|size| size.point == answer.point));
         let rule = match answer {
+            Some(answer) if !search.is_confirmed(answer) => {
+                "Of the sizes that were run, this costs least per request."
+            }
             Some(_) => {
                 "The search chose the size with the least cost per request that repeated runs confirmed."
             }
