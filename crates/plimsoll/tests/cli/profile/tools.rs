@@ -138,6 +138,7 @@ fn replayed(tool: &str, output: &str) -> Row {
 fn presets_for_a_set_rate_count_what_was_not_served() {
     for (tool, output, [rate, p99, errors]) in [
         ("hey", "hey", [0.75 * 99.7102, 5.5, 75.0]),
+        ("oha", "oha-rate", [0.75 * 99.9151, 7.843_613, 75.0]),
         ("vegeta", "vegeta", [270.0, 9.0, 90.0]),
         ("wrk2", "wrk2", [499.0, 12.0, 20.0]),
         // One user could not start 60 of 151 iterations.

@@ -27,6 +27,7 @@ sleep 5
 
 url=http://127.0.0.1:18473
 hey -c 2 -q 50 -z 3s $url/ > hey.txt
+oha -z 3s -c 2 -q 100 --latency-correction --no-tui --output-format json $url/ > oha-rate.txt
 wrk -t1 -c4 -d4s --timeout 1s --latency $url/slow > wrk-timeouts.txt
 cat > "$scratch/load.js" <<SCRIPT
 import http from 'k6/http';
