@@ -237,7 +237,7 @@ impl Parser {
             return None;
         }
         let request = fields::request(cpu?, memory?);
-        self.requests.push((self.names.number(str::from_utf8(user?).ok()?), request));
+        self.requests.push((self.names.number(str::from_utf8(user?).ok()?.trim()), request));
         let ending = Ending { request: self.request_count, is_complete: fields::is_complete(request) };
         self.request_count += 1;
         if self.endings.len() >= MAX_ENDINGS {

@@ -30,8 +30,6 @@ const TRIAL_QUANTILE: f64 = 0.7;
 /// The leader is run until its typical rate has a deviation of this share, or it has had so many runs.
 const PRECISION: f64 = 0.013;
 const ENOUGH_RUNS: usize = 9;
-/// On a noisy machine, where those have placed it no better than one run should, it gets this many.
-const ENOUGH_NOISY_RUNS: usize = 12;
 /// A size that is not confirmed after this many is given up.
 const MAX_RUNS_AT_A_SIZE: usize = 14;
 /// The last runs of the budget go to the leader.
@@ -299,9 +297,8 @@ impl<'a> RateSearch<'a> {
                 None => {}
             }
         }
-        let doubt = deviation(&leader.rates) / mean(&leader.rates);
-        let enough = if doubt > RUN_PRECISION { ENOUGH_NOISY_RUNS } else { ENOUGH_RUNS };
-        let is_precise = doubt <= PRECISION || leader.runs >= enough;
+        let is_precise =
+            deviation(&leader.rates) <= PRECISION * mean(&leader.rates) || leader.runs >= ENOUGH_RUNS;
         let is_settled = is_precise && self.is_confirmed(leader);
         let unsettled = if is_settled || left + leader.held.len() < CONFIRMING_RUNS {
             self.surest(|size| !self.is_given_up(size)).filter(|size| !self.is_confirmed(size))
